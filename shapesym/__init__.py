@@ -1,0 +1,1 @@
+"""Symbolic shape analysis for tensor programs."""

@@ -1,0 +1,156 @@
+"""The public way to build formulas. Each takes text too, and lets `UNKNOWN` absorb."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
+
+from shapesym.dims import choices, logic, polynomial
+from shapesym.dims.nodes import (
+    FALSE,
+    TRUE,
+    UNKNOWN,
+    Condition,
+    Dim,
+    Known,
+    Symbol,
+    Truth,
+    Unknown,
+)
+from shapesym.dims.parsing import condition, dim, formula
+from shapesym.dims.traversal import value_at
+from shapesym.errors import InputError
+
+DimLike: TypeAlias = Dim | str
+ConditionLike: TypeAlias = Truth | str
+
+
+def symbol(name: str) -> Symbol:
+    """The size symbol with this name, which may be any text."""
+    if not isinstance(name, str) or not name:
+        raise InputError(f"a symbol needs a name, not {name!r}")
+    return Symbol(name)
+
+
+def symbols(names: str) -> tuple[Symbol, ...]:
+    """One size symbol for each name in a text such as `"n m"` or `"n, m"`."""
+    return tuple(map(symbol, names.replace(",", " ").split()))
+
+
+def _unless_unknown(build: Callable[[list[Known]], Known], sources: Iterable[DimLike]) -> Dim:
+    dims: list[Any] = [dim(source) for source in sources]
+    return UNKNOWN if UNKNOWN in dims else build(dims)
+
+
+def minimum(first: DimLike, *rest: DimLike) -> Dim:
+    """`min(first, *rest)`."""
+    return _unless_unknown(choices.least, (first, *rest))
+
+
+def maximum(first: DimLike, *rest: DimLike) -> Dim:
+    """`max(first, *rest)`."""
+    return _unless_unknown(choices.greatest, (first, *rest))
+
+
+def total(dims: Iterable[DimLike]) -> Dim:
+    """The sum of any number of dims."""
+    return _unless_unknown(lambda known: polynomial.combine((d, 1) for d in known), dims)
+
+
+def product(dims: Iterable[DimLike]) -> Dim:
+    """The product of any number of dims, such as the element count of a shape."""
+    scale = 1
+    symbolic: Dim = 1
+    for factor in map(dim, dims):
+        if isinstance(factor, int):
+            scale *= factor
+        else:
+            symbolic = factor if symbolic == 1 else symbolic * factor
+    return symbolic * scale if scale else 0
+
+
+def ceil_div(dividend: DimLike, divisor: DimLike) -> Dim:
+    """The quotient rounded up, for a positive divisor."""
+    divisor = dim(divisor)
+    return (dim(dividend) + (divisor - 1)) // divisor
+
+
+def select(test: ConditionLike, then: DimLike, otherwise: DimLike) -> Dim:
+    """`then if test else otherwise`."""
+    test, then, otherwise = condition(test), dim(then), dim(otherwise)
+    if test is TRUE or then == otherwise:
+        return then
+    if test is FALSE:
+        return otherwise
+    if isinstance(test, Unknown) or isinstance(then, Unknown) or isinstance(otherwise, Unknown):
+        return UNKNOWN
+    return choices.choose(test, then, otherwise)
+
+
+def _compare(test: Callable[[Known], Condition], a: DimLike, b: DimLike, gap: int = 0) -> Truth:
+    a, b = dim(a), dim(b)
+    if isinstance(a, Unknown) or isinstance(b, Unknown):
+        return UNKNOWN
+    return test(polynomial.add(polynomial.subtract(a, b), -gap))
+
+
+def eq(a: DimLike, b: DimLike) -> Truth:
+    """The condition `a == b`."""
+    return _compare(logic.is_zero, a, b)
+
+
+def ne(a: DimLike, b: DimLike) -> Truth:
+    """The condition `a != b`."""
+    return ~eq(a, b)
+
+
+def ge(a: DimLike, b: DimLike) -> Truth:
+    """The condition `a >= b`."""
+    return _compare(logic.is_non_negative, a, b)
+
+
+def gt(a: DimLike, b: DimLike) -> Truth:
+    """The condition `a > b`."""
+    return _compare(logic.is_non_negative, a, b, gap=1)
+
+
+def le(a: DimLike, b: DimLike) -> Truth:
+    """The condition `a <= b`."""
+    return ge(b, a)
+
+
+def lt(a: DimLike, b: DimLike) -> Truth:
+    """The condition `a < b`."""
+    return gt(b, a)
+
+
+def all_of(*conditions: ConditionLike) -> Truth:
+    """The conditions joined by `and`."""
+    return _connect(logic.conjoin, conditions, FALSE)
+
+
+def any_of(*conditions: ConditionLike) -> Truth:
+    """The conditions joined by `or`."""
+    return _connect(logic.disjoin, conditions, TRUE)
+
+
+def _connect(
+    connect: Callable[[list[Condition]], Condition],
+    sources: Iterable[ConditionLike],
+    decisive: Condition,
+) -> Truth:
+    parts = [condition(source) for source in sources]
+    known = connect([part for part in parts if isinstance(part, Condition)])
+    return known if known is decisive or UNKNOWN not in parts else UNKNOWN
+
+
+def evaluate(source: DimLike | ConditionLike, sizes: Mapping[Any, int]) -> int:
+    """The value of a dim, or the truth of a condition, with symbols given by name or as such.
+
+    Raises ArithmeticError where it divides by zero or broadcasts sizes that do not fit.
+    """
+    parsed = formula(source)
+    if isinstance(parsed, Unknown):
+        raise InputError("an unknown has no value")
+    by_name = {key.name if isinstance(key, Symbol) else key: v for key, v in sizes.items()}
+    return value_at(parsed, by_name)

@@ -1,0 +1,330 @@
+"""The interned nodes that dims and conditions are made of.
+
+The normal form, which the constructors in the neighbouring modules keep:
+
+- A constant is a plain `int`. Any other dim is a `Sum` of monomials with integer
+  coefficients, or one bare monomial. A monomial is a `Product` of atoms, or one bare atom.
+- Terms, factors and the operands of commutative nodes are sorted by `key`. The key is
+  structural, so no result depends on what was built earlier.
+- Each structure exists once, so equality is identity and hashing is free.
+
+A formula has no value where it divides by zero or broadcasts sizes that do not fit. A rewrite
+keeps the value wherever there is one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from threading import Lock
+from typing import Any, ClassVar, Final, NoReturn, Self, TypeAlias, final
+from weakref import WeakValueDictionary
+
+from shapesym.errors import LimitError
+
+MAX_DEPTH: Final = 64
+MAX_SIZE: Final = 10_000
+MAX_TERMS: Final = 1_000
+
+_interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
+_interning = Lock()
+
+
+class Formula:
+    """A dim or a condition. Calling a subclass interns it as it stands, without normalising."""
+
+    __slots__ = ("__weakref__", "args", "depth", "key", "size", "symbols")
+    order: ClassVar[int]
+
+    args: tuple[Any, ...]
+    key: tuple[Any, ...]
+    symbols: frozenset[Symbol]
+    depth: int
+    size: int  # nodes when written out as a tree; huge constants weigh more
+
+    def __new__(cls, *args: Any) -> Self:
+        found: Self | None = _interned.get((cls, args))
+        if found is not None:
+            return found
+        node = object.__new__(cls)
+        node.args = args
+        node._measure()
+        with _interning:
+            node = _interned.setdefault((cls, args), node)
+        return node
+
+    def _measure(self) -> None:
+        key: list[Any] = [self.order]
+        symbols: list[frozenset[Symbol]] = []
+        depth, size = 0, 1
+        for arg in self.args:
+            if type(arg) is int:
+                key.append((0, arg))
+                size += arg.bit_length() & ~63
+            else:
+                key.append(arg.key)
+                symbols.append(arg.symbols)
+                size += arg.size
+                if arg.depth > depth:
+                    depth = arg.depth
+        if depth >= MAX_DEPTH:
+            raise LimitError(f"a formula is nested more than {MAX_DEPTH} deep")
+        if size > MAX_SIZE:
+            raise LimitError(f"a formula has more than {MAX_SIZE} parts")
+        self.key, self.depth, self.size = tuple(key), depth + 1, size
+        self.symbols = symbols[0] if len(symbols) == 1 else frozenset().union(*symbols)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.args
+
+    def __str__(self) -> str:
+        return printing.to_text(self)
+
+
+def _operator(name: str, reflected: bool = False) -> Callable[[Any, Known], Known]:
+    def method(self: Expr, other: Any) -> Any:
+        if type(other) is not int and not isinstance(other, Expr):
+            other = parsing.dim(other)
+            if other is UNKNOWN:
+                return UNKNOWN
+        return _OPERATORS[name](other, self) if reflected else _OPERATORS[name](self, other)
+
+    return method
+
+
+class Expr(Formula):
+    """A dim that is not constant. `==` compares structure; only `Facts` compares sizes."""
+
+    __slots__ = ()
+
+    __add__ = __radd__ = _operator("+")
+    __mul__ = __rmul__ = _operator("*")
+    __sub__, __rsub__ = _operator("-"), _operator("-", reflected=True)
+    __floordiv__, __rfloordiv__ = _operator("//"), _operator("//", reflected=True)
+    __mod__, __rmod__ = _operator("%"), _operator("%", reflected=True)
+
+    def __neg__(self) -> Known:
+        return polynomial.multiply(self, -1)
+
+    def __pos__(self) -> Self:
+        return self
+
+    def __pow__(self, exponent: int) -> Known:
+        return polynomial.power(self, exponent)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(f"{self} has no truth value: ask Facts about a condition on it")
+
+    def __repr__(self) -> str:
+        return f"dim({str(self)!r})"
+
+
+@final
+class Symbol(Expr):
+    """A size, which is `>= 0`, or an element of a tensor, such as `ends[0]`, of either sign."""
+
+    __slots__ = ("name",)
+    order = 1
+    name: str
+
+    def _measure(self) -> None:
+        base, *index = self.args
+        self.name = f"{base}[{index[0]}]" if index else base
+        self.key = (self.order, *self.args)
+        self.symbols, self.depth, self.size = frozenset((self,)), 0, 1
+
+    @property
+    def is_size(self) -> bool:
+        return len(self.args) == 1
+
+
+@final
+class Sum(Expr):
+    """`args` is `monomial, coefficient, ..., constant`, with the highest degree first."""
+
+    __slots__ = ("constant", "terms")
+    order = 8
+    terms: tuple[tuple[Expr, int], ...]
+    constant: int
+
+    def _measure(self) -> None:
+        super()._measure()
+        self.terms = tuple(zip(self.args[:-1:2], self.args[1::2], strict=True))
+        self.constant = self.args[-1]
+
+
+@final
+class Product(Expr):
+    """`args` is two or more atoms; a power repeats its atom."""
+
+    __slots__ = ()
+    order = -1
+
+    def _measure(self) -> None:
+        super()._measure()
+        # Sorting by degree first makes `key` a monomial order, which exact division needs.
+        self.key = (-len(self.args), *self.key[1:])
+
+
+@final
+class FloorDiv(Expr):
+    """`args[0] // args[1]`. A constant divisor is at least 2."""
+
+    __slots__ = ()
+    order = 2
+
+
+@final
+class Mod(Expr):
+    """`args[0] % args[1]`. A constant divisor is at least 2."""
+
+    __slots__ = ()
+    order = 3
+
+
+@final
+class Min(Expr):
+    """The least of `args`."""
+
+    __slots__ = ()
+    order = 4
+
+
+@final
+class Max(Expr):
+    """The greatest of `args`."""
+
+    __slots__ = ()
+    order = 5
+
+
+@final
+class Broadcast(Expr):
+    """Whichever of `args` is not 1, or 1 if all are."""
+
+    __slots__ = ()
+    order = 6
+
+
+@final
+class Select(Expr):
+    """`args[1] if args[0] else args[2]`. The side not taken need not have a value."""
+
+    __slots__ = ()
+    order = 7
+
+
+class Condition(Formula):
+    """A statement about sizes. Combine with `&`, `|` and `~`; only `Facts` decides it."""
+
+    __slots__ = ()
+
+    def __and__(self, other: Condition) -> Condition:
+        return logic.conjoin((self, parsing.known_condition(other)))
+
+    def __or__(self, other: Condition) -> Condition:
+        return logic.disjoin((self, parsing.known_condition(other)))
+
+    def __invert__(self) -> Condition:
+        return logic.negate(self)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(f"`{self}` has no truth value of its own: ask Facts.decide")
+
+    def __repr__(self) -> str:
+        return f"condition({str(self)!r})"
+
+
+@final
+class NonNegative(Condition):
+    """`args[0] >= 0`, with coprime coefficients."""
+
+    __slots__ = ()
+    order = 9
+
+
+@final
+class Zero(Condition):
+    """`args[0] == 0`, with coprime coefficients of which the first is positive."""
+
+    __slots__ = ()
+    order = 10
+
+
+@final
+class NonZero(Condition):
+    """`args[0] != 0`, normalised like `Zero`."""
+
+    __slots__ = ()
+    order = 11
+
+
+@final
+class And(Condition):
+    """All of `args` hold. With none, this is `TRUE`."""
+
+    __slots__ = ()
+    order = 12
+
+
+@final
+class Or(Condition):
+    """One of `args` holds. With none, this is `FALSE`."""
+
+    __slots__ = ()
+    order = 13
+
+
+@final
+class Unknown:
+    """The type of `UNKNOWN`, which absorbs arithmetic and is never proved equal to anything."""
+
+    __slots__ = ()
+
+    def _absorb(self, other: object = None) -> Unknown:
+        return self
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __pow__ = _absorb
+    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __neg__ = __invert__ = _absorb
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("an unknown has no truth value")
+
+    def __reduce__(self) -> str:
+        return "UNKNOWN"
+
+    def __repr__(self) -> str:
+        return "UNKNOWN"
+
+    def __str__(self) -> str:
+        return "?"
+
+
+UNKNOWN: Final = Unknown()
+TRUE: Final[Condition] = And()
+FALSE: Final[Condition] = Or()
+
+Known: TypeAlias = int | Expr
+Dim: TypeAlias = int | Expr | Unknown
+Truth: TypeAlias = Condition | Unknown
+
+
+def sort_key(formula: int | Formula) -> tuple[Any, ...]:
+    """The order of operands: symbolic ones by structure, then constants."""
+    return (99, formula) if isinstance(formula, int) else formula.key
+
+
+def symbols_in(item: object) -> frozenset[Symbol]:
+    """The symbols of a dim or a condition; none for a constant or `UNKNOWN`."""
+    return item.symbols if isinstance(item, Formula) else frozenset()
+
+
+# The operators above call into modules that are themselves built on these classes.
+from shapesym.dims import division, logic, parsing, polynomial, printing  # noqa: E402
+
+_OPERATORS: Final[dict[str, Callable[[Known, Known], Known]]] = {
+    "+": polynomial.add,
+    "-": polynomial.subtract,
+    "*": polynomial.multiply,
+    "//": division.floor_divide,
+    "%": division.remainder,
+}

@@ -1,0 +1,208 @@
+"""Dims and conditions from what users give: text, integers and SymPy expressions."""
+
+from __future__ import annotations
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+
+from shapesym.caching import cached
+from shapesym.dims import choices, division, logic, polynomial
+from shapesym.dims.nodes import (
+    FALSE,
+    MAX_DEPTH,
+    TRUE,
+    UNKNOWN,
+    Condition,
+    Dim,
+    Expr,
+    Known,
+    Symbol,
+    Truth,
+    Unknown,
+)
+from shapesym.errors import InputError, LimitError
+
+MAX_TEXT = 100_000
+
+_NOT_PYTHON = re.compile(r"`([^`]*)`|\?")
+_ESCAPE = re.compile(r"\\u\{(10[0-9a-f]{4}|[0-9a-f]{1,5})\}")
+_ARITHMETIC: dict[type, Callable[[Any, Any], Known]] = {
+    ast.Mult: polynomial.multiply,
+    ast.FloorDiv: division.floor_divide,
+    ast.Mod: division.remainder,
+    ast.Pow: polynomial.power,
+}
+_COMPARISONS: dict[type, Callable[[Known, Known], Condition]] = {
+    ast.Eq: lambda a, b: logic.is_zero(polynomial.subtract(a, b)),
+    ast.NotEq: lambda a, b: logic.negate(logic.is_zero(polynomial.subtract(a, b))),
+    ast.GtE: lambda a, b: logic.is_non_negative(polynomial.subtract(a, b)),
+    ast.LtE: lambda a, b: logic.is_non_negative(polynomial.subtract(b, a)),
+    ast.Gt: lambda a, b: logic.is_non_negative(polynomial.combine(((a, 1), (b, -1)), -1)),
+    ast.Lt: lambda a, b: logic.is_non_negative(polynomial.combine(((b, 1), (a, -1)), -1)),
+}
+_FUNCTIONS: dict[str, Callable[[list[Known]], Known]] = {
+    "min": choices.least,
+    "max": choices.greatest,
+    "broadcast": choices.not_one,
+}
+
+
+def dim(source: object) -> Dim:
+    """A dim from an integer, a text such as `(n + 1) // 2`, or a SymPy expression."""
+    if type(source) is int or isinstance(source, (Expr, Unknown)):
+        return source
+    if isinstance(source, bool):
+        raise TypeError(f"expected a dim, not the bool {source}")
+    result = formula(source)
+    if isinstance(result, Condition):
+        raise InputError(f"expected a dim, but `{source}` is a condition")
+    return result
+
+
+def condition(source: object) -> Truth:
+    """A condition from a text such as `1 <= n <= 512`, or from a SymPy relation."""
+    if isinstance(source, (Condition, Unknown)):
+        return source
+    if isinstance(source, bool):
+        raise TypeError(
+            f"expected a condition, not the bool {source}: `==` compares the structure of dims,"
+            " so write eq(a, b) or the text 'a == b'"
+        )
+    result = formula(source)
+    if not isinstance(result, (Condition, Unknown)):
+        raise InputError(f"expected a condition such as `n >= 1`, but `{source}` is a dim")
+    return result
+
+
+def known_condition(source: object) -> Condition:
+    result = condition(source)
+    if isinstance(result, Unknown):
+        raise InputError("a condition on an unknown size says nothing")
+    return result
+
+
+def formula(source: Any) -> Dim | Condition:
+    """A dim or a condition, whichever `source` is."""
+    if isinstance(source, str):
+        return _parse(source)
+    if isinstance(source, (Expr, Condition, Unknown)):
+        return source
+    if type(source).__module__.startswith("sympy") or hasattr(source, "free_symbols"):
+        from shapesym.dims.sympy_bridge import from_sympy
+
+        return from_sympy(source)
+    if hasattr(source, "__index__") and not isinstance(source, bool):
+        return operator.index(source)
+    raise TypeError(f"expected a dim or a condition, not {type(source).__name__} {source!r}")
+
+
+@cached
+def _parse(text: str) -> Dim | Condition:
+    if len(text) > MAX_TEXT:
+        raise LimitError(f"a formula is longer than {MAX_TEXT} characters")
+    shown = repr(text if len(text) <= 80 else text[:77] + "...")
+    reader = _Reader(text)
+    try:
+        result = reader.read(ast.parse(reader.python.strip(), mode="eval").body)
+    except _ContainsUnknown:
+        return UNKNOWN
+    except (RecursionError, MemoryError):
+        raise LimitError(f"{shown} is nested more than {MAX_DEPTH} deep") from None
+    except LimitError:
+        raise
+    except SyntaxError as error:
+        raise InputError(f"cannot read {shown}: {error.msg}") from None
+    except (ArithmeticError, TypeError, ValueError) as error:
+        raise InputError(f"cannot read {shown}: {error}") from None
+    return result
+
+
+class _ContainsUnknown(Exception):
+    """The text has a `?`, which absorbs all around it."""
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self._prefix = "_q"
+        while self._prefix in text:
+            self._prefix += "q" * len(self._prefix)
+        self._quoted: dict[str, str | None] = {}
+        self.python = _NOT_PYTHON.sub(self._stand_in, text)
+
+    def _stand_in(self, match: re.Match[str]) -> str:
+        alias = f"{self._prefix}{len(self._quoted)}"
+        self._quoted[alias] = match[1] and _ESCAPE.sub(lambda m: chr(int(m[1], 16)), match[1])
+        return f" {alias} "
+
+    def read(self, node: ast.expr) -> Known | Condition:
+        match node:
+            case ast.Name():
+                return Symbol(self._name(node))
+            case ast.Constant(value=int(value)):
+                return (TRUE if value else FALSE) if isinstance(value, bool) else value
+            case ast.BinOp(op=ast.Add() | ast.Sub()):
+                return self._sum(node)
+            case ast.BinOp(op=op) if type(op) in _ARITHMETIC:
+                return _ARITHMETIC[type(op)](self._dim(node.left), self._dim(node.right))
+            case ast.Compare(ops=ops) if all(type(op) in _COMPARISONS for op in ops):
+                sides = [self._dim(side) for side in (node.left, *node.comparators)]
+                return logic.conjoin(
+                    [_COMPARISONS[type(op)](sides[i], sides[i + 1]) for i, op in enumerate(ops)]
+                )
+            case ast.Call(func=ast.Name(id=name), args=[_, _, *_], keywords=[]) if (
+                name in _FUNCTIONS
+            ):
+                return _FUNCTIONS[name]([self._dim(arg) for arg in node.args])
+            case ast.Call(func=ast.Name(id="abs"), args=[operand], keywords=[]):
+                signed = self._dim(operand)
+                return choices.greatest((signed, -signed))
+            case ast.UnaryOp(op=ast.USub() | ast.UAdd() as op):
+                sign = -1 if isinstance(op, ast.USub) else 1
+                return polynomial.multiply(self._dim(node.operand), sign)
+            case ast.UnaryOp(op=ast.Not()):
+                return logic.negate(self._condition(node.operand))
+            case ast.BoolOp(op=op):
+                connect = logic.conjoin if isinstance(op, ast.And) else logic.disjoin
+                return connect([self._condition(part) for part in node.values])
+            case ast.IfExp():
+                test = self._condition(node.test)
+                return choices.choose(test, self._dim(node.body), self._dim(node.orelse))
+            case ast.Subscript(value=ast.Name() as base, slice=ast.Constant(value=int(index))):
+                return Symbol(self._name(base), int(index))
+            case ast.BinOp(op=ast.Div()):
+                raise InputError("sizes are integers, so write // for /")
+            case ast.Call():
+                raise InputError(
+                    "the functions are abs(a), and min, max and broadcast of two or more dims"
+                )
+        raise InputError(f"`{ast.unparse(node)}` is no integer formula")
+
+    def _name(self, node: ast.Name) -> str:
+        name = self._quoted.get(node.id, node.id)
+        if name is None:
+            raise _ContainsUnknown
+        if not name:
+            raise InputError("a name cannot be empty")
+        return name
+
+    def _sum(self, node: ast.expr) -> Known:
+        parts = []  # a loop, since a long sum is a deep tree
+        while isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub)):
+            parts.append((self._dim(node.right), 1 if isinstance(node.op, ast.Add) else -1))
+            node = node.left
+        return polynomial.combine([*parts, (self._dim(node), 1)])
+
+    def _dim(self, node: ast.expr) -> Known:
+        result = self.read(node)
+        if isinstance(result, Condition):
+            raise InputError("a condition stands where a size belongs")
+        return result
+
+    def _condition(self, node: ast.expr) -> Condition:
+        result = self.read(node)
+        if not isinstance(result, Condition):
+            raise InputError("a size stands where a condition belongs")
+        return result

@@ -1,0 +1,60 @@
+"""The errors that shapesym raises on purpose."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class ShapeError(ValueError):
+    """No sizes let an operation run.
+
+    `clash` holds the dims that disagree, where there are such. The engine fills in `node`
+    and `operands`.
+    """
+
+    def __init__(self, reason: str, clash: tuple[object, ...] = ()) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.clash = clash
+        self.node: object = None
+        self.operands: tuple[object, ...] = ()
+
+    def __str__(self) -> str:
+        if self.node is None:
+            return self.reason
+        operands = f" (operands: {', '.join(map(str, self.operands))})" if self.operands else ""
+        return f"{self.node}: {self.reason}{operands}"
+
+
+class InputError(ValueError):
+    """A text, file, graph or argument is not what it should be."""
+
+
+class LimitError(ValueError):
+    """A formula or a graph is past one of the limits in docs/limits.md."""
+
+
+class MissingExtraError(ImportError):
+    """An optional dependency is not installed."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        if error.name != module.partition(".")[0]:
+            raise
+        raise MissingExtraError(
+            f"this needs {error.name}, which is not installed: pip install 'shapesym[{extra}]'"
+        ) from None
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """The end of a message about a misspelt name: `; did you mean 'height'?`, or nothing."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(name, list(choices), n=1, cutoff=0.5)
+    return f"; did you mean {nearest[0]!r}?" if nearest else ""
