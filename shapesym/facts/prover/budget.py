@@ -1,0 +1,24 @@
+"""Work budgets. They count steps and never time, so that answers do not vary between runs."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from shapesym.errors import LimitError
+
+QUICK: Final = 1_500
+THOROUGH: Final = 100_000
+
+
+class Budget:
+    """The steps that are left. One step is about the work of combining two constraints."""
+
+    __slots__ = ("left",)
+
+    def __init__(self, steps: int) -> None:
+        self.left = steps
+
+    def spend(self, steps: int) -> None:
+        self.left -= steps
+        if self.left < 0:
+            raise LimitError("the prover has used up its budget")

@@ -1,0 +1,42 @@
+"""The search for sizes that meet conditions. Where it ends without any, there are none.
+
+The linear part of a problem is solved first. Only a choice or a product that this solution
+gets wrong is looked at, so what does not matter is never split.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from shapesym.dims.nodes import Condition
+from shapesym.facts.prover import nonlinear, omega
+from shapesym.facts.prover.algebra import exact_value
+from shapesym.facts.prover.budget import Budget
+from shapesym.facts.prover.problem import Problem, Sizes, holds_at
+
+
+def satisfy(conditions: Sequence[Condition], budget: Budget) -> Sizes | None:
+    """Sizes at which all conditions are true, or None if there are none.
+
+    Raises LimitError if the budget runs out first.
+    """
+    root = Problem(budget)
+    for condition in conditions:
+        root.assume(condition)
+    stack: list[Iterator[Problem]] = [iter((root,))]
+    while stack:
+        problem = next(stack[-1], None)
+        if problem is None:
+            stack.pop()
+        elif model := omega.solve(problem.equations, problem.rows, budget):
+            if (position := problem.broken_choice(model)) is not None:
+                choice = problem.choices.pop(position)
+            elif wrong := [m for m, value in model.items() if value != exact_value(m, model)]:
+                sizes = problem.sizes({m: exact_value(m, model) for m in model})
+                if all(value >= 0 for value in sizes.values()) and holds_at(conditions, sizes):
+                    return sizes
+                choice = nonlinear.refine(problem, model, wrong)
+            else:
+                return problem.sizes(model)
+            stack.append(map(problem.branch, choice))
+    return None
