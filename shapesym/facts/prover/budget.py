@@ -8,6 +8,7 @@ from shapesym.errors import LimitError
 
 QUICK: Final = 1_500
 THOROUGH: Final = 100_000
+MAX_BITS: Final = 1_024  # products can double the length of numbers at every step
 
 
 class Budget:

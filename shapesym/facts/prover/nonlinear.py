@@ -1,7 +1,9 @@
-"""What to do about a model whose products are wrong: substitute, add lemmas, or split."""
+"""What to do about a model whose products are wrong: add lemmas, or split into cases."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cached_property
 from math import gcd
 
 from shapesym.facts.prover.algebra import (
@@ -10,51 +12,129 @@ from shapesym.facts.prover.algebra import (
     above,
     below,
     divide,
+    exact_value,
+    plus,
+    times,
+    value_in,
     variables_of,
 )
+from shapesym.facts.prover.equations import name_operands, substitute_equations
 from shapesym.facts.prover.problem import Case, Choice, Problem
 from shapesym.facts.prover.products import Lemmas
 from shapesym.facts.prover.ranges import Ranges
 
 _LEMMAS_AT_ONCE = 6
+_MAX_MODULUS = 16
 
 
 def refine(problem: Problem, model: Model, wrong: list[int]) -> Choice:
-    """Cases that cover the problem and bring the search nearer to an answer."""
-    if _substitute_equations(problem):
+    """Cases that cover the problem and rule out the model, or the same problem made simpler."""
+    if substitute_equations(problem) | name_operands(problem):
         return (Case(),)
-    rows = problem.rows + problem.equations + [below(e, 0) for e in problem.equations]
-    ranges = Ranges(rows, problem.budget)
-    lemmas = Lemmas(rows, ranges, model, problem.budget)
-    found = lemmas.broken_bounds() or lemmas.broken(0)
-    if found:
-        return (Case(rows=tuple(found[:_LEMMAS_AT_ONCE])),)
-    variable = variables_of(wrong[0])[0]
-    return _around({variable: 1}, model.get(variable, 0))
+    state = _Refinement(problem, model, wrong)
+    # No tactic is sure to end, so they take turns, each as often as its cost allows.
+    turns = problem.turns
+    for tactic in sorted(_COSTS, key=lambda t: (turns.count(t.__name__) + 1) * _COSTS[t]):
+        if choice := tactic(state):
+            problem.turns += (tactic.__name__,)
+            return choice
+    raise AssertionError("splitting on a value always applies")
+
+
+class _Refinement:
+    def __init__(self, problem: Problem, model: Model, wrong: list[int]) -> None:
+        self.problem, self.model, self.wrong = problem, model, wrong
+        self.rows = problem.rows + problem.equations + [below(e, 0) for e in problem.equations]
+        self.ranges = Ranges(self.rows, problem.budget)
+
+    @cached_property
+    def lemmas(self) -> Lemmas:
+        return Lemmas(self.rows, self.ranges, self.model, self.problem.budget)
+
+    def multiply_facts(self) -> Choice:
+        """Products of facts that mention no new monomial."""
+        fixed = [
+            above({variable: 1}, low)
+            for variable in dict.fromkeys(v for m in self.wrong for v in variables_of(m))
+            if (low := self.ranges.low.get(variable)) is not None
+            and low == self.ranges.high.get(variable)
+        ]
+        return (Case(tuple(fixed)),) if fixed else _adding(self.lemmas.broken(0))
+
+    def multiply_facts_freely(self) -> Choice:
+        return _adding(self.lemmas.broken(1) or self.lemmas.broken(2))
+
+    def split_cofactor(self) -> Choice:
+        """Where a row has `x * p` between `x*k` and `x*(k + 1)`, try `p <= k` and `p > k`."""
+        best: tuple[tuple[int, ...], int, Poly, int] | None = None
+        for row in self.rows:
+            products = [m for m in self.wrong if m in row]
+            for x in dict.fromkeys(v for m in products for v in variables_of(m)):
+                cofactor = divide(row, x)[0]
+                cofactor.pop(1, None)
+                if len(cofactor) < 2:
+                    continue
+                self.problem.budget.spend(1)
+                common = gcd(*cofactor.values())
+                cofactor = {m: c // common for m, c in cofactor.items()}
+                factor, value = self.model.get(x, 0), value_in(cofactor, self.model)
+                claimed = value_in(times(cofactor, {x: 1}), self.model)
+                if claimed != factor * value:
+                    k, inexact = divmod(claimed, factor) if factor else (0, 0)
+                    k -= not inexact and value < k
+                    rank = (not factor, not inexact, -len(cofactor), abs(k))
+                    if best is None or rank < best[0]:
+                        best = (rank, x, cofactor, k)
+        if best is None:
+            return ()
+        _, x, cofactor, k = best
+        signs = self.ranges.signs(x)
+        if not signs or not self.model.get(x):
+            return _around({x: 1}, 0)
+        sides = (below(cofactor, k), above(cofactor, k + 1))
+        return tuple(Case((), (side, *[times(side, sign) for sign in signs])) for side in sides)
+
+    def split_residue(self) -> Choice:
+        """Where the remainder of a product is wrong, try each remainder of one factor."""
+        for dividend, modulus in self.problem.residues:
+            for m, c in dividend.items() if modulus <= _MAX_MODULUS else ():
+                if m in self.wrong and c * (self.model[m] - exact_value(m, self.model)) % modulus:
+                    period = modulus // gcd(c, modulus)
+                    x = {variables_of(m)[0]: 1}
+                    remainder = plus(x, self.problem.fresh(), -period)
+                    return tuple(Case((above(remainder, r),)) for r in range(period))
+        return ()
+
+    def split_value(self) -> Choice:
+        """Try a factor at its value in the model, below it and above it."""
+        low, high = self.ranges.low, self.ranges.high
+
+        def rank(x: int) -> tuple[bool, int, int]:
+            shared = sum(m % x == 0 for m in self.wrong)
+            if x in low and x in high:
+                return False, high[x] - low[x], -shared
+            return True, abs(self.model.get(x, 0)), -shared
+
+        x = min((v for m in self.wrong for v in variables_of(m)), key=rank)
+        return _around({x: 1}, self.model.get(x, 0))
+
+
+_COSTS: dict[Callable[[_Refinement], Choice], int] = {
+    _Refinement.multiply_facts: 2,
+    _Refinement.split_cofactor: 3,
+    _Refinement.multiply_facts_freely: 5,
+    _Refinement.split_residue: 7,
+    _Refinement.split_value: 20,
+}
+
+
+def _adding(rows: list[Poly]) -> Choice:
+    return (Case((), tuple(rows[:_LEMMAS_AT_ONCE])),) if rows else ()
 
 
 def _around(poly: Poly, value: int) -> Choice:
     return (
         Case((above(poly, value),)),
-        Case(rows=(below(poly, value - 1),)),
-        Case(rows=(above(poly, value + 1),)),
+        Case((), (below(poly, value - 1),)),
+        Case((), (above(poly, value + 1),)),
     )
-
-
-def _substitute_equations(problem: Problem) -> bool:
-    """Solve equations for variables and put the solutions into products. False if none can be."""
-    changed = False
-    while solution := next(filter(None, map(_solution, problem.equations)), None):
-        problem.replace(*solution)
-        changed = True
-    return changed
-
-
-def _solution(equation: Poly) -> tuple[int, Poly] | None:
-    common = gcd(*equation.values())
-    for variable, c in equation.items():
-        if abs(c) == common and len(variables_of(variable)) == 1:
-            cofactor, rest = divide(equation, variable)
-            if len(cofactor) == 1:
-                return variable, {m: -d // c for m, d in rest.items()}
-    return None

@@ -49,7 +49,8 @@ class Problem:
     """Equations, rows and open choices whose integer solutions are those of some conditions."""
 
     __slots__ = (
-        "budget", "choices", "equations", "polys", "quotients", "residues", "rows", "variables",
+        "budget", "choices", "equations", "operands", "polys", "quotients", "residues", "rows",
+        "turns", "variables",
     )  # fmt: skip
 
     def __init__(self, budget: Budget) -> None:
@@ -60,6 +61,8 @@ class Problem:
         self.polys: dict[Expr, Poly] = {}
         self.quotients: dict[tuple[frozenset[tuple[int, int]], ...], Poly] = {}
         self.residues: list[tuple[Poly, int]] = []  # dividends with their constant divisors
+        self.operands: list[Poly] = []  # symbolic divisors and their remainders
+        self.turns: tuple[str, ...] = ()  # the tactics that led here
         self.variables = 0
 
     def branch(self, case: Case) -> Problem:
@@ -70,6 +73,7 @@ class Problem:
         copy.rows = [*self.rows, *case.rows]
         copy.polys, copy.quotients = self.polys.copy(), self.quotients.copy()
         copy.residues, copy.variables = self.residues.copy(), self.variables
+        copy.operands, copy.turns = self.operands.copy(), self.turns
         copy.assume(case.condition)
         if case.selected:
             copy.equations.append(minus(*map(copy.encode, case.selected)))
@@ -100,6 +104,7 @@ class Problem:
             return changed
 
         self.equations, self.rows = each(self.equations), each(self.rows)
+        self.operands = each(self.operands)
         self.choices = [
             tuple(Case(tuple(each(c.equations)), tuple(each(c.rows)), *c[2:]) for c in choice)
             for choice in self.choices
@@ -227,6 +232,8 @@ class Problem:
                 self.choices.append((Case((), positive), Case((), negative)))
             if type(atom.args[1]) is int:
                 self.residues.append((rest, atom.args[1]))
+            else:
+                self.operands += (divisor, remainder)
         return plus(whole, quotient)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import combinations
 
 from shapesym.facts.prover.algebra import (
@@ -30,25 +31,25 @@ class Lemmas:
                 for monomial in row:
                     self.rows_with.setdefault(monomial, []).append(row)
 
-    def broken_bounds(self) -> list[Poly]:
-        """The bounds on products that the model oversteps."""
-        return [
-            row
-            for product in self.products
-            for row in self.ranges.rows(product)
-            if value_in(row, self.model) < 0
-        ]
-
     def broken(self, new_monomials: int) -> list[Poly]:
         """Lemmas that the model breaks, with at most so many monomials that it lacks."""
-        found: dict[frozenset[tuple[int, int]], Poly] = {}
-        for f, g in self._pairs():
-            self.budget.spend(1 + len(f) * len(g) // 16)
-            if self._lacking(f, g) <= new_monomials:
+        bounds = [] if new_monomials else [r for p in self.products for r in self.ranges.rows(p)]
+        found = {frozenset(r.items()): r for r in bounds if value_in(r, self.model) < 0}
+        for lacking, f, g in self._candidates:
+            if lacking == new_monomials:
+                self.budget.spend(1 + len(f) * len(g) // 16)
                 lemma = times(f, g)
                 if value_in(lemma, self.model) < 0:
                     found[frozenset(lemma.items())] = lemma
-        return sorted(found.values(), key=len)
+        return list(found.values())
+
+    @cached_property
+    def _candidates(self) -> list[tuple[int, Poly, Poly]]:
+        candidates = []
+        for f, g in self._pairs():
+            self.budget.spend(1 + len(f) * len(g) // 32)
+            candidates.append((self._lacking(f, g), f, g))
+        return sorted(candidates, key=lambda c: len(c[1]) * len(c[2]))
 
     def _lacking(self, f: Poly, g: Poly) -> int:
         model = self.model
@@ -71,7 +72,7 @@ class Lemmas:
             yield from self._squares(product)
 
     def _facts_on(self, monomial: int) -> list[Poly]:
-        return self.ranges.rows(monomial) + self.rows_with.get(monomial, [])
+        return self.ranges.signs(monomial) + self.rows_with.get(monomial, [])
 
     def _squares(self, product: int) -> Iterator[tuple[Poly, Poly]]:
         """No integer lies between `k` and `k + 1`, so `(p - k) * (p - k - 1) >= 0`."""

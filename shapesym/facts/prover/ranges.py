@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from shapesym.facts.prover.algebra import Poly, above, below, variables_of
-from shapesym.facts.prover.budget import Budget
+from shapesym.facts.prover.budget import MAX_BITS, Budget
 
 _ROUNDS = 3
 
@@ -33,12 +33,21 @@ class Ranges:
         rows = [] if low is None else [above({monomial: 1}, low)]
         return rows if high is None else [*rows, below({monomial: 1}, high)]
 
+    def signs(self, monomial: int) -> list[Poly]:
+        """The bounds of a monomial, and its sign, whose multiples have fewer terms."""
+        rows = self.rows(monomial)
+        if self.low.get(monomial, 0) > 0:
+            rows.append({monomial: 1})
+        if self.high.get(monomial, 0) < 0:
+            rows.append({monomial: -1})
+        return rows
+
     def _raise(self, monomial: int, low: int) -> None:
-        if low > self.low.get(monomial, low - 1):
+        if low > self.low.get(monomial, low - 1) and low.bit_length() <= MAX_BITS:
             self.low[monomial] = low
 
     def _lower(self, monomial: int, high: int) -> None:
-        if high < self.high.get(monomial, high + 1):
+        if high < self.high.get(monomial, high + 1) and high.bit_length() <= MAX_BITS:
             self.high[monomial] = high
 
     def _propagate(self, row: Poly) -> None:

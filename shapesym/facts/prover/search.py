@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 from shapesym.dims.nodes import Condition
 from shapesym.facts.prover import nonlinear, omega
 from shapesym.facts.prover.algebra import exact_value
-from shapesym.facts.prover.budget import Budget
+from shapesym.facts.prover.budget import MAX_BITS, Budget
+from shapesym.errors import LimitError
 from shapesym.facts.prover.problem import Problem, Sizes, holds_at
 
 
@@ -29,6 +30,8 @@ def satisfy(conditions: Sequence[Condition], budget: Budget) -> Sizes | None:
         if problem is None:
             stack.pop()
         elif model := omega.solve(problem.equations, problem.rows, budget):
+            if max(map(abs, model.values())).bit_length() > MAX_BITS:
+                raise LimitError(f"a size has more than {MAX_BITS} bits")
             if (position := problem.broken_choice(model)) is not None:
                 choice = problem.choices.pop(position)
             elif wrong := [m for m, value in model.items() if value != exact_value(m, model)]:

@@ -1,0 +1,157 @@
+"""z3 as a second opinion on dims and conditions, with Python's `//` and `%`."""
+
+import ast
+import math
+import operator
+from functools import reduce
+
+import z3
+
+from shapesym.dims import nodes
+
+STEPS = 300_000  # z3's own count of work, so that a verdict does not depend on the machine
+
+
+def floor_divide(a, b):
+    # z3 rounds so that the remainder is never negative, which is Python's way for b > 0 only.
+    if z3.is_int_value(b):
+        return a / b if b.as_long() > 0 else -a / -b
+    return z3.If(b > 0, a / b, -a / -b)
+
+
+def remainder(a, b):
+    if z3.is_int_value(b) and b.as_long() > 0:
+        return a % b
+    return z3.If(b > 0, a % b, -(-a % -b))
+
+
+def least(values):
+    return reduce(lambda a, b: z3.If(a <= b, a, b), values)
+
+
+def greatest(values):
+    return reduce(lambda a, b: z3.If(a >= b, a, b), values)
+
+
+def not_one(values):
+    return reduce(lambda a, b: z3.If(a == 1, b, a), values)
+
+
+_VALUES = {
+    nodes.Sum: lambda v: z3.Sum([*map(operator.mul, v[:-1:2], v[1::2]), v[-1]]),
+    nodes.Product: math.prod,
+    nodes.FloorDiv: lambda v: floor_divide(*v),
+    nodes.Mod: lambda v: remainder(*v),
+    nodes.Min: least,
+    nodes.Max: greatest,
+    nodes.Broadcast: not_one,
+    nodes.Select: lambda v: z3.If(*v),
+    nodes.NonNegative: lambda v: v[0] >= 0,
+    nodes.Zero: lambda v: v[0] == 0,
+    nodes.NonZero: lambda v: v[0] != 0,
+    nodes.And: z3.And,
+    nodes.Or: z3.Or,
+}
+
+
+def to_z3(formula):
+    """The value of a dim or a condition, and the condition under which it has one."""
+    if isinstance(formula, int):
+        return z3.IntVal(formula), z3.BoolVal(True)
+    if isinstance(formula, nodes.Symbol):
+        return z3.Int(formula.name), z3.BoolVal(True)
+    kind = type(formula)
+    parts = [to_z3(arg) for arg in formula.args]
+    values, defined = [v for v, _ in parts], [d for _, d in parts]
+    value = _VALUES[kind](values)
+    if kind is nodes.Select:
+        return value, z3.And(defined[0], z3.If(values[0], defined[1], defined[2]))
+    if kind in (nodes.And, nodes.Or):
+        decisive = [z3.And(d, v == (kind is nodes.Or)) for v, d in parts]
+        return value, z3.Or(z3.And(defined), *decisive)
+    if kind in (nodes.FloorDiv, nodes.Mod):
+        defined.append(values[1] != 0)
+    if kind is nodes.Broadcast:
+        defined += [z3.Or(v == 1, v == value) for v in values]
+    return value, z3.And(defined)
+
+
+def z3_entails(premises, claim, steps=STEPS):
+    """Whether the claim holds wherever it and the premises have a value; None if z3 gives up."""
+    symbols = sorted({s.name for c in (*premises, claim) for s in c.symbols if s.is_size})
+    value, defined = to_z3(claim)
+    given = [part for premise in premises for part in to_z3(premise)]
+    return _refuted([*[z3.Int(s) >= 0 for s in symbols], *given, defined, z3.Not(value)], steps)
+
+
+def z3_proves(claim, assume=(), steps=STEPS):
+    """Like `z3_entails`, but straight from text over size symbols, so without the normal form.
+
+    Every division and broadcast is taken to have a value, even under a guard.
+    """
+    given = []
+    negation = z3.Not(_read(ast.parse(claim, mode="eval").body, given))
+    premises = [_read(ast.parse(text, mode="eval").body, given) for text in assume]
+    return _refuted([*given, *premises, negation], steps)
+
+
+def _refuted(assertions, steps):
+    solver = z3.SimpleSolver()
+    solver.set(rlimit=steps, timeout=5_000)  # its non-linear part does not always count steps
+    solver.add(assertions)
+    verdict = solver.check()
+    return None if verdict == z3.unknown else verdict == z3.unsat
+
+
+_SYNTAX = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: floor_divide,
+    ast.Mod: remainder,
+    ast.USub: operator.neg,
+    ast.Not: z3.Not,
+    ast.And: z3.And,
+    ast.Or: z3.Or,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    "min": least,
+    "max": greatest,
+    "broadcast": not_one,
+    "abs": lambda v: greatest([v[0], -v[0]]),
+}
+
+
+def _read(node, given):
+    def each(*parts):
+        return [_read(part, given) for part in parts]
+
+    match node:
+        case ast.Constant():
+            return z3.IntVal(node.value)
+        case ast.Name():
+            given.append((size := z3.Int(node.id)) >= 0)
+            return size
+        case ast.UnaryOp():
+            return _SYNTAX[type(node.op)](*each(node.operand))
+        case ast.BinOp():
+            left, right = each(node.left, node.right)
+            if isinstance(node.op, ast.FloorDiv | ast.Mod) and not z3.is_int_value(right):
+                given.append(right != 0)
+            return _SYNTAX[type(node.op)](left, right)
+        case ast.BoolOp():
+            return _SYNTAX[type(node.op)](each(*node.values))
+        case ast.Compare():
+            sides = each(node.left, *node.comparators)
+            return z3.And([_SYNTAX[type(op)](*sides[i : i + 2]) for i, op in enumerate(node.ops)])
+        case ast.IfExp():
+            return z3.If(*each(node.test, node.body, node.orelse))
+    operands = each(*node.args)
+    value = _SYNTAX[node.func.id](operands)
+    if node.func.id == "broadcast":
+        given += [z3.Or(operand == 1, operand == value) for operand in operands]
+    return value
