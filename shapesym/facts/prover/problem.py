@@ -49,12 +49,13 @@ class Problem:
     """Equations, rows and open choices whose integer solutions are those of some conditions."""
 
     __slots__ = (
-        "budget", "choices", "equations", "operands", "polys", "quotients", "residues", "rows",
+        "budget", "choices", "equations", "operands", "origin", "polys", "quotients", "residues", "rows",
         "turns", "variables",
     )  # fmt: skip
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, origin: Mapping[str, int]) -> None:
         self.budget = budget
+        self.origin = origin  # the size of each symbol when its variable is 0, as models prefer
         self.equations: list[Poly] = []
         self.rows: list[Poly] = []
         self.choices: list[Choice] = []
@@ -68,7 +69,7 @@ class Problem:
     def branch(self, case: Case) -> Problem:
         """A copy in which the case holds. The choices that it brings come first."""
         self.budget.spend(2 + len(self.choices) // 4)
-        copy = Problem(self.budget)
+        copy = Problem(self.budget, self.origin)
         copy.equations = [*self.equations, *case.equations]
         copy.rows = [*self.rows, *case.rows]
         copy.polys, copy.quotients = self.polys.copy(), self.quotients.copy()
@@ -113,10 +114,10 @@ class Problem:
         self.quotients = dict(zip(self.quotients, each(self.quotients.values()), strict=True))
         self.residues = [(substitute(poly, variable, value), m) for poly, m in self.residues]
 
-    def sizes(self, model: Model) -> Sizes:
+    def sizes(self, model: Model) -> dict[str, int]:
         """What a model says of the symbols."""
-        symbols = [(s.name, poly) for s, poly in self.polys.items() if type(s) is Symbol]
-        return Sizes({name: value_in(poly, model) for name, poly in symbols})
+        found = {s.name: value_in(p, model) for s, p in self.polys.items() if type(s) is Symbol}
+        return {**self.origin, **found}
 
     def broken_choice(self, model: Model) -> int | None:
         """The position of the first choice of which the model meets no case."""
@@ -135,7 +136,11 @@ class Problem:
         return None
 
     def _takes(
-        self, condition: Condition, selected: tuple[Expr, Known] | None, model: Model, sizes: Sizes
+        self,
+        condition: Condition,
+        selected: tuple[Expr, Known] | None,
+        model: Model,
+        sizes: dict[str, int],
     ) -> bool:
         try:
             return value_at(condition, sizes) and (
@@ -174,7 +179,7 @@ class Problem:
     def _define(self, atom: Expr) -> Poly:
         kind = type(atom)
         if isinstance(atom, Symbol):
-            value = self.fresh()
+            value = above(self.fresh(), -self.origin[atom.name])
             if atom.is_size:
                 self.rows.append(value)
             return value
@@ -215,9 +220,7 @@ class Problem:
         return value
 
     def _quotient(self, dividend: Poly, divisor: Poly, atom: Expr) -> Poly:
-        whole, rest = (
-            divide(dividend, *next(iter(divisor.items()))) if len(divisor) == 1 else ({}, dividend)
-        )
+        whole, rest = _split(dividend, divisor)
         key = frozenset(rest.items()), frozenset(divisor.items())
         quotient = self.quotients.get(key)
         if quotient is None:
@@ -237,14 +240,15 @@ class Problem:
         return plus(whole, quotient)
 
 
-class Sizes(dict[str, int]):
-    """Values of symbols by name. A symbol that no constraint mentions yet is 0."""
-
-    def __contains__(self, name: object) -> bool:
-        return True
-
-    def __missing__(self, name: str) -> int:
-        return 0
+def _split(dividend: Poly, divisor: Poly) -> tuple[Poly, Poly]:
+    """`whole` and `rest` with `dividend == whole * divisor + rest`, where a term shows them."""
+    if len(divisor) != 1:
+        return {}, dividend
+    ((monomial, coefficient),) = divisor.items()
+    whole, rest = divide(dividend, monomial, coefficient)
+    if monomial == 1 and (carry := rest.get(1, 0) // coefficient):
+        return above(whole, -carry), above(rest, carry * coefficient)
+    return whole, rest
 
 
 def _meets(model: Model, equations: Iterable[Poly], rows: Iterable[Poly]) -> bool:

@@ -1,59 +1,84 @@
-"""The questions that the prover answers."""
+"""The questions that the prover answers, each by its cheapest means first."""
 
 from __future__ import annotations
 
-from shapesym.caching import cached
-from shapesym.dims.logic import conjuncts, negate
-from shapesym.dims.nodes import FALSE, TRUE, Condition, Symbol
+from shapesym.dims.logic import negate
+from shapesym.dims.nodes import FALSE, TRUE, Condition
 from shapesym.errors import LimitError
 from shapesym.facts.prover.budget import QUICK, THOROUGH, Budget
+from shapesym.facts.prover.factoring import factored
 from shapesym.facts.prover.problem import holds_at
+from shapesym.facts.prover.samples import Group, groups_of, holds_at_a_sample
 from shapesym.facts.prover.search import satisfy
+from shapesym.facts.prover.witnesses import guess, shrink
+
+_FEW_PREMISES = 6
 
 
 def entails(premises: tuple[Condition, ...], claim: Condition, effort: int = QUICK) -> bool:
-    """True only if the claim is proved wherever it and the premises have a value."""
+    """True only if the claim is proved wherever it and the premises have a value.
+
+    Premises that no symbol links to the claim are ignored, unless the claim is `FALSE`.
+    """
     if claim is TRUE or claim in premises or FALSE in premises:
         return True
-    budget = Budget(effort)
+    if claim is FALSE:
+        return any(_is_impossible(group.conditions, effort) for group in groups_of(premises))
+    groups = [g for g in groups_of(premises) if not g.symbols.isdisjoint(claim.symbols)]
     try:
-        if claim is FALSE:
-            return any(satisfy(group, budget) is None for _, group in _groups(premises))
-        related = [
-            premise
-            for symbols, group in _groups(premises)
-            if not symbols.isdisjoint(claim.symbols)
-            for premise in group
-        ]
-        return satisfy((negate(claim), *related), budget) is None
+        denial = negate(claim)
+    except LimitError:
+        return False
+    # Samples pay for themselves over the many quick questions about the same premises.
+    if effort <= QUICK and holds_at_a_sample(denial, groups):
+        return False
+    linked = [premise for group in groups for premise in group.conditions]
+    if len(linked) > _FEW_PREMISES:
+        direct = [premise for premise in linked if premise.symbols <= claim.symbols]
+        if len(direct) < len(linked) and _is_impossible((denial, *direct), min(effort, QUICK) // 2):
+            return True
+    return _is_impossible((denial, *linked), effort)
+
+
+def find_sizes(conditions: tuple[Condition, ...], effort: int = THOROUGH) -> dict[str, int] | None:
+    """Small values, by the name of each symbol, at which all the conditions are true."""
+    sizes: dict[str, int] = {}
+    for group in groups_of(conditions):
+        try:
+            found = _solve(group.conditions, effort)
+        except LimitError:
+            return None
+        if found is None:
+            return None
+        sizes |= shrink(group, found, effort // 4)
+    return dict(sorted(sizes.items())) if holds_at(conditions, sizes) else None
+
+
+def _is_impossible(conditions: tuple[Condition, ...], effort: int) -> bool:
+    try:
+        return _solve(conditions, effort) is None
     except LimitError:
         return False
 
 
-def find_sizes(conditions: tuple[Condition, ...], effort: int = THOROUGH) -> dict[str, int] | None:
-    """Small values, by the name of each symbol, at which all conditions are true."""
+def _solve(conditions: tuple[Condition, ...], effort: int) -> dict[str, int] | None:
+    """Sizes that meet the conditions, or None if there are none. LimitError if undecided."""
     try:
-        found = satisfy(conditions, Budget(effort))
+        return satisfy(conditions, Budget(min(effort, QUICK)))
     except LimitError:
-        return None
-    if found is None:
-        return None
-    sizes = {name: found[name] for name in sorted(s.name for c in conditions for s in c.symbols)}
-    return sizes if holds_at(conditions, sizes) else None
-
-
-@cached
-def _groups(
-    premises: tuple[Condition, ...],
-) -> list[tuple[frozenset[Symbol], tuple[Condition, ...]]]:
-    """The premises in groups that share no symbol, each with its symbols."""
-    groups: list[tuple[frozenset[Symbol], tuple[Condition, ...]]] = []
-    for premise in (part for whole in premises for part in conjuncts(whole)):
-        symbols, members, apart = premise.symbols, (), []
-        for group in groups:
-            if group[0].isdisjoint(premise.symbols):
-                apart.append(group)
-            else:
-                symbols, members = symbols | group[0], members + group[1]
-        groups = [*apart, (symbols, (*members, premise))]
-    return groups
+        if effort <= QUICK:
+            raise
+    symbols = frozenset().union(*[condition.symbols for condition in conditions])
+    if sizes := guess(Group(symbols, conditions), effort // 32):
+        return sizes
+    try:
+        return satisfy(conditions, Budget(effort // 2))
+    except LimitError:
+        try:
+            rewritten = tuple(map(factored, conditions))
+        except ArithmeticError:
+            return None  # a condition has no value anywhere
+        if rewritten == conditions:
+            raise
+    # The rewritten conditions can have a value where the given ones have none.
+    return satisfy(tuple(dict.fromkeys(rewritten + conditions)), Budget(effort // 2))

@@ -9,19 +9,22 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from shapesym.dims.nodes import Condition
+from shapesym.errors import LimitError
 from shapesym.facts.prover import nonlinear, omega
 from shapesym.facts.prover.algebra import exact_value
 from shapesym.facts.prover.budget import MAX_BITS, Budget
-from shapesym.errors import LimitError
-from shapesym.facts.prover.problem import Problem, Sizes, holds_at
+from shapesym.facts.prover.problem import Problem, holds_at
 
 
-def satisfy(conditions: Sequence[Condition], budget: Budget) -> Sizes | None:
+def satisfy(
+    conditions: Sequence[Condition], budget: Budget, origin: dict[str, int] | None = None
+) -> dict[str, int] | None:
     """Sizes at which all conditions are true, or None if there are none.
 
-    Raises LimitError if the budget runs out first.
+    They tend to lie near the origin. Raises LimitError if the budget runs out first.
     """
-    root = Problem(budget)
+    symbols = [symbol for condition in conditions for symbol in condition.symbols]
+    root = Problem(budget, origin or {symbol.name: 0 for symbol in symbols})
     for condition in conditions:
         root.assume(condition)
     stack: list[Iterator[Problem]] = [iter((root,))]
@@ -36,7 +39,9 @@ def satisfy(conditions: Sequence[Condition], budget: Budget) -> Sizes | None:
                 choice = problem.choices.pop(position)
             elif wrong := [m for m, value in model.items() if value != exact_value(m, model)]:
                 sizes = problem.sizes({m: exact_value(m, model) for m in model})
-                if all(value >= 0 for value in sizes.values()) and holds_at(conditions, sizes):
+                if all(sizes[s.name] >= 0 for s in symbols if s.is_size) and holds_at(
+                    conditions, sizes
+                ):
                     return sizes
                 choice = nonlinear.refine(problem, model, wrong)
             else:

@@ -1,0 +1,72 @@
+"""Points that meet the premises. Most false claims fail at one, which spares the search."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+from zlib import crc32
+
+from shapesym.caching import cached
+from shapesym.dims.logic import conjuncts
+from shapesym.dims.nodes import Condition, Symbol
+from shapesym.errors import LimitError
+from shapesym.facts.prover.budget import QUICK, Budget
+from shapesym.facts.prover.problem import holds_at
+from shapesym.facts.prover.search import satisfy
+
+# Where the points lie: at sizes with nothing special about them, at the edges, and far out.
+_REGIONS = (range(20, 200), range(1), range(1, 2), range(2, 6), range(1 << 40, 1 << 41))
+
+
+class Group(NamedTuple):
+    """Conditions that are linked by their symbols."""
+
+    symbols: frozenset[Symbol]
+    conditions: tuple[Condition, ...]
+
+
+@cached
+def groups_of(conditions: tuple[Condition, ...]) -> list[Group]:
+    """The conditions in groups that share no symbol, and so can be met one by one."""
+    groups: list[Group] = []
+    for condition in (part for whole in conditions for part in conjuncts(whole)):
+        symbols, apart = condition.symbols, []
+        members: tuple[Condition, ...] = ()
+        for group in groups:
+            if group.symbols.isdisjoint(condition.symbols):
+                apart.append(group)
+            else:
+                symbols, members = symbols | group.symbols, members + group.conditions
+        groups = [*apart, Group(symbols, (*members, condition))]
+    return groups
+
+
+def holds_at_a_sample(condition: Condition, groups: list[Group]) -> bool:
+    """Whether a condition is true at one of a few points that meet all the groups."""
+    for region in _REGIONS:
+        sizes = {symbol.name: _spot(region, symbol) for symbol in condition.symbols}
+        for group in groups:
+            point = _point(group, region)
+            if point is None:
+                break
+            sizes |= point
+        else:
+            if holds_at((condition,), sizes):
+                return True
+    return False
+
+
+@cached
+def _spot(region: range, symbol: Symbol) -> int:
+    return region[crc32(symbol.name.encode(errors="replace")) % len(region)]
+
+
+@cached
+def _point(group: Group, region: range) -> dict[str, int] | None:
+    """Sizes that meet a group, as near to a region as the search finds them."""
+    origin = {symbol.name: _spot(region, symbol) for symbol in group.symbols}
+    if holds_at(group.conditions, origin):
+        return origin
+    try:
+        return satisfy(group.conditions, Budget(QUICK), origin)
+    except LimitError:
+        return None
