@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from math import gcd
 
@@ -25,6 +25,16 @@ from shapesym.facts.prover.ranges import Ranges
 
 _LEMMAS_AT_ONCE = 6
 _MAX_MODULUS = 16
+
+
+def wrong_products(problem: Problem, model: Model) -> list[int]:
+    """The monomials of a problem, lemmas aside, that a model takes for something else."""
+    wrong = {m for m, value in model.items() if value != exact_value(m, model)}
+    if not wrong:
+        return []
+    open_cases = [p for choice in problem.choices for c in choice for p in c.equations + c.rows]
+    polys = problem.equations + problem.rows + open_cases + list(problem.polys.values())
+    return list({m: None for poly in polys for m in poly if m in wrong})
 
 
 def refine(problem: Problem, model: Model, wrong: list[int]) -> Choice:
@@ -64,35 +74,47 @@ class _Refinement:
     def multiply_facts_freely(self) -> Choice:
         return _adding(self.lemmas.broken(1) or self.lemmas.broken(2))
 
+    def split_choice(self) -> Choice:
+        """Take an open choice that decides a factor, although the model meets it."""
+        for position, choice in enumerate(self.problem.choices):
+            for equations, _, _, _, selected in choice:
+                polys = (self.problem.polys[selected[0]],) if selected else equations
+                if any(gcd(m, product) > 1 for p in polys for m in p for product in self.wrong):
+                    return self.problem.choices.pop(position)
+        return ()
+
     def split_cofactor(self) -> Choice:
         """Where a row has `x * p` between `x*k` and `x*(k + 1)`, try `p <= k` and `p > k`."""
         best: tuple[tuple[int, ...], int, Poly, int] | None = None
-        for row in self.rows:
-            products = [m for m in self.wrong if m in row]
-            for x in dict.fromkeys(v for m in products for v in variables_of(m)):
-                cofactor = divide(row, x)[0]
-                cofactor.pop(1, None)
-                if len(cofactor) < 2:
-                    continue
-                self.problem.budget.spend(1)
-                common = gcd(*cofactor.values())
-                cofactor = {m: c // common for m, c in cofactor.items()}
-                factor, value = self.model.get(x, 0), value_in(cofactor, self.model)
-                claimed = value_in(times(cofactor, {x: 1}), self.model)
-                if claimed != factor * value:
-                    k, inexact = divmod(claimed, factor) if factor else (0, 0)
-                    k -= not inexact and value < k
-                    rank = (not factor, not inexact, -len(cofactor), abs(k))
-                    if best is None or rank < best[0]:
-                        best = (rank, x, cofactor, k)
+        for x, cofactor in self._factored_parts():
+            factor, value = value_in({x: 1}, self.model), value_in(cofactor, self.model)
+            claimed = value_in(times(cofactor, {x: 1}), self.model)
+            if claimed != factor * value:
+                k, inexact = divmod(claimed, factor) if factor else (0, 0)
+                k -= not inexact and value < k
+                rank = (len(cofactor) == 1, not factor, not inexact, -len(cofactor), abs(k))
+                if best is None or rank < best[0]:
+                    best = (rank, x, cofactor, k)
         if best is None:
             return ()
         _, x, cofactor, k = best
+        for variable in variables_of(x):
+            if not self.ranges.has_sign(variable) or not self.model.get(variable):
+                return _around({variable: 1}, 0)
         signs = self.ranges.signs(x)
-        if not signs or not self.model.get(x):
-            return _around({x: 1}, 0)
         sides = (below(cofactor, k), above(cofactor, k + 1))
-        return tuple(Case((), (side, *[times(side, sign) for sign in signs])) for side in sides)
+        return tuple(Case((), (side,), tuple(times(side, s) for s in signs)) for side in sides)
+
+    def _factored_parts(self) -> Iterator[tuple[int, Poly]]:
+        """For each factor of a wrong product in a row, the terms that have it, factored."""
+        for row in self.rows:
+            for x in dict.fromkeys(v for m in self.wrong if m in row for v in variables_of(m)):
+                self.problem.budget.spend(1 + len(row) // 8)
+                part = [m for m in row if m % x == 0 and m != x]
+                common = gcd(*part) if len(part) > 1 else x
+                if part := [m for m in part if m != common]:
+                    scale = gcd(*[row[m] for m in part])
+                    yield common, {m // common: row[m] // scale for m in part}
 
     def split_residue(self) -> Choice:
         """Where the remainder of a product is wrong, try each remainder of one factor."""
@@ -121,6 +143,7 @@ class _Refinement:
 
 _COSTS: dict[Callable[[_Refinement], Choice], int] = {
     _Refinement.multiply_facts: 2,
+    _Refinement.split_choice: 2,
     _Refinement.split_cofactor: 3,
     _Refinement.multiply_facts_freely: 5,
     _Refinement.split_residue: 7,
@@ -129,7 +152,7 @@ _COSTS: dict[Callable[[_Refinement], Choice], int] = {
 
 
 def _adding(rows: list[Poly]) -> Choice:
-    return (Case((), tuple(rows[:_LEMMAS_AT_ONCE])),) if rows else ()
+    return (Case(lemmas=tuple(rows[:_LEMMAS_AT_ONCE])),) if rows else ()
 
 
 def _around(poly: Poly, value: int) -> Choice:

@@ -38,6 +38,7 @@ class Case(NamedTuple):
 
     equations: tuple[Poly, ...] = ()  # each is 0
     rows: tuple[Poly, ...] = ()  # each is at least 0
+    lemmas: tuple[Poly, ...] = ()  # rows that follow from the others
     condition: Condition = TRUE
     selected: tuple[Expr, Known] | None = None  # a conditional, and the side that it equals
 
@@ -48,16 +49,12 @@ Choice: TypeAlias = tuple[Case, ...]  # one of the cases holds
 class Problem:
     """Equations, rows and open choices whose integer solutions are those of some conditions."""
 
-    __slots__ = (
-        "budget", "choices", "equations", "operands", "origin", "polys", "quotients", "residues", "rows",
-        "turns", "variables",
-    )  # fmt: skip
-
     def __init__(self, budget: Budget, origin: Mapping[str, int]) -> None:
         self.budget = budget
         self.origin = origin  # the size of each symbol when its variable is 0, as models prefer
         self.equations: list[Poly] = []
         self.rows: list[Poly] = []
+        self.lemmas: list[Poly] = []  # kept apart, since multiplying them again never ends
         self.choices: list[Choice] = []
         self.polys: dict[Expr, Poly] = {}
         self.quotients: dict[tuple[frozenset[tuple[int, int]], ...], Poly] = {}
@@ -72,6 +69,7 @@ class Problem:
         copy = Problem(self.budget, self.origin)
         copy.equations = [*self.equations, *case.equations]
         copy.rows = [*self.rows, *case.rows]
+        copy.lemmas = [*self.lemmas, *case.lemmas]
         copy.polys, copy.quotients = self.polys.copy(), self.quotients.copy()
         copy.residues, copy.variables = self.residues.copy(), self.variables
         copy.operands, copy.turns = self.operands.copy(), self.turns
@@ -105,7 +103,7 @@ class Problem:
             return changed
 
         self.equations, self.rows = each(self.equations), each(self.rows)
-        self.operands = each(self.operands)
+        self.operands, self.lemmas = each(self.operands), []
         self.choices = [
             tuple(Case(tuple(each(c.equations)), tuple(each(c.rows)), *c[2:]) for c in choice)
             for choice in self.choices
@@ -123,7 +121,7 @@ class Problem:
         """The position of the first choice of which the model meets no case."""
         sizes = None
         for position, choice in enumerate(self.choices):
-            for equations, rows, condition, selected in choice:
+            for equations, rows, _, condition, selected in choice:
                 if condition is not TRUE:
                     sizes = sizes or self.sizes(model)
                     self.budget.spend(condition.size // 8)
@@ -194,7 +192,7 @@ class Problem:
         if kind is nodes.Select:
             test, then, otherwise = atom.args
             sides = ((test, then), (negate(test), otherwise))
-            self.choices.append(tuple(Case((), (), c, (atom, side)) for c, side in sides))
+            self.choices.append(tuple(Case(condition=c, selected=(atom, side)) for c, side in sides))
         else:
             operands = [self.encode(arg) for arg in atom.args]
             same = [Case((minus(value, operand),)) for operand in operands]

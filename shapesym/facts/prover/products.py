@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import combinations
 
 from shapesym.facts.prover.algebra import (
+    ONE,
     Model,
     Poly,
     above,
@@ -25,6 +26,7 @@ class Lemmas:
     def __init__(self, rows: list[Poly], ranges: Ranges, model: Model, budget: Budget) -> None:
         self.ranges, self.model, self.budget = ranges, model, budget
         self.products = [m for m in model if len(variables_of(m)) > 1]
+        self.degree = max(len(variables_of(m)) for row in [ONE, *rows] for m in row)
         self.rows_with: dict[int, list[Poly]] = {}
         for row in rows:
             if len(row) - (1 in row) > 1:
@@ -53,7 +55,8 @@ class Lemmas:
 
     def _lacking(self, f: Poly, g: Poly) -> int:
         model = self.model
-        return len({a * b for a in f for b in g if a * b not in model})
+        lacking = {a * b for a in f for b in g if a * b not in model}
+        return sum(1 if len(variables_of(m)) <= self.degree else 3 for m in lacking)
 
     def _pairs(self) -> Iterator[tuple[Poly, Poly]]:
         """Pairs of facts whose product mentions a product that the model has."""

@@ -33,6 +33,9 @@ class Ranges:
         rows = [] if low is None else [above({monomial: 1}, low)]
         return rows if high is None else [*rows, below({monomial: 1}, high)]
 
+    def has_sign(self, variable: int) -> bool:
+        return bool(self._sign(variable)[0])
+
     def signs(self, monomial: int) -> list[Poly]:
         """The bounds of a monomial, and its sign, whose multiples have fewer terms."""
         rows = self.rows(monomial)

@@ -32,19 +32,18 @@ def satisfy(
         problem = next(stack[-1], None)
         if problem is None:
             stack.pop()
-        elif model := omega.solve(problem.equations, problem.rows, budget):
+        elif model := omega.solve(problem.equations, problem.rows + problem.lemmas, budget):
             if max(map(abs, model.values())).bit_length() > MAX_BITS:
                 raise LimitError(f"a size has more than {MAX_BITS} bits")
             if (position := problem.broken_choice(model)) is not None:
                 choice = problem.choices.pop(position)
-            elif wrong := [m for m, value in model.items() if value != exact_value(m, model)]:
+            elif wrong := nonlinear.wrong_products(problem, model):
                 sizes = problem.sizes({m: exact_value(m, model) for m in model})
-                if all(sizes[s.name] >= 0 for s in symbols if s.is_size) and holds_at(
-                    conditions, sizes
-                ):
+                in_range = all(sizes[s.name] >= 0 for s in symbols if s.is_size)
+                if in_range and holds_at(conditions, sizes):
                     return sizes
                 choice = nonlinear.refine(problem, model, wrong)
             else:
-                return problem.sizes(model)
+                return problem.sizes({m: exact_value(m, model) for m in model})
             stack.append(map(problem.branch, choice))
     return None
