@@ -186,13 +186,13 @@ class _System:
                     count[1] += 1
                     if -c > count[3]:
                         count[3] = -c
-        inexact, growth, _, unknown = min(
+        coefficient, growth, unknown = min(
             [
-                (a > 1 and b > 1, lower * upper - lower - upper, min(a, b), -unknown)
+                (min(a, b), lower * upper - lower - upper, -unknown)
                 for unknown, (lower, upper, a, b) in counts.items()
             ]
         )
-        return inexact, growth, -unknown
+        return coefficient > 1, growth, -unknown
 
     def _narrowest_band(self, limit: int) -> Iterator[Poly] | None:
         """An equation for each value of the row that has the fewest, if at most `limit`."""
