@@ -12,17 +12,17 @@ from shapesym.dims import nodes
 STEPS = 300_000  # z3's own count of work, so that a verdict does not depend on the machine
 
 
+def _is_positive(term):
+    return z3.is_int_value(term) and term.as_long() > 0
+
+
 def floor_divide(a, b):
     # z3 rounds so that the remainder is never negative, which is Python's way for b > 0 only.
-    if z3.is_int_value(b):
-        return a / b if b.as_long() > 0 else -a / -b
-    return z3.If(b > 0, a / b, -a / -b)
+    return a / b if _is_positive(b) else z3.If(b > 0, a / b, -a / -b)
 
 
 def remainder(a, b):
-    if z3.is_int_value(b) and b.as_long() > 0:
-        return a % b
-    return z3.If(b > 0, a % b, -(-a % -b))
+    return a % b if _is_positive(b) else z3.If(b > 0, a % b, -(-a % -b))
 
 
 def least(values):
@@ -81,21 +81,25 @@ def z3_entails(premises, claim, steps=STEPS):
     symbols = sorted({s.name for c in (*premises, claim) for s in c.symbols if s.is_size})
     value, defined = to_z3(claim)
     given = [part for premise in premises for part in to_z3(premise)]
-    return _refuted([*[z3.Int(s) >= 0 for s in symbols], *given, defined, z3.Not(value)], steps)
+    sizes = [z3.Int(name) >= 0 for name in symbols]
+    return is_unsatisfiable([*sizes, *given, defined, z3.Not(value)], steps)
 
 
-def z3_proves(claim, assume=(), steps=STEPS):
-    """Like `z3_entails`, but straight from text over size symbols, so without the normal form.
+def denial_from_text(claim, assume=()):
+    """Assertions that have no solution if a claim over size symbols holds.
 
-    Every division and broadcast is taken to have a value, even under a guard.
+    This does not go through the normal form. Every division and broadcast is taken to have a
+    value, even under a guard.
     """
-    given = []
-    negation = z3.Not(_read(ast.parse(claim, mode="eval").body, given))
-    premises = [_read(ast.parse(text, mode="eval").body, given) for text in assume]
-    return _refuted([*given, *premises, negation], steps)
+    sizes, given = {}, []
+    denial, *premises = [
+        _read(ast.parse(text, mode="eval").body, sizes, given) for text in (claim, *assume)
+    ]
+    return [*[size >= 0 for size in sizes.values()], *given, *premises, z3.Not(denial)]
 
 
-def _refuted(assertions, steps):
+def is_unsatisfiable(assertions, steps=STEPS):
+    """True, False, or None if z3 gives up."""
     solver = z3.SimpleSolver()
     solver.set(rlimit=steps, timeout=5_000)  # its non-linear part does not always count steps
     solver.add(assertions)
@@ -126,16 +130,17 @@ _SYNTAX = {
 }
 
 
-def _read(node, given):
+def _read(node, sizes, given):
     def each(*parts):
-        return [_read(part, given) for part in parts]
+        return [_read(part, sizes, given) for part in parts]
 
     match node:
         case ast.Constant():
             return z3.IntVal(node.value)
         case ast.Name():
-            given.append((size := z3.Int(node.id)) >= 0)
-            return size
+            if node.id not in sizes:
+                sizes[node.id] = z3.Int(node.id)
+            return sizes[node.id]
         case ast.UnaryOp():
             return _SYNTAX[type(node.op)](*each(node.operand))
         case ast.BinOp():
