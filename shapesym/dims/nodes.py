@@ -49,8 +49,8 @@ class Formula:
         node.args = args
         node._measure()
         with _interning:
-            node = _interned.setdefault((cls, args), node)
-        return node
+            first: Self = _interned.setdefault((cls, args), node)
+        return first
 
     def _measure(self) -> None:
         key: list[Any] = [self.order]

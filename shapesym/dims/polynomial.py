@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from math import gcd
 from operator import attrgetter
+from typing import cast
 
 from shapesym.caching import cached
 from shapesym.dims.nodes import MAX_SIZE, MAX_TERMS, Expr, Known, Product, Sum
@@ -53,6 +54,15 @@ def from_factors(atoms: Sequence[Expr]) -> Known:
     if len(atoms) > 1:
         return Product(*sorted(atoms, key=_by_key))
     return atoms[0] if atoms else 1
+
+
+@cached
+def primitive_part(dim: Expr) -> tuple[int, Expr, int]:
+    """Write `dim` as `scale*part + constant`, with a `part` that all its multiples share."""
+    terms, constant = terms_of(dim)
+    scale = gcd(*[c for _, c in terms]) * (1 if terms[0][1] > 0 else -1)
+    part = from_sorted_terms([(m, c // scale) for m, c in terms])
+    return scale, cast(Expr, part), constant
 
 
 def combine(parts: Iterable[tuple[Known, int]], constant: int = 0) -> Known:

@@ -7,6 +7,7 @@ from functools import reduce
 from math import prod
 from typing import Any, overload
 
+from shapesym.caching import cached
 from shapesym.dims import choices, division, logic, nodes, polynomial
 from shapesym.dims.nodes import FALSE, TRUE, Condition, Expr, Formula, Known, Select, Sum, Symbol
 from shapesym.errors import InputError
@@ -81,6 +82,16 @@ def subformulas(formula: object) -> Iterator[Formula]:
             yield node
 
     return visit(formula)
+
+
+@cached
+def is_total(formula: Known | Condition) -> bool:
+    """Whether a formula has a value at all sizes: no broadcast, no divisor that may be 0."""
+    if isinstance(formula, (int, Symbol)):
+        return True
+    if type(formula) in (nodes.FloorDiv, nodes.Mod) and type(formula.args[1]) is not int:
+        return False
+    return type(formula) is not nodes.Broadcast and all(map(is_total, formula.args))
 
 
 class Substitution:

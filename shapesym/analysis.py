@@ -1,0 +1,89 @@
+"""`Analysis`, the face that users hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+from shapesym.dims import ConditionLike
+from shapesym.engine import Graph, Registry, Result, builtin_rules, infer
+from shapesym.errors import ShapeError, suggestion
+from shapesym.facts import Facts, Statement
+from shapesym.values import Value
+
+
+class Analysis(Mapping[str, Value]):
+    """The value of each name in a graph, and the conditions under which that holds."""
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
+
+    def __getitem__(self, name: str) -> Value:
+        values = self.result.top.values
+        if name not in values:
+            raise KeyError(f"no value is named {name!r}{suggestion(str(name), values)}")
+        return values[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.result.top.values
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.result.top.values)
+
+    def __len__(self) -> int:
+        return len(self.result.top.values)
+
+    @property
+    def graph(self) -> Graph:
+        return self.result.top.graph
+
+    @property
+    def inputs(self) -> Mapping[str, Value]:
+        """The inputs as declared, with a symbol for each size that was not named."""
+        return self.result.inputs
+
+    @property
+    def outputs(self) -> Mapping[str, Value]:
+        return {name: self[name] for name in self.graph.outputs}
+
+    @property
+    def requirements(self) -> Sequence[Statement]:
+        """The conditions without which the program fails."""
+        return self.result.requirements
+
+    @property
+    def assumptions(self) -> Sequence[Statement]:
+        """The conditions that the user gave or the analysis chose. The shapes hold under them."""
+        return self.result.assumptions
+
+    @property
+    def errors(self) -> Sequence[ShapeError]:
+        """One error for each node that can never run."""
+        return self.result.errors
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        return self.result.warnings
+
+    @cached_property
+    def facts(self) -> Facts:
+        """The assumptions and requirements, for further questions about the values."""
+        facts = Facts()
+        for statement in (*self.assumptions, *self.requirements):
+            facts.learn(statement.condition)
+        return facts
+
+
+def analyze(
+    graph: Graph,
+    registry: Registry | None = None,
+    *,
+    assume: Iterable[ConditionLike] = (),
+    strict: bool = False,
+) -> Analysis:
+    """Infer every value of a graph, by the rules of `registry` and then those of `ops`.
+
+    A node that can never run is listed in `errors` and gives unknowns; with `strict`, it raises.
+    """
+    rules = builtin_rules() if registry is None else Registry(registry, builtin_rules())
+    return Analysis(infer(graph, rules, assume, strict))

@@ -1,0 +1,145 @@
+"""A tensor program as shapesym sees it, whatever its host."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, overload
+
+from shapesym.dims import UNKNOWN, Symbol
+from shapesym.errors import InputError
+from shapesym.values import Value
+
+# The name of a value, "" for an absent operand, or a list of operands.
+Operand: TypeAlias = "str | tuple[Operand, ...]"
+
+NO_ATTRIBUTES: Mapping[str, Any] = {}
+NO_REGIONS: Mapping[str, Graph] = {}
+
+
+class Node:
+    """One use of an operator. Treat it as immutable: results are reused by what it holds.
+
+    Nodes that share one `attributes` object, as well as operator and operand values, share one
+    call of their rule. `version` picks among an operator's rules; 0 means the newest.
+    """
+
+    __slots__ = ("attributes", "inputs", "name", "op", "outputs", "regions", "version")
+
+    def __init__(
+        self,
+        op: str,
+        inputs: Sequence[Operand],
+        outputs: Sequence[str],
+        attributes: Mapping[str, Any] = NO_ATTRIBUTES,
+        name: str = "",
+        version: int = 0,
+        regions: Mapping[str, Graph] = NO_REGIONS,
+    ) -> None:
+        self.op = op
+        self.inputs = inputs
+        self.outputs = outputs
+        self.attributes = attributes
+        self.name = name
+        self.version = version
+        self.regions = regions
+
+    def input_names(self) -> Iterator[str]:
+        """Every value that the node takes, also inside lists."""
+        return _names(self.inputs)
+
+    def __str__(self) -> str:
+        return f"{self.op} {self.name or next(filter(None, self.outputs), '')}".rstrip()
+
+    def __repr__(self) -> str:
+        return f"<Node {self}>"
+
+
+def _names(operands: Sequence[Operand]) -> Iterator[str]:
+    for operand in operands:
+        if not isinstance(operand, str):
+            yield from _names(operand)
+        elif operand:
+            yield operand
+
+
+@dataclass(eq=False)
+class Graph:
+    """Inputs, constants, nodes in any order, and outputs. A region may use outer values by name.
+
+    `declared` holds what the host's file says of other values. It is trusted only for the results
+    of an operator without a rule. `unnamed` lists the inputs' symbols that the host made up.
+    """
+
+    inputs: dict[str, Value] = field(default_factory=dict)
+    constants: dict[str, Value] = field(default_factory=dict)
+    nodes: list[Node] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+    name: str = ""
+    declared: Mapping[str, Value] = field(default_factory=dict)
+    unnamed: set[Symbol] = field(default_factory=set)
+    _shared: dict[Hashable, Mapping[str, Any]] = field(default_factory=dict, init=False, repr=False)
+    _region_count: int = field(default=0, init=False, repr=False)
+
+    def input(self, name: str, value: Value = UNKNOWN) -> str:
+        """Add an input, and return its name. A region's inputs need no value."""
+        return self._define(self.inputs, name, value)
+
+    def constant(self, name: str, value: Value) -> str:
+        """Add a value that no node computes, such as a weight, and return its name."""
+        return self._define(self.constants, name, value)
+
+    def _define(self, table: dict[str, Value], name: str, value: Value) -> str:
+        if name in self.inputs or name in self.constants:
+            raise InputError(f"the value {name!r} is defined twice")
+        table[name] = value
+        return name
+
+    @overload
+    def add(self, op: str, /, *inputs: Any, output: str = "", **attributes: Any) -> str: ...
+    @overload
+    def add(self, op: str, /, *inputs: Any, output: list[str], **attributes: Any) -> list[str]: ...
+    def add(self, op: str, /, *inputs: Any, output: Any = "", **attributes: Any) -> Any:
+        """Add a node, and return the name or the names of its `output`.
+
+        An input is a name, None for an absent operand, or a list of inputs. An attribute that is
+        a `Graph` is a region.
+        """
+        output = output or f"{self.name}%{len(self.nodes)}"
+        regions = {key: v for key, v in attributes.items() if isinstance(v, Graph)}
+        plain = {key: v for key, v in attributes.items() if key not in regions}
+        outputs = (output,) if isinstance(output, str) else tuple(output)
+        operands = tuple(map(_as_operand, inputs))
+        self.nodes.append(Node(op, operands, outputs, self._share(plain), regions=regions))
+        return output
+
+    def region(self) -> Graph:
+        """A new graph for use as a region of this one, whose generated names differ from these."""
+        self._region_count += 1
+        return Graph(name=f"{self.name}r{self._region_count}")
+
+    def output(self, *names: str) -> None:
+        """Mark values as the graph's results."""
+        self.outputs += names
+
+    def _share(self, attributes: dict[str, Any]) -> Mapping[str, Any]:
+        try:
+            return self._shared.setdefault(_frozen(attributes), attributes)
+        except TypeError:  # an attribute that cannot be hashed
+            return attributes
+
+
+def _as_operand(source: Any) -> Operand:
+    if source is None or isinstance(source, str):
+        return source or ""
+    if not isinstance(source, (list, tuple)):
+        raise TypeError(f"an input is the name of a value or a list of such, not {source!r}")
+    return tuple(map(_as_operand, source))
+
+
+def _frozen(item: Any) -> tuple[Any, ...]:
+    if isinstance(item, dict):
+        return tuple((key, _frozen(value)) for key, value in item.items())
+    if isinstance(item, (list, tuple)):
+        return (list, *map(_frozen, item))
+    return type(item), item

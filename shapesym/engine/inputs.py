@@ -1,0 +1,71 @@
+"""The symbols of a graph's inputs."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from shapesym.dims import UNKNOWN, Dim, Symbol, ge
+from shapesym.dims.nodes import sort_key
+from shapesym.engine.graph import Graph
+from shapesym.engine.naming import may_hold_sizes
+from shapesym.facts import Facts
+from shapesym.values import RankedTensorArray, Tensor, TensorList, Value
+from shapesym.values.passes import formulas_in
+
+
+def axis_name(input_name: str, axis: int | str) -> str:
+    """The name of a size that its input leaves unnamed."""
+    return f"{re.sub(r'[^0-9A-Za-z_]+', '_', input_name).strip('_') or 'input'}_dim{axis}"
+
+
+def name_inputs(graph: Graph) -> tuple[dict[str, Value], list[Symbol], set[Symbol]]:
+    """The inputs with a symbol for each unknown, their symbols in order, and the made-up ones."""
+    taken = {symbol.name for symbol in _symbols_in_order(graph.inputs)}
+    unnamed = set(graph.unnamed)
+
+    def size(found: Dim, name: str) -> Dim:
+        if found is not UNKNOWN:
+            return found
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        unnamed.add(Symbol(name))
+        return Symbol(name)
+
+    def sized(name: str, tensor: Tensor) -> Tensor:
+        if tensor.shape is None or UNKNOWN not in tensor.shape:
+            return tensor
+        shape = [size(found, axis_name(name, axis)) for axis, found in enumerate(tensor.shape)]
+        return replace(tensor, shape=tuple(shape))
+
+    def named(name: str, value: Value) -> Value:
+        if isinstance(value, TensorList):
+            items = [sized(f"{name}_{index}", item) for index, item in enumerate(value.items)]
+            return replace(value, items=tuple(items))
+        if isinstance(value, RankedTensorArray):
+            return replace(value, size=size(value.size, axis_name(name, "s")))
+        if isinstance(value, Tensor) and may_hold_sizes(value):
+            elements = enumerate(value.elements or ())
+            data = [Symbol(name, index) if e is UNKNOWN else e for index, e in elements]
+            return replace(value, data=tuple(data))
+        return sized(name, value) if isinstance(value, Tensor) else value
+
+    inputs = {name: named(name, value) for name, value in graph.inputs.items()}
+    return inputs, _symbols_in_order(inputs), unnamed
+
+
+def _symbols_in_order(inputs: dict[str, Value]) -> list[Symbol]:
+    found = [item for value in dict.fromkeys(inputs.values()) for item in formulas_in(value)]
+    return list(dict.fromkeys(s for item in found for s in sorted(item.symbols, key=sort_key)))
+
+
+def declare_inputs(facts: Facts, graph: Graph) -> dict[str, Value]:
+    """Tell the facts of the inputs' symbols, and return the inputs in terms of them."""
+    inputs, symbols, unnamed = name_inputs(graph)
+    for symbol in symbols:
+        facts.declare(symbol, named=symbol not in unnamed)
+    for value in inputs.values():
+        for size in value.shape or () if isinstance(value, Tensor) else ():
+            facts.learn(ge(size, 0))
+    return inputs

@@ -1,0 +1,62 @@
+"""Giving each unknown in a value a symbol, so that its later uses stay tied together."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Symbol
+from shapesym.facts import Facts
+from shapesym.values import Element, RankedTensorArray, Tensor, Value
+from shapesym.values.passes import Rewriter
+from shapesym.values.variants import constant_count
+
+MAX_FORMULA = 400  # parts; a longer formula helps nobody, and would slow down all that follows
+MAX_NAMED_ELEMENTS = 8
+INDEX_DTYPES = ("int32", "int64")
+
+
+def may_hold_sizes(tensor: Tensor) -> bool:
+    """Whether a tensor is small enough, and of the right dtype, for its elements to get symbols."""
+    return tensor.dtype in INDEX_DTYPES and (
+        0 < (constant_count(tensor.shape) or 0) <= MAX_NAMED_ELEMENTS
+    )
+
+
+class NameUnknowns(Rewriter):
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+
+    def _size(self, size: Dim) -> Dim:
+        if isinstance(size, int):
+            return size
+        if not isinstance(size, Expr) or size.size > MAX_FORMULA:
+            return self._facts.fresh()
+        if all(symbol.is_size for symbol in size.symbols):
+            return size
+        return self._facts.name_size(size)
+
+    def _element(self, item: Element, named: bool) -> Element:
+        if isinstance(item, Formula) and item.size > MAX_FORMULA:
+            item = UNKNOWN
+        return self._facts.fresh_element() if named and item is UNKNOWN else item
+
+    def _vector_name(self, name: Symbol | None) -> Symbol:
+        return self._facts.fresh() if name is None else name
+
+    def visit_tensor(self, value: Tensor) -> Value:
+        may_be_shape = value.dtype is None or value.dtype in INDEX_DTYPES
+        if value.shape is None:
+            content = self._vector_name(value.data_name) if may_be_shape else None
+            return replace(value, shape_name=self._vector_name(value.shape_name), data_name=content)
+        shape = tuple([self._size(size) for size in value.shape])
+        if shape != value.shape:
+            is_new_vector = may_be_shape and value.shape == (UNKNOWN,)
+            content = self._vector_name(value.data_name) if is_new_vector else value.data_name
+            return replace(value, shape=shape, data_name=content)
+        named = may_hold_sizes(value)
+        items = value.elements if named else value.data
+        data = items and tuple([self._element(item, named) for item in items])
+        return value if data == value.data else replace(value, data=data)
+
+    def visit_array(self, value: RankedTensorArray) -> Value:
+        return replace(value, size=self._size(value.size))

@@ -1,0 +1,47 @@
+"""Which rule an operator has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from shapesym.engine.rules import Rule
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Registry:
+    """Rules by operator name. One that is added here overrides the parents', and leaves them be."""
+
+    def __init__(self, *parents: Registry) -> None:
+        self._parents = parents
+        self._rules: dict[str, dict[int, Rule]] = {}
+
+    def rule(self, *ops: str, since: int = 0, every_attribute: bool = False) -> Callable[[F], F]:
+        """A decorator that makes a function the rule of some operators, from version `since` on."""
+
+        def register(function: F) -> F:
+            for op in ops:
+                rule = Rule(function, every_attribute=every_attribute)
+                self._rules.setdefault(op, {})[since] = rule
+            return function
+
+        return register
+
+    def add(self, ops: str, function: Callable[..., Any], *, since: int = 0) -> None:
+        """Make a function the rule of the operators in a text such as `"Sin Cos Tan"`."""
+        self.rule(*ops.split(), since=since)(function)
+
+    def find(self, op: str, version: int = 0) -> Rule | None:
+        """The rule for an operator at a version, where 0 is the newest."""
+        versions = [since for since in self._rules.get(op, ()) if not 0 < version < since]
+        if versions:
+            return self._rules[op][max(versions)]
+        return next(filter(None, (parent.find(op, version) for parent in self._parents)), None)
+
+    def __contains__(self, op: str) -> bool:
+        return self.find(op) is not None
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of the operators that have a rule, sorted."""
+        return iter(sorted(set(self._rules).union(*self._parents)))

@@ -1,0 +1,367 @@
+"""`Facts`: what is known about sizes, and the only judge of conditions on them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self, cast, overload
+
+from shapesym.dims import (
+    FALSE,
+    TRUE,
+    UNKNOWN,
+    Condition,
+    ConditionLike,
+    Dim,
+    DimLike,
+    Expr,
+    Known,
+    Symbol,
+    Truth,
+    Unknown,
+    any_of,
+    condition,
+    dim,
+    eq,
+    ge,
+    le,
+)
+from shapesym.dims.choices import not_one
+from shapesym.dims.intervals import Interval
+from shapesym.dims.logic import conjuncts, negate
+from shapesym.dims.nodes import NonNegative, Zero
+from shapesym.dims.parsing import formula, known_condition
+from shapesym.errors import InputError, ShapeError
+from shapesym.facts.bounding import tightest_bounds
+from shapesym.facts.claims import clashing
+from shapesym.facts.equalities import DATA, FRESH, NAMED_INPUT, UNNAMED_INPUT, Rank, solve
+from shapesym.facts.knowledge import Knowledge
+from shapesym.facts.prover import THOROUGH
+from shapesym.facts.simplifier import Simplifier
+from shapesym.facts.statements import Source, Statement, without_implied
+
+Origins = list[object]
+
+
+class Facts:
+    """The user's assumptions, and all that rules learn. Answers are true, false or unknown.
+
+    >>> facts = Facts(assume=["h % 4 == 0"])
+    >>> facts.decide("h // 4 * 4 == h"), facts.decide("h == 3"), facts.decide("h == 4")
+    (True, False, None)
+    """
+
+    def __init__(self, assume: Iterable[ConditionLike] | ConditionLike = ()) -> None:
+        self.origin: object = None  # the node to credit with what is stated next
+        self.effort = THOROUGH  # the prover's budget for each question
+        self.fresh_symbols: dict[Symbol, Source] = {}
+        self._known = Knowledge()
+        self._simplify = Simplifier(self._known)
+        self._ranks: dict[Symbol, Rank] = {}
+        self._fresh_count = 0
+        self._opaque: dict[Hashable, Symbol] = {}
+        self._required: dict[Condition, Origins] = {}
+        self._assumed: dict[Condition, Origins] = {}
+        self._stated: dict[Condition, list[Origins]] = {}
+        self._credits: list[Origins] = []
+        self._reusable = True
+        self._may_be_empty: set[Symbol] = set()
+        self._assumed_filled: set[Symbol] = set()
+        several = isinstance(assume, Iterable) and not isinstance(assume, str)
+        for assumption in cast(Iterable[ConditionLike], assume if several else [assume]):
+            self.assume(assumption)
+
+    # Questions
+
+    def decide(self, claim: ConditionLike) -> bool | None:
+        """True or False where that is proved, else None."""
+        claim = self._settled(condition(claim))
+        if isinstance(claim, Unknown):
+            return None
+        if self._known.proves(claim, self.effort):
+            return True
+        return False if self._known.proves(negate(claim), self.effort) else None
+
+    def proves(self, claim: ConditionLike) -> bool:
+        """Whether a claim is proved. False means "not proved", never "false"."""
+        claim = self._settled(condition(claim))
+        return isinstance(claim, Condition) and self._known.proves(claim, self.effort)
+
+    def equal(self, a: DimLike, b: DimLike) -> bool:
+        """Whether two dims are proved equal."""
+        if type(a) is int and type(b) is int:
+            return a == b
+        return (a is b and a is not UNKNOWN and isinstance(a, Expr)) or self.proves(eq(a, b))
+
+    def divides(self, divisor: DimLike, size: DimLike) -> bool | None:
+        """Whether `size` is a multiple of `divisor`; None if that is not known."""
+        divisor = dim(divisor)
+        if divisor == 0:
+            return self.decide(eq(size, 0))
+        return self.decide(eq(dim(size) % divisor, 0))
+
+    def bounds(self, size: DimLike) -> Interval:
+        """A lower and an upper bound, each None where there is none to be found."""
+        size = self.simplify(dim(size))
+        return (None, None) if isinstance(size, Unknown) else tightest_bounds(self._known, size)
+
+    @overload
+    def simplify(self, item: Known) -> Known: ...
+    @overload
+    def simplify(self, item: Condition) -> Condition: ...
+    @overload
+    def simplify(self, item: Unknown) -> Unknown: ...
+    @overload
+    def simplify(self, item: str) -> Dim | Condition: ...
+    def simplify(self, item: Any) -> Any:
+        """The shortest formula found that equals a dim or a condition wherever the facts hold."""
+        if type(item) is int:
+            return item
+        item = formula(item)
+        try:
+            return item if item is UNKNOWN else self._simplify(item)
+        except ArithmeticError as error:
+            raise ShapeError(f"{item} has no value: {error}") from None
+
+    def _settled(self, claim: Truth) -> Truth:
+        """A claim about simplified dims, which is all that the prover needs."""
+        if isinstance(claim, Unknown):
+            return claim
+        try:
+            return self._simplify.operands_of(claim)
+        except ArithmeticError:
+            return UNKNOWN
+
+    @property
+    def requirements(self) -> tuple[Statement, ...]:
+        """What was required in the current scope, without what follows from the rest."""
+        kept = without_implied(list(self._required), list(self._assumed))
+        return tuple(_statement(required, self._required[required]) for required in kept)
+
+    @property
+    def assumptions(self) -> tuple[Statement, ...]:
+        """What the user assumed, and what rules chose to assume."""
+        kept = without_implied([c for c, origins in self._assumed.items() if origins], ())
+        chosen = set(kept)
+        return tuple(
+            _statement(assumed, origins)
+            for assumed, origins in self._assumed.items()
+            if not origins or assumed in chosen
+        )
+
+    # Statements
+
+    def assume(self, assumption: ConditionLike) -> None:
+        """Take a condition as given. Raises InputError if it contradicts those before it."""
+        parsed = known_condition(assumption)
+        if self.decide(parsed) is False:
+            earlier = [*self._assumed, *self._required]
+            others = [str(c) for c in clashing((*earlier, parsed)) if c is not parsed]
+            if not others:
+                raise InputError(f"the assumption `{assumption}` never holds")
+            raise InputError(
+                f"the assumption `{assumption}` contradicts `{'` and `'.join(others)}`"
+            )
+        if parsed is not TRUE:
+            self._known.set(self._assumed, parsed, [])
+            self.learn(parsed)
+
+    def require(self, needed: ConditionLike, reason: str = "", *clash: Dim) -> None:
+        """State what an operation needs to run. Raises ShapeError if that cannot hold.
+
+        `reason` says what is wrong then; each `{}` in it stands for one dim of `clash`.
+        """
+        if needed is TRUE:
+            return
+        needed = condition(needed)
+        if isinstance(needed, Unknown):
+            return
+        if needed not in self._stated:
+            simplified = self.simplify(needed)
+            if simplified is FALSE:
+                raise self._failure(needed, reason, clash)
+            credits = [self._required.setdefault(part, []) for part in conjuncts(simplified)]
+            self._known.set(self._stated, needed, credits)
+            self.learn(simplified)
+        self._credit(self._stated[needed])
+
+    def require_equal(self, a: Dim, b: Dim, reason: str = "{} and {} must be equal") -> Dim:
+        """Require two dims to be equal, and return the one that they then are."""
+        if a == b or b is UNKNOWN:
+            return a
+        if a is UNKNOWN:
+            return b
+        self.require(eq(a, b), reason, a, b)
+        a, b = self.simplify(a), self.simplify(b)
+        return b if isinstance(a, Expr) and (not isinstance(b, Expr) or b.size < a.size) else a
+
+    def broadcast(self, a: Dim, b: Dim) -> Dim:
+        """Require two dims to broadcast, and return the result."""
+        if a == b or b == 1:
+            return a
+        if a == 1:
+            return b
+        if isinstance(a, Unknown) or isinstance(b, Unknown):
+            known = b if isinstance(a, Unknown) else a
+            return known if self.proves(~eq(known, 1)) else UNKNOWN
+        self.require(any_of(eq(a, b), eq(a, 1), eq(b, 1)), "cannot broadcast {} with {}", a, b)
+        return self.simplify(not_one((a, b)))
+
+    def learn(self, fact: ConditionLike) -> None:
+        """Add what holds by construction, such as a bound on a fresh symbol. It is not listed."""
+        fact = self._settled(condition(fact))
+        for part in conjuncts(fact) if isinstance(fact, Condition) else ():
+            if part is FALSE:
+                raise ShapeError("the conditions on the sizes contradict each other")
+            self._known.add(part)
+            if type(part) is Zero or (
+                type(part) is NonNegative and self._known.bounds(part.args[0]) == (0, 0)
+            ):
+                self._learn_equality(part.args[0])
+
+    def _learn_equality(self, zero: Expr) -> None:
+        if not (solution := solve(zero, self._rank)):
+            return
+        old, new = solution
+        if not isinstance(old, Symbol):
+            self._known.add_rewrite(old, new)
+            return
+        restated = self._known.about(old)
+        self._known.add_rewrite(old, new)
+        for fact in (ge(new, 0), *restated) if old.is_size else restated:
+            self.learn(fact)
+
+    def try_assume(self, choice: Truth) -> bool:
+        """Assume what keeps a formula short, if the promise allows it; say whether it holds now.
+
+        Only the sizes of inputs may be assumed about, and never that a cache is not empty.
+        """
+        if isinstance(choice, Unknown):
+            return False
+        choice = self.simplify(choice)
+        if choice is TRUE or choice is FALSE:
+            return choice is TRUE
+        if any(self._rank(symbol)[0] >= FRESH for symbol in choice.symbols):
+            return False
+        may_be_zero = (size for size in choice.symbols if not self.proves(ge(size, 1)))
+        filled = {size for size in may_be_zero if self.proves(any_of(~choice, ge(size, 1)))}
+        if filled & self._may_be_empty:
+            return False
+        self._assumed_filled |= filled
+        self._credit([self._assumed.setdefault(part, []) for part in conjuncts(choice)])
+        self.learn(choice)
+        return True
+
+    def note_cache_length(self, size: Symbol) -> None:
+        """Mark a size as one for which 0 is an ordinary value, never to be assumed away."""
+        self._may_be_empty.add(size)
+
+    def _credit(self, credits: list[Origins]) -> None:
+        self._credits += credits
+        for origins in credits:
+            if not origins or origins[-1] is not self.origin:
+                origins.append(self.origin)
+
+    def _failure(self, needed: Condition, reason: str, clash: tuple[Dim, ...]) -> ShapeError:
+        message = reason.format(*clash) if reason else f"{needed} cannot hold"
+        stated = {**self._assumed, **self._required}
+        causes = [] if needed is FALSE else clashing((*stated, needed))
+        given = [
+            f"{cause} ({origin})" if (origin := _statement(cause, stated[cause]).origin) else cause
+            for cause in causes
+            if cause in stated
+        ]
+        because = f", given {' and '.join(map(str, given))}" if given else ""
+        return ShapeError(message + because, clash)
+
+    @contextmanager
+    def scope(self, *given: ConditionLike) -> Iterator[Self]:
+        """A nested scope in which `given` holds. What is learnt in it is forgotten on leaving.
+
+        Raises ShapeError if `given` cannot hold.
+        """
+        outer, self._required = self._required, {}
+        try:
+            with self._known.scope():
+                for fact in given:
+                    if self.decide(fact) is False:
+                        raise ShapeError(f"{fact} cannot hold")
+                    self.learn(self.simplify(condition(fact)))
+                yield self
+        finally:
+            self._required = outer
+
+    # Symbols
+
+    def declare(self, symbol: Symbol, *, named: bool = True) -> None:
+        """Introduce an input's symbol. Of equal ones, the first that the user named stays."""
+        kind = (NAMED_INPUT if named else UNNAMED_INPUT) if symbol.is_size else DATA
+        self._ranks.setdefault(symbol, (kind, len(self._ranks), ""))
+
+    def _rank(self, symbol: Symbol) -> Rank:
+        return self._ranks.get(symbol) or (NAMED_INPUT if symbol.is_size else DATA, -1, symbol.name)
+
+    def fresh(self, low: Dim = 0, high: Dim = UNKNOWN, *, key: Hashable = None) -> Symbol:
+        """A size that only a run can tell, within bounds. One `key` always gives one symbol."""
+        self._reusable = False
+        if key is not None and key in self._opaque:
+            return self._opaque[key]
+        size = self._new_symbol(FRESH)
+        self.learn(ge(size, low))
+        self.learn(le(size, high))
+        if key is not None:
+            self._known.set(self._opaque, key, size)
+        return size
+
+    def fresh_element(self) -> Symbol:
+        """An integer of either sign that only a run can tell."""
+        self._reusable = False
+        return self._new_symbol(DATA, 0)
+
+    def name_size(self, size: Expr) -> Known:
+        """Give a size that is read from tensor data a symbol, which then stands for it."""
+        low, high = self._known.bounds(size)
+        name = self.fresh(max(low or 0, 0), UNKNOWN if high is None else high)
+        self.fresh_symbols[name] = self.fresh_symbols[name]._replace(definition=size)
+        self.learn(eq(name, size))
+        rest = self._simplify(size)
+        if isinstance(rest, Expr) and not all(symbol.is_size for symbol in rest.symbols):
+            self._known.add_rewrite(rest, name)
+        return self._simplify(name)
+
+    def _new_symbol(self, kind: int, *index: int) -> Symbol:
+        while True:
+            symbol = Symbol(f"_{'d' if index else 'u'}{self._fresh_count}", *index)
+            self._fresh_count += 1
+            if symbol not in self._ranks:
+                self._ranks[symbol] = (kind, len(self._ranks), "")
+                self.fresh_symbols[symbol] = Source("" if self.origin is None else str(self.origin))
+                return symbol
+
+    # What the engine needs to reuse results
+
+    @property
+    def state(self) -> object:
+        """A token that is replaced whenever something is learnt."""
+        return self._known.memo
+
+    def begin(self, origin: object) -> None:
+        """Credit what follows to a node."""
+        self.origin, self._credits, self._reusable = origin, [], True
+
+    def effects(self) -> tuple[Origins, ...] | None:
+        """The origins of all that was stated since `begin`; None if a fresh symbol was made."""
+        return tuple(self._credits) if self._reusable else None
+
+    def remember(self, table: dict[Any, Any], key: Hashable, value: object) -> None:
+        """Make an entry that rests on the facts so far, and so ends with the current scope."""
+        self._known.set(table, key, value)
+
+    def caches_assumed_filled(self) -> set[Symbol]:
+        """Sizes that were assumed not to be 0 before they turned out to be lengths of caches."""
+        return self._may_be_empty & self._assumed_filled
+
+
+def _statement(stated: Condition, origins: Origins) -> Statement:
+    labels = (str(origin) for origin in origins if origin is not None)
+    return Statement(stated, tuple(dict.fromkeys(labels)))

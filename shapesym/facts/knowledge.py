@@ -1,0 +1,172 @@
+"""The store behind `Facts`: ranges, residues, rewrites and premises, with an undo trail."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from shapesym.dims import FALSE, TRUE, Condition, Expr, Known, Symbol
+from shapesym.dims.intervals import Interval, bounds_from_operands, intersect
+from shapesym.dims.logic import conjuncts, is_non_negative
+from shapesym.dims.nodes import And, Mod, NonNegative, NonZero, Or, Sum, Zero, sort_key
+from shapesym.dims.polynomial import primitive_part
+from shapesym.facts.congruences import ANY, Congruence, both, congruence_from_operands
+from shapesym.facts.prover import QUICK, entails
+
+MAX_PREMISES = 32
+
+_ABSENT = object()
+
+
+class Knowledge:
+    """Conditions that hold, indexed so that a query costs the same however many there are."""
+
+    def __init__(self) -> None:
+        self.rewrites: dict[Expr, Known] = {}
+        # Results that hold until more is learnt. A new dict marks each new state.
+        self.memo: dict[Any, Any] = {}
+        self._ranges: dict[Expr, Interval] = {}
+        self._residues: dict[Expr, Congruence] = {}
+        # For each symbol, the premises and the keys of `_ranges` that mention it.
+        self._mentions: dict[Symbol, dict[Condition | Expr, None]] = {}
+        self._trail: list[tuple[dict[Any, Any], Any, Any]] | None = None
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Forget on leaving what is added inside."""
+        outer_trail, outer_memo = self._trail, self.memo
+        trail = self._trail = []
+        try:
+            yield
+        finally:
+            for table, key, old in reversed(trail):
+                if old is _ABSENT:
+                    del table[key]
+                else:
+                    table[key] = old
+            self._trail, self.memo = outer_trail, outer_memo
+
+    def set(self, table: dict[Any, Any], key: Any, value: Any) -> None:
+        """Make an entry that the end of the current scope undoes."""
+        if self._trail is not None:
+            self._trail.append((table, key, table.get(key, _ABSENT)))
+        table[key] = value
+
+    def add(self, condition: Condition) -> None:
+        self.memo = {}
+        for part in conjuncts(condition):
+            if type(part) is NonNegative:
+                self._add_bound(part.args[0])
+                continue
+            self._mention(part)
+            if type(part) is Zero:
+                self._add_residue(part.args[0])
+
+    def add_rewrite(self, old: Expr, new: Known) -> None:
+        self.memo = {}
+        self.set(self.rewrites, old, new)
+
+    def _mention(self, entry: Condition | Expr) -> None:
+        for symbol in entry.symbols:
+            self.set(self._mentions.setdefault(symbol, {}), entry, None)
+
+    def _add_bound(self, dim: Expr) -> None:
+        sign, part, constant = primitive_part(dim)
+        bound = (-constant, None) if sign > 0 else (None, constant)
+        self.set(self._ranges, part, intersect(self._ranges.get(part, bound), bound))
+        self._mention(part)
+
+    def _add_residue(self, dim: Expr) -> None:
+        _, atom, constant = primitive_part(dim)
+        if type(atom) is Mod and type(modulus := atom.args[1]) is int:
+            scale, part, offset = primitive_part(atom.args[0])
+            learnt = (modulus, (-constant - offset) * pow(scale, -1, modulus) % modulus)
+            self.set(self._residues, part, both(self._residues.get(part, ANY), learnt))
+
+    def bounds(self, dim: Known) -> Interval:
+        """Bounds by interval arithmetic alone."""
+        if isinstance(dim, int):
+            return dim, dim
+        found: Interval | None = self.memo.get(("bounds", dim))
+        if found is None:
+            found = bounds_from_operands(dim, self.bounds)
+            scale, part, constant = primitive_part(dim) if type(dim) is Sum else (1, dim, 0)
+            if part in self._ranges:
+                ends = [None if b is None else scale * b + constant for b in self._ranges[part]]
+                found = intersect(found, (ends[scale < 0], ends[scale > 0]))
+            self.memo["bounds", dim] = found
+        return found
+
+    def congruence(self, dim: Known) -> Congruence:
+        if isinstance(dim, int):
+            return 0, dim
+        found: Congruence | None = self.memo.get(("congruence", dim))
+        if found is None:
+            found = congruence_from_operands(dim, self.congruence)
+            scale, part, constant = primitive_part(dim) if type(dim) is Sum else (1, dim, 0)
+            if part in self._residues:
+                modulus, residue = self._residues[part]
+                found = both(found, (abs(scale) * modulus, scale * residue + constant))
+            self.memo["congruence", dim] = found
+        return found
+
+    def decide_by_bounds(self, condition: Condition) -> bool | None:
+        kind = type(condition)
+        if kind is And or kind is Or:
+            verdicts = [self.decide_by_bounds(part) for part in condition.args]
+            decisive = kind is Or
+            return decisive if decisive in verdicts else None if None in verdicts else not decisive
+        low, high = self.bounds(condition.args[0])
+        if high is not None and high < 0:
+            return kind is NonZero
+        if low is not None and (low > 0 or (low == 0 and (kind is NonNegative or high == 0))):
+            return kind is NonNegative or (kind is Zero) == (low == 0)
+        return None
+
+    def proves(self, condition: Condition, effort: int = QUICK) -> bool:
+        """Whether a condition follows. Symbols that have a rewrite must be gone from it."""
+        if condition is TRUE or condition is FALSE:
+            return condition is TRUE
+        verdict: bool | None = self.memo.get((effort, condition))
+        if verdict is None:
+            verdict = self.decide_by_bounds(condition)
+            if verdict is None:
+                verdict = entails(self.premises(condition.symbols), condition, effort)
+            self.memo[effort, condition] = verdict
+        return verdict
+
+    def premises(self, symbols: frozenset[Symbol]) -> tuple[Condition, ...]:
+        """The conditions nearest to some symbols, through the symbols that they share."""
+        found: tuple[Condition, ...] | None = self.memo.get(symbols)
+        if found is None:
+            found = self.memo[symbols] = self._nearest(symbols)
+        return found
+
+    def _nearest(self, symbols: frozenset[Symbol]) -> tuple[Condition, ...]:
+        queue, seen = sorted(symbols, key=sort_key), set(symbols)
+        entries: dict[Condition | Expr, None] = {s: None for s in queue if s in self._ranges}
+        for symbol in queue:
+            for entry in reversed(self._mentions.get(symbol, {})):
+                if len(entries) >= MAX_PREMISES:
+                    return self._as_conditions(entries)
+                if entry not in entries and not any(s in self.rewrites for s in entry.symbols):
+                    entries[entry] = None
+                    queue += sorted(entry.symbols - seen, key=sort_key)
+                    seen |= entry.symbols
+        return self._as_conditions(entries)
+
+    def about(self, symbol: Symbol) -> tuple[Condition, ...]:
+        """Every condition that mentions a symbol."""
+        return self._as_conditions(self._mentions.get(symbol, {}))
+
+    def _as_conditions(self, entries: dict[Condition | Expr, None]) -> tuple[Condition, ...]:
+        conditions = []
+        for entry in entries:
+            if isinstance(entry, Condition):
+                conditions.append(entry)
+                continue
+            low, high = self._ranges[entry]
+            conditions += [] if low is None else [is_non_negative(entry - low)]
+            conditions += [] if high is None else [is_non_negative(high - entry)]
+        return tuple(conditions)

@@ -1,0 +1,304 @@
+"""The shortest form of a dim or a condition, given what is known.
+
+Operands are simplified first. A rewrite either removes an atom or is kept only when it has fewer
+operators, so simplifying ends.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from math import gcd
+from typing import Any, TypeVar, overload
+
+from shapesym.dims import FALSE, TRUE, Condition, Expr, Known, choices, nodes
+from shapesym.dims.logic import conjoin, disjoin, is_non_negative, is_zero, negate
+from shapesym.dims.nodes import FloorDiv, Max, Min, Mod, Sum
+from shapesym.dims.polynomial import (
+    common_factor,
+    divide_monomial,
+    factors_of,
+    from_sorted_terms,
+    primitive_part,
+    terms_of,
+)
+from shapesym.dims.printing import operator_count
+from shapesym.dims.traversal import Substitution, is_total, map_operands
+from shapesym.errors import LimitError
+from shapesym.facts.knowledge import Knowledge
+
+F = TypeVar("F", Known, Condition)
+
+_MAX_COMPARED = 8  # operands and terms are tried in pairs or one by one
+
+
+class Simplifier:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._known = knowledge
+
+    @overload
+    def __call__(self, formula: Known) -> Known: ...
+    @overload
+    def __call__(self, formula: Condition) -> Condition: ...
+    def __call__(self, formula: Any) -> Any:
+        if type(formula) is int:
+            return formula
+        memo = self._known.memo
+        result = memo.get(formula)
+        if result is None:
+            memo[formula] = formula  # stands if two rewrites lead back to each other
+            try:
+                result = self._step(formula)
+                if result is not formula:
+                    result = self(result)
+            except LimitError:
+                result = formula
+            except ArithmeticError:
+                del memo[formula]
+                raise
+            memo[formula] = result
+        return result
+
+    def operands_of(self, condition: Condition) -> Condition:
+        """A condition with its dims simplified, but nothing decided."""
+        nested = type(condition) in (nodes.And, nodes.Or)
+        return map_operands(condition, self.operands_of if nested else self)
+
+    def _step(self, formula: Any) -> Any:
+        if formula in self._known.rewrites:
+            return self._known.rewrites[formula]
+        if (rebuilt := map_operands(formula, self)) is not formula:
+            return rebuilt
+        if isinstance(formula, Condition):
+            return self._condition(formula)
+        low, high = self._known.bounds(formula)
+        if low is not None and low == high:
+            return low
+        match type(formula):
+            case nodes.Sum | nodes.Product:
+                return self._sum(formula)
+            case nodes.FloorDiv:
+                return self._quotient(formula)
+            case nodes.Mod:
+                return self._remainder(formula)
+            case nodes.Min | nodes.Max:
+                return self._extreme(formula)
+            case nodes.Broadcast:
+                return self._broadcast(formula)
+            case nodes.Select:
+                return self._select(formula)
+        return formula
+
+    def _at_most(self, a: Known, b: Known) -> bool:
+        return self._known.proves(is_non_negative(b - a))
+
+    def _residue(self, dim: Known, divisor: Known) -> int | None:
+        """`dim % divisor`, if it is known to be a constant."""
+        if not isinstance(divisor, int):
+            return 0 if self._known.proves(is_zero(dim % divisor)) else None
+        modulus, residue = self._known.congruence(dim)
+        return None if modulus % divisor else residue % divisor
+
+    def _sum(self, dim: Expr) -> Known:
+        for term, cofactor, atom in _atoms_in_terms(dim):
+            if type(atom) is not FloorDiv:
+                continue
+            x, c = _operands(atom)
+            common = common_factor(cofactor, c)
+            if common != 1 and (residue := self._residue(x, c)) is not None:
+                # g*(x // (g*c)) == (x - r) // c, if x % (g*c) == r
+                return dim - term + cofactor // common * ((x - residue) // (c // common))
+        return _shortest(dim, self._other_remainders(dim))
+
+    def _other_remainders(self, dim: Expr) -> Iterator[Known]:
+        """`dim` with `x % c` written as `x - c*(x // c)`, or the other way round."""
+        if (expanded := _without_remainders(dim)) is not dim:
+            yield expanded
+        if 1 < len(terms_of(dim)[0]) <= _MAX_COMPARED:
+            for term, cofactor, atom in _atoms_in_terms(dim):
+                if type(atom) is FloorDiv and cofactor % atom.args[1] == 0:
+                    x, c = _operands(atom)
+                    yield dim - term + cofactor // c * (x - x % c)
+
+    def _quotient(self, dim: Expr) -> Known:
+        x, divisor = _operands(dim)
+        if not isinstance(divisor, int):
+            return self._symbolic_quotient(dim, x, divisor)
+        constant = terms_of(x)[1]
+        modulus, residue = self._known.congruence(x)
+        # Dropping less than x % g from x cannot change x // (g*c).
+        if slack := min(residue % gcd(modulus, divisor), constant):
+            return (x - slack) // divisor
+        return _shortest(dim, [_without_remainders(x) // divisor])
+
+    def _symbolic_quotient(self, dim: Expr, x: Known, divisor: Expr) -> Known:
+        if self._at_most(0, x) and self._at_most(x + 1, divisor):
+            return 0
+        options = [_without_remainders(x) // _without_remainders(divisor)]
+        # Scaling both sides turns an exact h // 2 in the divisor back into h, which may cancel.
+        scale = 1
+        for _, _, atom in _atoms_in_terms(divisor):
+            if type(atom) is FloorDiv and type(c := atom.args[1]) is int:
+                scale *= c if self._residue(*atom.args) is not None else 1
+        if scale > 1:
+            options.append(self(x * scale) // self(divisor * scale))
+        return _shortest(dim, options)
+
+    def _remainder(self, dim: Expr) -> Known:
+        x, divisor = _operands(dim)
+        if (residue := self._residue(x, divisor)) is not None:
+            return residue
+        if not isinstance(divisor, int):
+            return x if self._at_most(0, x) and self._at_most(x + 1, divisor) else dim
+        low, high = self._known.bounds(x)
+        if low is not None and high is not None and low // divisor == high // divisor:
+            return x - low // divisor * divisor
+        return dim
+
+    def _extreme(self, dim: Expr) -> Known:
+        is_min = type(dim) is Min
+        pick = choices.least if is_min else choices.greatest
+        # Of two that are equal the longer goes, so it is tried first.
+        operands = sorted(dim.args, key=operator_count, reverse=True)
+        for loser in operands if len(operands) <= _MAX_COMPARED else ():
+            best = pick([other for other in operands if other != loser])
+            if self._at_most(best, loser) if is_min else self._at_most(loser, best):
+                return best
+        return dim
+
+    def _broadcast(self, dim: Expr) -> Known:
+        operands = sorted(dim.args, key=operator_count, reverse=True)
+        for loser in operands if len(operands) <= _MAX_COMPARED else ():
+            others = [other for other in operands if other != loser]
+            # An operand adds nothing if it is 1 whenever all the others are.
+            differs = [negate(is_zero(other - 1)) for other in others]
+            if self._known.proves(disjoin([*differs, is_zero(loser - 1)])):
+                return choices.not_one(others)
+        return dim
+
+    def _select(self, dim: Expr) -> Known:
+        test, then, otherwise = dim.args
+        options: list[Known] = [otherwise, then]
+        if type(test) is nodes.Zero and _is_parity(test.args[0]):
+            # A test on a dim that is 0 or 1 is that dim: `a + 1 if n % 2 == 1 else a`.
+            _, bit, constant = primitive_part(test.args[0])
+            options.append(otherwise + (then - otherwise) * (bit if constant else 1 - bit))
+        options += [choices.least((then, otherwise)), choices.greatest((then, otherwise))]
+        for option in options:
+            shorter = operator_count(option) < operator_count(dim)
+            if shorter and is_total(option) and self._known.proves(is_zero(dim - option)):
+                return option
+        with suppress(ArithmeticError):
+            return choices.choose(test, self._given(test, then), self._given(~test, otherwise))
+        return dim
+
+    def _given(self, test: Condition, dim: Known) -> Known:
+        if isinstance(dim, int):
+            return dim
+        with self._known.scope():
+            self._known.add(test)
+            return _shortest(dim, [self(dim)])
+
+    def _condition(self, condition: Condition) -> Condition:
+        if self._known.proves(condition):
+            return TRUE
+        if self._known.proves(negate(condition)):
+            return FALSE
+        if type(condition) in (nodes.And, nodes.Or):
+            return self._without_implied_part(condition)
+        options = (self(option) for option in self._restatements(condition))
+        return _shortest(condition, options)
+
+    def _without_implied_part(self, condition: Condition) -> Condition:
+        is_and = type(condition) is nodes.And
+        parts = sorted(condition.args, key=operator_count, reverse=True)
+        for part in parts if len(parts) <= _MAX_COMPARED and is_total(condition) else ():
+            rest = (conjoin if is_and else disjoin)(other for other in parts if other is not part)
+            if self._known.proves(~rest | part if is_and else ~part | rest):
+                return rest
+        return condition
+
+    def _restatements(self, comparison: Condition) -> Iterator[Condition]:
+        """Conditions that say the same as a comparison, and may be shorter."""
+        (dim,) = comparison.args
+        if type(comparison) is nodes.NonZero:
+            yield from map(negate, self._restatements(negate(comparison)))
+            return
+        relation = is_zero if type(comparison) is nodes.Zero else is_non_negative
+        common = common_factor(dim)
+        for atom in factors_of(terms_of(common)[0][0][0]) if isinstance(common, Expr) else ():
+            if self._at_most(1, atom):
+                yield relation(dim // atom)
+        terms, constant = terms_of(dim)
+        for term, cofactor, atom in _atoms_in_terms(dim) if len(terms) <= _MAX_COMPARED else ():
+            if cases := _cases(atom):
+                rest = dim - term
+                yield disjoin(when & relation(rest + cofactor * value) for when, value in cases)
+                if type(atom) in (Min, Max) and cofactor in (1, -1):
+                    yield from _bounds_on_each(relation, atom, rest, cofactor)
+                break
+        if relation is is_non_negative and len(terms) == 1 and constant == -1:
+            # A product of sizes is at least 1 when each of them is.
+            atoms = factors_of(terms[0][0])
+            if len(atoms) > 1 and all(self._at_most(0, atom) for atom in atoms):
+                yield conjoin(is_non_negative(atom - 1) for atom in atoms)
+
+
+def _bounds_on_each(relation: Any, extreme: Expr, rest: Known, sign: Any) -> Iterator[Condition]:
+    """`rest + sign*extreme` compared with 0, as comparisons of the operands."""
+    options = [rest + sign * operand for operand in extreme.args]
+    is_least = (type(extreme) is Min) == (sign == 1)
+    if relation is is_non_negative:
+        yield (conjoin if is_least else disjoin)(map(is_non_negative, options))
+    else:
+        beyond = [is_non_negative(option if is_least else -option) for option in options]
+        yield conjoin([*beyond, disjoin(map(is_zero, options))])
+
+
+def _cases(atom: Expr) -> list[tuple[Condition, Known]]:
+    """The operands that a choice may take, each with the condition under which it does."""
+    if type(atom) is nodes.Select:
+        return [(atom.args[0], atom.args[1]), (negate(atom.args[0]), atom.args[2])]
+    if type(atom) not in (Min, Max, nodes.Broadcast) or len(atom.args) > 2:
+        return []
+    a, b = atom.args
+    if type(atom) is nodes.Broadcast:
+        return [(is_zero(b - 1) | is_zero(a - b), a), (is_zero(a - 1) | is_zero(a - b), b)]
+    low, high = (a, b) if type(atom) is Min else (b, a)
+    return [(is_non_negative(b - a), low), (is_non_negative(a - b), high)]
+
+
+def _atoms_in_terms(dim: Known) -> Iterator[tuple[Known, Known, Expr]]:
+    """Each atom of each term that is no symbol, as `term, cofactor, atom`."""
+    for monomial, coefficient in terms_of(dim)[0]:
+        for atom in factors_of(monomial):
+            if atom.depth:
+                cofactor = divide_monomial(monomial, (atom,))
+                assert cofactor is not None
+                yield from_sorted_terms([(monomial, coefficient)]), cofactor * coefficient, atom
+
+
+def _without_remainders(dim: Known) -> Known:
+    remainders: list[Expr] = [atom for _, _, atom in _atoms_in_terms(dim) if type(atom) is Mod]
+    if not remainders:
+        return dim
+    expanded = {m: m.args[0] - m.args[0] // m.args[1] * m.args[1] for m in remainders}
+    result: Known = Substitution(expanded)(dim)
+    return result
+
+
+def _operands(division: Expr) -> tuple[Known, Known]:
+    return division.args[0], division.args[1]
+
+
+def _is_parity(dim: Expr) -> bool:
+    atom = primitive_part(dim)[1] if type(dim) is Sum else dim
+    return type(atom) is Mod and atom.args[1] == 2
+
+
+def _shortest(formula: F, options: Iterable[F]) -> F:
+    best = formula
+    for option in options:
+        if option is not formula and operator_count(option) < operator_count(best):
+            best = option
+    return best

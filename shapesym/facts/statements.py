@@ -1,0 +1,68 @@
+"""The conditions that come out of an analysis, and reducing them to the few that matter."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from shapesym.dims import Condition, Known, Symbol
+from shapesym.dims.nodes import sort_key
+from shapesym.dims.printing import operator_count
+from shapesym.dims.traversal import is_total
+from shapesym.facts.knowledge import MAX_PREMISES
+from shapesym.facts.prover import entails
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """A requirement or an assumption, with the nodes that state it. The user's own have none."""
+
+    condition: Condition
+    origins: tuple[str, ...] = ()
+
+    @property
+    def origin(self) -> str:
+        """The first node that states the condition, or an empty text."""
+        return self.origins[0] if self.origins else ""
+
+    def __str__(self) -> str:
+        return f"{self.condition}  # {self.origin}" if self.origins else str(self.condition)
+
+
+class Source(NamedTuple):
+    """Where a fresh symbol comes from."""
+
+    origin: str
+    definition: Known | None = None  # set for a size that is a formula of tensor data
+
+
+def without_implied(conditions: Sequence[Condition], given: Sequence[Condition]) -> list[Condition]:
+    """Drop each condition that follows from the others and from what is given, keeping order."""
+    position = {condition: index for index, condition in enumerate(conditions)}
+    mentions: dict[Symbol, dict[Condition, None]] = {}
+    for condition in (*given, *conditions):
+        for symbol in condition.symbols:
+            mentions.setdefault(symbol, {})[condition] = None
+
+    def neighbours(condition: Condition) -> tuple[Condition, ...]:
+        found = {condition: None}
+        queue, seen = sorted(condition.symbols, key=sort_key), set(condition.symbols)
+        for symbol in queue:
+            for other in reversed(mentions[symbol]):
+                if len(found) > MAX_PREMISES:
+                    return tuple(found)[1:]
+                # A later condition may have a value only because this one holds.
+                if is_total(other) or position.get(other, -1) < position[condition]:
+                    found[other] = None
+                    queue += sorted(other.symbols - seen, key=sort_key)
+                    seen |= other.symbols
+        return tuple(found)[1:]
+
+    kept = dict.fromkeys(conditions)
+    for condition in sorted(conditions, key=operator_count, reverse=True):
+        if (others := neighbours(condition)) and entails(others, condition):
+            del kept[condition]
+            for symbol in condition.symbols:
+                del mentions[symbol][condition]
+    return list(kept)

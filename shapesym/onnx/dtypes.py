@@ -1,0 +1,26 @@
+"""ONNX's element types under the names that NumPy and ml_dtypes give them."""
+
+from __future__ import annotations
+
+from onnx import TensorProto
+
+_NUMPY_NAMES = {
+    "FLOAT": "float32",
+    "DOUBLE": "float64",
+    **{
+        f"FLOAT{bits}{kind}": f"float{bits}_{kind.lower()}"
+        for bits, kinds in ((8, "E4M3FN E4M3FNUZ E5M2 E5M2FNUZ"), (6, "E2M3 E3M2"), (4, "E2M1"))
+        for kind in kinds.split()
+    },
+    "FLOAT8E8M0": "float8_e8m0fnu",
+    "FLOAT6E2M3": "float6_e2m3fn",
+    "FLOAT6E3M2": "float6_e3m2fn",
+    "FLOAT4E2M1": "float4_e2m1fn",
+}
+
+DTYPE_NAMES: dict[int, str] = {
+    code: _NUMPY_NAMES.get(name, name.lower())
+    for name, code in TensorProto.DataType.items()
+    if code
+}
+DTYPE_CODES: dict[str | None, int] = {name: code for code, name in DTYPE_NAMES.items()}

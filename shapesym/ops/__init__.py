@@ -1,0 +1,46 @@
+"""The shape logic of each operator family, as plain functions that know no graph format.
+
+Each takes a `Facts` first, requires of it what must hold, and raises ShapeError for what cannot.
+"""
+
+from shapesym.ops.creation import arange, element_count, full, shape_of
+from shapesym.ops.indexing import gather, gather_elements, gather_nd, scatter_elements, scatter_nd
+from shapesym.ops.joining import concat, stack
+from shapesym.ops.layout import expand, flatten, squeeze, tile, transpose, unsqueeze
+from shapesym.ops.pointwise import (
+    add,
+    add_n,
+    cast,
+    divide,
+    elementwise,
+    equal,
+    floor_divide,
+    greater,
+    greater_equal,
+    identity,
+    less,
+    less_equal,
+    like,
+    logical_and,
+    logical_not,
+    logical_or,
+    maximum,
+    minimum,
+    multiply,
+    negative,
+    not_equal,
+    remainder,
+    subtract,
+    where,
+)
+from shapesym.ops.reshaping import reshape
+from shapesym.ops.slicing import strided_slice
+
+__all__ = [
+    "add", "add_n", "arange", "cast", "concat", "divide", "element_count", "elementwise", "equal",
+    "expand", "flatten", "floor_divide", "full", "gather", "gather_elements", "gather_nd",
+    "greater", "greater_equal", "identity", "less", "less_equal", "like", "logical_and",
+    "logical_not", "logical_or", "maximum", "minimum", "multiply", "negative", "not_equal",
+    "remainder", "reshape", "scatter_elements", "scatter_nd", "shape_of", "squeeze", "stack",
+    "strided_slice", "subtract", "tile", "transpose", "unsqueeze", "where",
+]  # fmt: skip

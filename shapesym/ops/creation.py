@@ -1,0 +1,91 @@
+"""Operators that turn shapes into data, and data into tensors."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+from shapesym.dims import UNKNOWN, Dim, ceil_div, ge, maximum, ne, product
+from shapesym.errors import ShapeError
+from shapesym.facts import Facts
+from shapesym.ops import floats
+from shapesym.ops.movement import is_small
+from shapesym.ops.operands import Vector, scalar, shared_dtype, sizes
+from shapesym.values import Element, Tensor
+from shapesym.values.elements import INTEGER_RANGES
+from shapesym.values.variants import constant_count
+
+
+def shape_of(facts: Facts, x: Tensor, start: int = 0, end: int | None = None) -> Tensor:
+    """The sizes of the axes `start:end`, as data."""
+    if x.shape is None:
+        whole = start == 0 and end is None
+        rank = (
+            facts.fresh(key=("rank", x.shape_name))
+            if whole and x.shape_name is not None
+            else UNKNOWN
+        )
+        return Tensor([rank], "int64", data_name=x.shape_name if whole else None)
+    chosen = x.shape[start:end]
+    return Tensor([len(chosen)], "int64", chosen)
+
+
+def element_count(facts: Facts, x: Tensor) -> Tensor:
+    """The number of elements, as a scalar."""
+    return Tensor((), "int64", [facts.fresh() if x.shape is None else product(x.shape)])
+
+
+def full(facts: Facts, shape: Vector, fill: Tensor) -> Tensor:
+    """A tensor of a shape, all of whose elements are the one element of `fill`."""
+    dims = sizes(facts, shape)
+    if dims is None:
+        return Tensor(
+            None, fill.dtype, shape_name=shape.data_name if isinstance(shape, Tensor) else None
+        )
+    if fill.data and is_small(dims):
+        return Tensor(dims, fill.dtype, fill.data[:1] * (constant_count(dims) or 0))
+    return Tensor(dims, fill.dtype)
+
+
+def arange(facts: Facts, start: Tensor, limit: Tensor, step: Tensor) -> Tensor:
+    """`start, start + step, ...` up to `limit`, without it."""
+    dtype = shared_dtype(start, limit, step)
+    if dtype not in INTEGER_RANGES:
+        numbers = _only_element(start), _only_element(limit), _only_element(step)
+        return Tensor([_float_count(facts, *numbers, dtype)], dtype)
+    first, end, stride = map(scalar, (start, limit, step))
+    facts.require(ne(stride, 0), "the step is {}", stride)
+    count = facts.simplify(step_count(facts, end - first, stride))
+    if isinstance(count, int) and is_small((count,)):
+        return Tensor([count], dtype, [first + index * stride for index in range(count)])
+    ends = (first, first + (count - 1) * stride)
+    rising = facts.decide(ge(stride, 1))
+    return Tensor([count], dtype, extremes=None if rising is None else ends[:: 1 if rising else -1])
+
+
+def step_count(facts: Facts, distance: Dim, step: Dim) -> Dim:
+    """How many steps of either sign start before `distance` is covered."""
+    rising = facts.decide(ge(step, 1))
+    if rising is not None:
+        return maximum(ceil_div(distance, step) if rising else ceil_div(-distance, -step), 0)
+    return maximum(-(-distance // step), 0)
+
+
+def _only_element(x: Tensor) -> Element:
+    items = x.elements or (UNKNOWN,)
+    if len(items) > 1:
+        raise ShapeError(f"expected one number, but there are {len(items)}")
+    return items[0]
+
+
+def _float_count(
+    facts: Facts, start: Element, limit: Element, step: Element, dtype: str | None
+) -> Dim:
+    distance = floats.subtract(limit, start, dtype)
+    count = floats.ceil(floats.divide(distance, step, dtype))
+    if isinstance(start, Fraction) and isinstance(limit, Fraction) and isinstance(step, Fraction):
+        # Runtimes round the distance and the quotient at different precisions.
+        if not step or not isinstance(distance, Fraction):
+            return UNKNOWN
+        if {-((start - limit) // step), -(-distance // step)} != {count}:
+            return UNKNOWN
+    return maximum(floats.exact_parts(facts, count)[0], 0)

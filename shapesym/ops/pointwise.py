@@ -1,0 +1,166 @@
+"""Operators that work element by element, with NumPy's broadcasting."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+
+from shapesym.dims import UNKNOWN, Known, any_of, eq
+from shapesym.errors import ShapeError
+from shapesym.facts import Facts
+from shapesym.ops import scalars
+from shapesym.ops.movement import extremes_of, is_small, stretched
+from shapesym.ops.operands import Tensors, equal_shapes, flat_tensors, shared_dtype
+from shapesym.ops.scalars import Scalar
+from shapesym.values import Tensor, broadcast_shapes
+
+Unary = Callable[[Facts, Tensor], Tensor]
+Binary = Callable[[Facts, Tensor, Tensor], Tensor]
+
+
+def identity(facts: Facts, x: Tensor) -> Tensor:
+    """The operand itself, with its data."""
+    return x
+
+
+def like(facts: Facts, x: Tensor, *others: Tensor | None) -> Tensor:
+    """The shape and the dtype of the first operand, as an activation or a normalisation gives."""
+    return x.like(x.dtype)
+
+
+def elementwise(facts: Facts, *tensors: Tensor, dtype: str | None = None) -> Tensor:
+    """The operands broadcast together. The result has `dtype`, or else the one they all have."""
+    return _map(facts, None, tensors, dtype or shared_dtype(*tensors))
+
+
+def _map(
+    facts: Facts, scalar: Scalar | None, operands: tuple[Tensor, ...], dtype: str | None
+) -> Tensor:
+    if not operands:
+        raise ShapeError("there is no operand")
+    shape = operands[0].shape
+    for operand in operands[1:]:
+        shape = broadcast_shapes(facts, shape, operand.shape)
+    if shape is None:
+        shaped = [operand for operand in operands if operand.shape != ()]
+        if all(operand.shape_name is shaped[0].shape_name for operand in shaped):
+            return Tensor(None, dtype, shape_name=shaped[0].shape_name)
+    elif scalar and any(operand.data for operand in operands) and is_small(shape):
+        rows = zip(*[stretched(operand, shape) for operand in operands], strict=True)
+        return Tensor(shape, dtype, [scalar(facts, dtype, *row) for row in rows])
+    return Tensor(shape, dtype)
+
+
+def _unary(scalar: Scalar, doc: str) -> Unary:
+    def operator(facts: Facts, x: Tensor) -> Tensor:
+        return _map(facts, scalar, (x,), x.dtype)
+
+    operator.__doc__ = doc
+    return operator
+
+
+def _binary(scalar: Scalar, doc: str, dtype: str | None = None) -> Binary:
+    def operator(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+        shared = shared_dtype(a, b)
+        return _map(facts, scalar, (a, b), dtype or shared)
+
+    operator.__doc__ = doc
+    return operator
+
+
+def _shifted(result: Tensor, a: Tensor, b: Tensor, sign: int) -> Tensor:
+    """Carry the extremes through `a + sign*b`, where all elements of one side are the same."""
+    if result.data or (a.extremes is None and b.extremes is None):
+        return result
+    left, right = extremes_of(a), extremes_of(b)
+    if left is None or right is None or (left[0] != left[1] and right[0] != right[1]):
+        return result
+    low, high = right[::sign]
+    ends: tuple[Known, Known] = (left[0] + sign * low, left[1] + sign * high)
+    return Tensor(result.shape, result.dtype, extremes=ends if a.dtype == "int64" else None)
+
+
+def add(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+    """`a + b`."""
+    return _shifted(_map(facts, scalars.add, (a, b), shared_dtype(a, b)), a, b, 1)
+
+
+def subtract(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+    """`a - b`."""
+    return _shifted(_map(facts, scalars.subtract, (a, b), shared_dtype(a, b)), a, b, -1)
+
+
+multiply = _binary(scalars.multiply, "`a * b`.")
+divide = _binary(scalars.divide, "`a / b`, which for integers rounds toward zero, as in C.")
+floor_divide = _binary(scalars.floor_divide, "`a // b`, as in Python.")
+remainder = _binary(scalars.remainder, "`a % b`, with the sign of `b`, as in Python.")
+truncated_remainder = _binary(scalars.truncated_remainder, "`a % b`, with the sign of `a`.")
+minimum = _binary(scalars.minimum, "The lesser of `a` and `b`.")
+maximum = _binary(scalars.maximum, "The greater of `a` and `b`.")
+equal = _binary(scalars.equal, "`a == b`.", "bool")
+not_equal = _binary(scalars.not_equal, "`a != b`.", "bool")
+less = _binary(scalars.less, "`a < b`.", "bool")
+greater_equal = _binary(scalars.greater_equal, "`a >= b`.", "bool")
+greater = _binary(lambda f, t, a, b: scalars.less(f, t, b, a), "`a > b`.", "bool")
+less_equal = _binary(lambda f, t, a, b: scalars.greater_equal(f, t, b, a), "`a <= b`.", "bool")
+logical_and = _binary(scalars.logical_and, "`a and b`.", "bool")
+logical_or = _binary(scalars.logical_or, "`a or b`.", "bool")
+
+logical_not = _unary(scalars.logical_not, "`not x`.")
+negative = _unary(scalars.negative, "`-x`.")
+absolute = _unary(scalars.absolute, "`abs(x)`.")
+sign = _unary(scalars.sign, "-1, 0 or 1.")
+relu = _unary(scalars.relu, "`max(x, 0)`.")
+floor = _unary(scalars.floor, "`x` rounded down.")
+ceil = _unary(scalars.ceil, "`x` rounded up.")
+round_to_even = _unary(scalars.round_to_even, "`x` rounded to the nearest, ties to even.")
+reciprocal = _unary(scalars.reciprocal, "`1 / x`.")
+square_root = _unary(scalars.square_root, "The square root of `x`.")
+
+
+def power(facts: Facts, base: Tensor, exponent: Tensor) -> Tensor:
+    """`base ** exponent`, in the dtype of the base."""
+    return _map(facts, scalars.power, (base, exponent), base.dtype)
+
+
+def where(facts: Facts, test: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    """`a if test else b`."""
+    return _map(facts, scalars.where, (test, a, b), shared_dtype(a, b))
+
+
+def cast(facts: Facts, x: Tensor, dtype: str | None) -> Tensor:
+    """`x` in another dtype. A float becomes an integer by truncation."""
+    if dtype == x.dtype and dtype is not None:
+        return x
+    if x.data is not None:
+        return Tensor(x.shape, dtype, [scalars.cast(facts, item, dtype) for item in x.data])
+    ends = x.extremes if dtype in ("int32", "int64") else None
+    if ends and all(scalars.fitted(facts, end, dtype) == end for end in ends):
+        return Tensor(x.shape, dtype, extremes=x.extremes)
+    return x.like(dtype)
+
+
+def add_n(facts: Facts, tensors: Tensors) -> Tensor:
+    """The sum of tensors that all have one shape."""
+    flat = flat_tensors(tensors)
+    if flat is None:
+        return Tensor(None)
+    if not flat:
+        raise ShapeError("there is no tensor to add")
+    shape = reduce(lambda a, b: equal_shapes(facts, a, b), [tensor.shape for tensor in flat])
+    summed = reduce(lambda a, b: add(facts, a, b), flat)
+    return summed if summed.shape == shape else Tensor(shape, summed.dtype)
+
+
+def broadcast_onto(facts: Facts, x: Tensor, *others: Tensor | None) -> Tensor:
+    """Like `x`, whose shape each other operand must broadcast to without changing it."""
+    for other in others:
+        if x.shape is None or other is None or other.shape is None:
+            continue
+        if len(other.shape) > len(x.shape):
+            raise ShapeError(f"rank {len(other.shape)} does not broadcast to {len(x.shape)}")
+        for size, own in zip(reversed(other.shape), reversed(x.shape), strict=False):
+            if size != own and UNKNOWN not in (size, own):
+                fits = any_of(eq(size, 1), eq(size, own))
+                facts.require(fits, "cannot broadcast {} to {}", size, own)
+    return x.like(x.dtype)

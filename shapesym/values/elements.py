@@ -1,0 +1,78 @@
+"""What one element of a tensor's symbolic data can be, and the dtypes that hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from math import isfinite
+from typing import Any, Final, TypeAlias
+
+from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Formula, Known, Unknown
+from shapesym.dims.parsing import formula
+
+MAX_DATA: Final = 256  # elements
+
+INTEGER_RANGES: Final = {
+    **{f"int{n}": (-(1 << n - 1), (1 << n - 1) - 1) for n in (2, 4, 8, 16, 32, 64)},
+    **{f"uint{n}": (0, (1 << n) - 1) for n in (2, 4, 8, 16, 32, 64)},
+}
+SIGNIFICAND_BITS: Final = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53}
+
+
+@dataclass(frozen=True, slots=True)
+class Ratio:
+    """A float that depends on sizes: `numerator / denominator`, with a positive denominator.
+
+    That holds where `provided` does, which says that the sizes are small enough. It becomes an
+    assumption only once a shape depends on the float. If `rounded`, the float is not the ratio
+    itself but the one nearest to it, and lies on the same side of every integer.
+    """
+
+    numerator: Known
+    denominator: Known = 1
+    provided: Condition = TRUE
+    rounded: bool = False
+
+
+# Integer tensors hold dims, bool tensors conditions, float tensors fractions and ratios.
+Element: TypeAlias = Dim | Condition | Fraction | Ratio
+
+
+def element(source: Any, dtype: str | None) -> Element:
+    """An element from what a user gives: a number, a bool, a text or a formula."""
+    if isinstance(source, (Fraction, Ratio, Unknown)):
+        return source
+    if hasattr(source, "item"):  # a NumPy scalar
+        source = source.item()
+    if isinstance(source, bool) or (dtype == "bool" and isinstance(source, int)):
+        return TRUE if source else FALSE
+    if isinstance(source, float):
+        return Fraction(source) if isfinite(source) else UNKNOWN
+    parsed = formula(source)
+    if dtype in SIGNIFICAND_BITS and not isinstance(parsed, (Condition, Unknown)):
+        return Fraction(parsed) if isinstance(parsed, int) else Ratio(parsed)
+    return parsed
+
+
+def is_symbolic(item: Element) -> bool:
+    """Whether an element depends on symbols."""
+    return isinstance(item, Ratio) or (isinstance(item, Formula) and bool(item.symbols))
+
+
+def map_element(item: Element, change: Callable[[Any], Any]) -> Element:
+    """Apply `change` to the formulas in an element."""
+    if isinstance(item, Formula):
+        changed: Element = change(item)
+        return changed
+    if not isinstance(item, Ratio):
+        return item
+    parts = (item.numerator, item.denominator)
+    numerator, denominator = (part if isinstance(part, int) else change(part) for part in parts)
+    provided = change(item.provided)
+    if UNKNOWN in (numerator, denominator, provided) or provided is FALSE or denominator == 0:
+        return UNKNOWN
+    if isinstance(numerator, int) and isinstance(denominator, int) and provided is TRUE:  # noqa: SIM102
+        if not item.rounded:
+            return Fraction(numerator, denominator)
+    return Ratio(numerator, denominator, provided, item.rounded)

@@ -1,0 +1,210 @@
+"""`join`, `meet` and the order that they define. Lower means that more is known.
+
+Dims form a flat lattice under `?`. Two dims are the same where the facts prove them equal; `meet`
+requires them to be, so the laws hold under the facts that it leaves.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import reduce
+from typing import Any, NoReturn, TypeVar
+
+from shapesym.dims import UNKNOWN, Expr, Unknown, total
+from shapesym.dims.nodes import sort_key
+from shapesym.errors import ShapeError
+from shapesym.facts import Facts
+from shapesym.values.elements import is_symbolic
+from shapesym.values.pairs import Commutative
+from shapesym.values.passes import simplify
+from shapesym.values.variants import Null, RankedTensorArray, Tensor, TensorList, Value
+
+T = TypeVar("T")
+Array = RankedTensorArray
+
+
+def _different_kinds(a: Value, b: Value) -> NoReturn:
+    raise ShapeError(f"no value is both {a} and {b}")
+
+
+_join = Commutative("join", otherwise=lambda a, b: UNKNOWN)
+_meet = Commutative("meet", otherwise=_different_kinds)
+
+
+def join(a: Value, b: Value, facts: Facts | None = None) -> Value:
+    """The most that is true of both values."""
+    if isinstance(a, Null) or isinstance(b, Null):
+        other = b if isinstance(a, Null) else a
+        return other if isinstance(other, (Null, Unknown)) else replace(other, optional=True)
+    return _join(facts or Facts(), a, b)
+
+
+def meet(a: Value, b: Value, facts: Facts | None = None) -> Value:
+    """All that either says of one value; what must be equal for that is required of `facts`.
+
+    Raises ShapeError if no value fits both.
+    """
+    if isinstance(a, Unknown) or isinstance(b, Unknown):
+        return b if isinstance(a, Unknown) else a
+    facts = facts or Facts()
+    if not all(isinstance(value, Null) or value.optional for value in (a, b)):
+        return simplify(_meet(facts, a, b), facts)
+    # Both may be absent, so nothing that holds only of a present value may be required.
+    try:
+        with facts.scope():
+            return simplify(_meet(facts, a, b), facts)
+    except ShapeError:
+        return Null()
+
+
+def refines(a: Value, b: Value, facts: Facts | None = None) -> bool:
+    """The order of the lattice: whether `a` says all that `b` does."""
+    facts = facts or Facts()
+    return simplify(join(a, b, facts), facts) == simplify(b, facts)
+
+
+def _same(a: T, b: T) -> T | None:
+    return a if a == b else None
+
+
+def _shorter(a: Any, b: Any) -> Any:
+    return min(a, b, key=lambda d: (getattr(d, "size", 0), sort_key(d)))
+
+
+def _join_dims(facts: Facts, a: Any, b: Any) -> Any:
+    if a == b and type(a) is type(b):
+        return a
+    comparable = isinstance(a, (int, Expr)) and isinstance(b, (int, Expr))
+    return _shorter(a, b) if comparable and facts.equal(a, b) else UNKNOWN
+
+
+def _join_each(facts: Facts, a: tuple[Any, ...] | None, b: tuple[Any, ...] | None) -> Any:
+    if a is None or b is None or len(a) != len(b):
+        return None
+    return tuple(_join_dims(facts, x, y) for x, y in zip(a, b, strict=True))
+
+
+@_join.case(Tensor, Tensor)
+def _join_tensors(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+    return Tensor(
+        _join_each(facts, a.shape, b.shape),
+        _same(a.dtype, b.dtype),
+        _join_each(facts, a.data, b.data) if a.shape == b.shape else None,
+        extremes=_join_each(facts, a.extremes, b.extremes),
+        optional=a.optional or b.optional,
+        shape_name=_same(a.shape_name, b.shape_name),
+        data_name=_same(a.data_name, b.data_name),
+    )
+
+
+@_join.case(TensorList, TensorList)
+def _join_lists(facts: Facts, a: TensorList, b: TensorList) -> Value:
+    if len(a.items) != len(b.items):
+        shorter, longer = sorted((a, b), key=lambda value: len(value.items))
+        return _join_list_and_array(facts, shorter, as_array(facts, longer))
+    items = [_join_tensors(facts, x, y) for x, y in zip(a.items, b.items, strict=True)]
+    return TensorList(items, optional=a.optional or b.optional)
+
+
+@_join.case(TensorList, Array)
+def _join_list_and_array(facts: Facts, a: TensorList, b: Array) -> Array:
+    array = as_array(facts, a)
+    return _join_arrays(facts, array if a.items else replace(array, dtype=b.dtype), b)
+
+
+@_join.case(Array, Array)
+def _join_arrays(facts: Facts, a: Array, b: Array) -> Array:
+    hints = [array.shape_hint for array in (a, b) if not array.blank] or [None]
+    hint = _join_each(facts, hints[0], hints[-1])
+    return Array(
+        hint,
+        _same(a.dtype, b.dtype),
+        _join_dims(facts, a.size, b.size),
+        dynamic_size=a.dynamic_size or b.dynamic_size,
+        blank=a.blank and b.blank,
+        totals=hint and [_join_dims(facts, a.total(i), b.total(i)) for i in range(len(hint))],
+        optional=a.optional or b.optional,
+    )
+
+
+def as_array(facts: Facts, value: TensorList) -> Array:
+    """What a list says as an array."""
+    if not value.items:
+        return Array(None, None, 0, blank=True, optional=value.optional)
+    shared = reduce(lambda a, b: _join_tensors(facts, a, b), value.items)
+    shapes = [item.shape or () for item in value.items]
+    totals = shared.shape and [total(sizes) for sizes in zip(*shapes, strict=True)]
+    return Array(shared.shape, shared.dtype, len(shapes), totals=totals, optional=value.optional)
+
+
+def _meet_field(a: T | None, b: T | None, what: str) -> T | None:
+    if a is not None and b is not None and a != b:
+        raise ShapeError(f"the {what} {a} and {b} differ")
+    return b if a is None else a
+
+
+def _meet_dims(facts: Facts, a: Any, b: Any) -> Any:
+    if a is UNKNOWN or b is UNKNOWN or a == b:
+        return b if a is UNKNOWN else a
+    if isinstance(a, (int, Expr)) and isinstance(b, (int, Expr)):
+        return facts.require_equal(a, b)
+    if not any(map(is_symbolic, (a, b))):
+        raise ShapeError(f"the elements {a} and {b} differ")
+    return min(a, b, key=lambda item: (is_symbolic(item), repr(item)))
+
+
+def _meet_each(facts: Facts, a: tuple[Any, ...] | None, b: tuple[Any, ...] | None) -> Any:
+    if a is None or b is None:
+        return b if a is None else a
+    _meet_field(len(a), len(b), "ranks")
+    return tuple(_meet_dims(facts, x, y) for x, y in zip(a, b, strict=True))
+
+
+@_meet.case(Tensor, Tensor)
+def _meet_tensors(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+    return Tensor(
+        _meet_each(facts, a.shape, b.shape),
+        _meet_field(a.dtype, b.dtype, "dtypes"),
+        _meet_each(facts, a.data, b.data),
+        extremes=a.extremes or b.extremes,
+        optional=a.optional and b.optional,
+        shape_name=b.shape_name if a.shape_name is None else a.shape_name,
+        data_name=b.data_name if a.data_name is None else a.data_name,
+    )
+
+
+@_meet.case(TensorList, TensorList)
+def _meet_lists(facts: Facts, a: TensorList, b: TensorList) -> Value:
+    _meet_field(len(a.items), len(b.items), "lengths")
+    items = [_meet_tensors(facts, x, y) for x, y in zip(a.items, b.items, strict=True)]
+    return TensorList(items, optional=a.optional and b.optional)
+
+
+@_meet.case(TensorList, Array)
+def _meet_list_and_array(facts: Facts, a: TensorList, b: Array) -> Value:
+    facts.require_equal(len(a.items), b.size, "the lengths {} and {} differ")
+    if b.blank and a.items:
+        _different_kinds(a, b)
+    items = [_meet_tensors(facts, item, Tensor(b.shape_hint, b.dtype)) for item in a.items]
+    met = TensorList(items, optional=a.optional and b.optional)
+    for axis, length in enumerate(b.totals or ()):
+        facts.require_equal(as_array(facts, met).total(axis), length)
+    return met
+
+
+@_meet.case(Array, Array)
+def _meet_arrays(facts: Facts, a: Array, b: Array) -> Value:
+    size = _meet_dims(facts, a.size, b.size)
+    blank, hint = a.blank or b.blank, None
+    dtype = _meet_field(a.dtype, b.dtype, "dtypes")
+    if not blank:
+        hint = _meet_each(facts, a.shape_hint, b.shape_hint)
+    return Array(
+        hint,
+        dtype,
+        size,
+        dynamic_size=a.dynamic_size and b.dynamic_size,
+        blank=blank,
+        totals=hint and _meet_each(facts, a.totals, b.totals),
+        optional=a.optional and b.optional,
+    )

@@ -1,0 +1,208 @@
+"""Passes over one value. Most are one map over its formulas."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import reduce
+from typing import Any, TypeVar, cast, overload
+
+from shapesym.dims import (
+    UNKNOWN,
+    Condition,
+    ConditionLike,
+    Dim,
+    DimLike,
+    Expr,
+    Formula,
+    Known,
+    Symbol,
+    Unknown,
+    dim,
+)
+from shapesym.dims.nodes import And, Broadcast, Or, Select
+from shapesym.dims.parsing import formula
+from shapesym.dims.traversal import Substitution, subformulas
+from shapesym.errors import InputError, ShapeError
+from shapesym.facts import Facts
+from shapesym.values.elements import map_element
+from shapesym.values.variants import (
+    Null,
+    RankedTensorArray,
+    Shape,
+    ShapeOrData,
+    Tensor,
+    TensorList,
+    Value,
+    Visitor,
+)
+
+V = TypeVar("V", bound=Value)
+
+
+class Rewriter(Visitor[Value]):
+    """A pass that changes tensors, in lists too, and leaves the rest."""
+
+    def __call__(self, value: V) -> V:
+        return cast(V, self.visit(value))
+
+    def visit_null(self, value: Null) -> Value:
+        return value
+
+    def visit_list(self, value: TensorList) -> Value:
+        return TensorList(map(self, value.items), optional=value.optional)
+
+    def visit_array(self, value: RankedTensorArray) -> Value:
+        return value
+
+    def visit_unknown(self, value: Unknown) -> Value:
+        return value
+
+
+class MapFormulas(Rewriter):
+    """Changes every dim and condition that is no constant. The result may be `UNKNOWN`."""
+
+    def __init__(self, change: Callable[[Any], Any]) -> None:
+        self._change = change
+
+    def _dims(self, dims: Shape | None) -> Shape | None:
+        if dims is None:
+            return None
+        return tuple([self._change(d) if isinstance(d, Expr) else d for d in dims])
+
+    def _name(self, name: Symbol | None) -> Symbol | None:
+        changed = None if name is None else self._change(name)
+        return changed if isinstance(changed, Symbol) else None
+
+    def visit_tensor(self, value: Tensor) -> Value:
+        shape, extremes = self._dims(value.shape), self._dims(value.extremes)
+        data = value.data and tuple([map_element(item, self._change) for item in value.data])
+        names = self._name(value.shape_name), self._name(value.data_name)
+        old = value.shape, value.extremes, value.data, (value.shape_name, value.data_name)
+        if (shape, extremes, data, names) == old:
+            return value
+        return Tensor(
+            shape,
+            value.dtype,
+            data,
+            extremes=extremes,
+            optional=value.optional,
+            shape_name=names[0],
+            data_name=names[1],
+        )
+
+    def visit_array(self, value: RankedTensorArray) -> Value:
+        size = self._change(value.size) if isinstance(value.size, Expr) else value.size
+        hint, totals = self._dims(value.shape_hint), self._dims(value.totals)
+        return replace(value, shape_hint=hint, size=size, totals=totals)
+
+
+class _ClearData(Rewriter):
+    def visit_tensor(self, value: Tensor) -> Value:
+        return replace(value, data=None, extremes=None, data_name=None)
+
+
+def clear_data(value: V) -> V:
+    """The value with shapes and dtypes only."""
+    return _ClearData()(value)
+
+
+def formulas_in(value: Value) -> list[Formula]:
+    """The distinct dims and conditions of a value that are no constants, in order."""
+    found: dict[Formula, Formula] = {}
+    MapFormulas(lambda item: found.setdefault(item, item))(value)
+    return list(found)
+
+
+def free_symbols(item: Value | DimLike | ConditionLike) -> frozenset[Symbol]:
+    """The symbols of a value, a dim or a condition."""
+    if isinstance(item, ShapeOrData):
+        return frozenset().union(*[found.symbols for found in formulas_in(item)])
+    parsed = formula(item)
+    return parsed.symbols if isinstance(parsed, Formula) else frozenset()
+
+
+def forget(value: V, local: Callable[[Symbol], bool]) -> V:
+    """The value with `?` for each formula that has a local symbol."""
+    return MapFormulas(lambda item: UNKNOWN if any(map(local, item.symbols)) else item)(value)
+
+
+def _apply(change: Callable[[Any], Any], item: Any) -> Any:
+    return MapFormulas(change)(item) if isinstance(item, ShapeOrData) else change(formula(item))
+
+
+@overload
+def simplify(item: V, assume: Iterable[ConditionLike] | Facts = ()) -> V: ...
+@overload
+def simplify(item: Known, assume: Iterable[ConditionLike] | Facts = ()) -> Known: ...
+@overload
+def simplify(item: Condition, assume: Iterable[ConditionLike] | Facts = ()) -> Condition: ...
+@overload
+def simplify(item: str, assume: Iterable[ConditionLike] | Facts = ()) -> Dim | Condition: ...
+def simplify(item: Any, assume: Iterable[ConditionLike] | Facts = ()) -> Any:
+    """The shortest form found for a dim, a condition or a value, under assumptions or `Facts`."""
+    return _apply((assume if isinstance(assume, Facts) else Facts(assume)).simplify, item)
+
+
+@overload
+def substitute(item: V, replacements: Mapping[Any, DimLike]) -> V: ...
+@overload
+def substitute(item: Known, replacements: Mapping[Any, DimLike]) -> Dim: ...
+@overload
+def substitute(item: Condition, replacements: Mapping[Any, DimLike]) -> Condition: ...
+@overload
+def substitute(item: str, replacements: Mapping[Any, DimLike]) -> Dim | Condition: ...
+def substitute(item: Any, replacements: Mapping[Any, DimLike]) -> Any:
+    """Replace symbols and whole subexpressions, all at once, in a dim, a condition or a value.
+
+    A key is a formula, or the name of one of the item's symbols.
+    """
+    by_name = {symbol.name: symbol for symbol in free_symbols(item)}
+    known: dict[Expr, Known] = {}
+    unknown: set[Formula] = set()
+    for key, source in replacements.items():
+        old, new = by_name[key] if key in by_name else _as_key(key), dim(source)
+        if isinstance(new, Unknown):
+            unknown.add(old)
+        elif isinstance(old, Symbol) and old.is_size and isinstance(new, int) and new < 0:
+            raise InputError(f"{old} is a size, so it cannot be {new}")
+        else:
+            known[old] = new
+    substitution = Substitution(known)
+
+    def change(part: Any) -> Any:
+        if unknown and not unknown.isdisjoint(subformulas(part)):
+            return UNKNOWN
+        try:
+            return substitution(part)
+        except ArithmeticError as error:
+            raise ShapeError(f"{part} has no value at these sizes: {error}") from None
+
+    return _apply(change, item)
+
+
+def _as_key(key: Any) -> Expr:
+    try:
+        old = dim(key)
+    except InputError:
+        return Symbol(key)  # an odd name that the item does not use
+    if not isinstance(old, Expr):
+        raise InputError(f"only symbols and formulas of them can be replaced, not {key!r}")
+    return old
+
+
+def resolve_broadcasts(facts: Facts, value: V) -> V:
+    """Require each `broadcast(a, b)` in a value to fit, and resolve those that the facts settle."""
+    for item in formulas_in(value):
+        _require_fit(facts, item)
+    return simplify(value, facts)
+
+
+def _require_fit(facts: Facts, item: Formula) -> None:
+    # What stands under a condition may never be evaluated.
+    guarded = type(item) in (And, Or)
+    for operand in () if guarded else item.args[:1] if type(item) is Select else item.args:
+        if isinstance(operand, Formula):
+            _require_fit(facts, operand)
+    if type(item) is Broadcast:
+        reduce(facts.broadcast, item.args)

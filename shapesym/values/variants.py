@@ -1,0 +1,262 @@
+"""The four variants of `ShapeOrData`. They are frozen, and equal values hash alike."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias, TypeVar, final
+
+from shapesym.dims import UNKNOWN, Dim, DimLike, Expr, Known, Symbol, Unknown, dim
+from shapesym.errors import InputError, ShapeError
+from shapesym.values.elements import INTEGER_RANGES, MAX_DATA, Element, element
+
+T = TypeVar("T")
+Shape: TypeAlias = tuple[Dim, ...]
+
+_set = object.__setattr__
+
+
+def as_shape(sizes: Iterable[DimLike]) -> Shape:
+    """A shape from dims, integers and texts; None is an unknown dim."""
+    if isinstance(sizes, (str, int, Expr)):
+        raise TypeError(f"a shape is a sequence of dims, such as [{sizes!r}]")
+    shape: tuple[Any, ...] = tuple(sizes)
+    for size in shape:
+        if type(size) is int:
+            if size < 0:
+                raise ShapeError(f"a size cannot be negative, but one is {size}", (size,))
+        elif size is not UNKNOWN and not isinstance(size, Expr):
+            return as_shape([UNKNOWN if size is None else dim(size) for size in shape])
+    return shape
+
+
+def dtype_name(dtype: Any) -> str | None:
+    """A dtype as NumPy names it, from that name or from a NumPy dtype or scalar type."""
+    if dtype is None or isinstance(dtype, str):
+        return dtype
+    name = getattr(dtype, "name", None) or getattr(dtype, "__name__", None)
+    if not isinstance(name, str):
+        raise TypeError(f"a dtype is a name such as 'float32', not {dtype!r}")
+    return name
+
+
+class _Value:
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        from shapesym.values.text import to_text
+
+        return to_text(self)  # type: ignore[arg-type]
+
+    def __repr__(self) -> str:
+        from shapesym.values.text import to_source
+
+        return to_source(self)  # type: ignore[arg-type]
+
+
+@final
+@dataclass(frozen=True, slots=True, repr=False)
+class Null(_Value):
+    """No value: an absent operand or an empty optional."""
+
+    def accept(self, visitor: Visitor[T]) -> T:
+        return visitor.visit_null(self)
+
+
+@final
+@dataclass(frozen=True, slots=True, repr=False, init=False)
+class Tensor(_Value):
+    """A tensor. `shape` is None if the rank is unknown, and `dtype` if that is.
+
+    `data` is the flat content of a small tensor with a constant shape. `extremes` stands in for
+    it in a larger integer tensor: the least and the greatest element, if there are any.
+    An `optional` value may be absent.
+
+    Where not even a length is known, a symbol keeps uses tied together: `data_name` names the
+    content of a vector, and `shape_name` the vector that is this tensor's shape.
+    """
+
+    shape: Shape | None
+    dtype: str | None
+    data: tuple[Element, ...] | None
+    extremes: tuple[Known, Known] | None
+    optional: bool
+    shape_name: Symbol | None
+    data_name: Symbol | None
+
+    def __init__(
+        self,
+        shape: Iterable[DimLike] | None,
+        dtype: Any = None,
+        data: Iterable[Any] | None = None,
+        *,
+        extremes: Sequence[DimLike] | None = None,
+        optional: bool = False,
+        shape_name: Symbol | None = None,
+        data_name: Symbol | None = None,
+    ) -> None:
+        sizes = None if shape is None else as_shape(shape)
+        dtype = dtype_name(dtype)
+        ends = None if extremes is None else tuple(map(dim, extremes))
+        _set(self, "shape", sizes)
+        _set(self, "dtype", dtype)
+        _set(self, "data", None if data is None else _as_data(data, sizes, dtype))
+        _set(self, "extremes", None if ends is None or UNKNOWN in ends else ends)
+        _set(self, "optional", optional)
+        _set(self, "shape_name", shape_name if shape is None else None)
+        _set(self, "data_name", data_name)
+
+    @property
+    def rank(self) -> int | None:
+        return None if self.shape is None else len(self.shape)
+
+    @property
+    def elements(self) -> tuple[Element, ...] | None:
+        """`data`, or as many unknowns; None unless the shape is constant and small."""
+        if self.data is not None:
+            return self.data
+        count = constant_count(self.shape)
+        return None if count is None or count > MAX_DATA else (UNKNOWN,) * count
+
+    def like(self, dtype: str | None) -> Tensor:
+        """A tensor of this shape with other content, as an elementwise operator gives."""
+        has_content = self.data or self.extremes or self.data_name is not None
+        if dtype == self.dtype and not has_content:
+            return self
+        return Tensor(self.shape, dtype, shape_name=self.shape_name)
+
+    def accept(self, visitor: Visitor[T]) -> T:
+        return visitor.visit_tensor(self)
+
+
+def constant_count(shape: Shape | None) -> int | None:
+    """The element count of a shape whose dims are all constant."""
+    if shape is None:
+        return None
+    count = 1
+    for size in shape:
+        if type(size) is not int:
+            return None
+        count *= size
+    return count
+
+
+def _as_data(
+    data: Iterable[Any], shape: Shape | None, dtype: str | None
+) -> tuple[Element, ...] | None:
+    items = tuple(data)
+    if len(items) != constant_count(shape):
+        sizes = "of unknown rank" if shape is None else f"[{', '.join(map(str, shape))}]"
+        raise InputError(f"{len(items)} elements of data do not fit the shape {sizes}")
+    if len(items) > MAX_DATA or items.count(UNKNOWN) == len(items):
+        return None
+    if dtype in INTEGER_RANGES and all(type(i) is int or isinstance(i, Expr) for i in items):
+        return items
+    items = tuple(element(item, dtype) for item in items)
+    return None if items.count(UNKNOWN) == len(items) else items
+
+
+@final
+@dataclass(frozen=True, slots=True, repr=False, init=False)
+class TensorList(_Value):
+    """A fixed number of tensors, each with its own shape."""
+
+    items: tuple[Tensor, ...]
+    optional: bool
+
+    def __init__(self, items: Iterable[Tensor], *, optional: bool = False) -> None:
+        _set(self, "items", tuple(items))
+        _set(self, "optional", optional)
+        for item in self.items:
+            if not isinstance(item, Tensor):
+                raise TypeError(f"a TensorList holds tensors, not {item!r}")
+
+    def accept(self, visitor: Visitor[T]) -> T:
+        return visitor.visit_list(self)
+
+
+@final
+@dataclass(frozen=True, slots=True, repr=False, init=False)
+class RankedTensorArray(_Value):
+    """A run-time number of tensors of one rank.
+
+    Each dim of `shape_hint` is true of all elements; `?` may differ between them, and a hint of
+    None lets the ranks differ too. A `blank` array has nothing written yet, and takes its hint
+    from the first write. With `dynamic_size`, a write past the end grows the array. `totals` has,
+    for each axis, the sum of the elements' sizes, where the hint and the size do not give it.
+    """
+
+    shape_hint: Shape | None
+    dtype: str | None
+    size: Dim
+    dynamic_size: bool
+    blank: bool
+    totals: Shape | None
+    optional: bool
+
+    def __init__(
+        self,
+        shape_hint: Iterable[DimLike] | None,
+        dtype: Any = None,
+        size: DimLike = UNKNOWN,
+        *,
+        dynamic_size: bool = False,
+        blank: bool = False,
+        totals: Iterable[DimLike] | None = None,
+        optional: bool = False,
+    ) -> None:
+        hint = None if shape_hint is None or blank else as_shape(shape_hint)
+        (count,) = as_shape([size])
+        sums: Shape = ()
+        if hint is not None and totals is not None:
+            pairs = zip(hint, as_shape(totals), strict=True)
+            sums = tuple(s if UNKNOWN in (each, count) else UNKNOWN for each, s in pairs)
+        _set(self, "shape_hint", hint)
+        _set(self, "dtype", dtype_name(dtype))
+        _set(self, "size", count)
+        _set(self, "dynamic_size", dynamic_size)
+        _set(self, "blank", blank)
+        _set(self, "totals", None if sums.count(UNKNOWN) == len(sums) else sums)
+        _set(self, "optional", optional)
+
+    def total(self, axis: int) -> Dim:
+        """The length of the elements when concatenated along an axis."""
+        if self.shape_hint is None:
+            return 0 if self.size == 0 else UNKNOWN
+        derived = self.shape_hint[axis] * self.size
+        return self.totals[axis] if derived is UNKNOWN and self.totals else derived
+
+    def accept(self, visitor: Visitor[T]) -> T:
+        return visitor.visit_array(self)
+
+
+ShapeOrData: TypeAlias = Null | Tensor | TensorList | RankedTensorArray
+Value: TypeAlias = ShapeOrData | Unknown  # with `UNKNOWN`, not even the kind is known
+
+
+class Visitor(ABC, Generic[T]):
+    """A pass over one value. A subclass that misses a variant cannot be instantiated."""
+
+    def visit(self, value: Value) -> T:
+        if isinstance(value, Unknown):
+            return self.visit_unknown(value)
+        if not isinstance(value, _Value):
+            raise TypeError(f"expected a ShapeOrData, not {type(value).__name__} {value!r}")
+        return value.accept(self)
+
+    @abstractmethod
+    def visit_null(self, value: Null) -> T: ...
+
+    @abstractmethod
+    def visit_tensor(self, value: Tensor) -> T: ...
+
+    @abstractmethod
+    def visit_list(self, value: TensorList) -> T: ...
+
+    @abstractmethod
+    def visit_array(self, value: RankedTensorArray) -> T: ...
+
+    def visit_unknown(self, value: Unknown) -> T:
+        """`UNKNOWN` is no variant; override this to accept it."""
+        raise TypeError(f"{type(self).__name__} does not take a value of unknown kind")
