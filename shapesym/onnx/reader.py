@@ -17,16 +17,16 @@ from shapesym.onnx.types import read_type
 _MAX_SHARED_BYTES = 4096
 
 
-def read_model(model: ModelProto) -> Graph:
+def read_model(model: ModelProto, freeze_initializers: bool = False) -> Graph:
     """Node `i` of each graph in the result is node `i` of the model's."""
-    return _Reader(model).graph(model.graph, is_top=True)
+    return _Reader(model, freeze_initializers).graph(model.graph, is_top=True)
 
 
 class _Reader:
-    def __init__(self, model: ModelProto) -> None:
+    def __init__(self, model: ModelProto, freeze_initializers: bool) -> None:
         self._versions = {opset.domain: opset.version for opset in model.opset_import}
         self._versions.setdefault("", self._versions.get("ai.onnx", 0))
-        self._overridable = model.ir_version >= 4
+        self._overridable = model.ir_version >= 4 and not freeze_initializers
         self._read_tensor = TensorReader()
         self._attributes: dict[tuple[bytes, ...], Attributes] = {}
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from onnx import GraphProto, ModelProto, TypeProto
 
-from shapesym.engine import GraphResult, Result
+from shapesym.analysis import Analysis
+from shapesym.engine import GraphResult
 from shapesym.onnx.types import write_type
 
 
-def annotate(model: ModelProto, result: Result) -> None:
+def annotate(model: ModelProto, analysis: Analysis) -> None:
     """Give each value of the model its inferred type, and list the conditions in its metadata."""
+    result = analysis.result
     types: dict[int, TypeProto | None] = {}
     for info in model.graph.input:
         if info.name in result.inputs and (declared := write_type(result.inputs[info.name])):
