@@ -35,12 +35,14 @@ from shapesym.ops.pointwise import (
 )
 from shapesym.ops.reshaping import reshape
 from shapesym.ops.slicing import strided_slice
+from shapesym.ops.splitting import split, split_by_sizes, split_into_chunks
 
 __all__ = [
     "add", "add_n", "arange", "cast", "concat", "divide", "element_count", "elementwise", "equal",
     "expand", "flatten", "floor_divide", "full", "gather", "gather_elements", "gather_nd",
     "greater", "greater_equal", "identity", "less", "less_equal", "like", "logical_and",
     "logical_not", "logical_or", "maximum", "minimum", "multiply", "negative", "not_equal",
-    "remainder", "reshape", "scatter_elements", "scatter_nd", "shape_of", "squeeze", "stack",
-    "strided_slice", "subtract", "tile", "transpose", "unsqueeze", "where",
+    "remainder", "reshape", "scatter_elements", "scatter_nd", "shape_of", "split", "split_by_sizes",
+    "split_into_chunks", "squeeze", "stack", "strided_slice", "subtract", "tile", "transpose",
+    "unsqueeze", "where",
 ]  # fmt: skip

@@ -1,0 +1,131 @@
+"""Operators that cut a tensor into pieces along an axis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from shapesym.dims import UNKNOWN, Dim, Expr, ceil_div, eq, ge, maximum, minimum, total
+from shapesym.errors import LimitError, ShapeError
+from shapesym.facts import Facts
+from shapesym.ops.operands import Vector, axis_index, integers, scalar, with_size
+from shapesym.ops.slicing import strided_slice
+from shapesym.values import RankedTensorArray, Tensor, TensorList
+
+MAX_PIECES = 1 << 16
+
+# A list where the number of pieces is a constant, else an array.
+Pieces = TensorList | RankedTensorArray
+
+
+def split(facts: Facts, x: Tensor, sections: Vector, axis: int = 0) -> Pieces:
+    """`x` cut into a number of parts, or at a sequence of indices.
+
+    Of `k` parts of an axis of size `n`, all but the last have `ceil(n / k)`. Indices are clamped
+    to the axis.
+    """
+    size = axis_size(x, axis)
+    if isinstance(sections, Tensor):
+        if sections.shape is None:
+            return _varying(x, axis, UNKNOWN)
+        is_count = sections.shape == ()
+    else:
+        is_count = isinstance(sections, str) or not isinstance(sections, Iterable)
+    if is_count:
+        return _split_by_count(facts, x, scalar(sections), axis)
+    if (indices := integers(sections)) is None:
+        return _varying(x, axis, _length(sections) + 1, covers=False)
+    cuts = [0, *(facts.simplify(minimum(maximum(index, 0), size)) for index in indices), size]
+    return _pieces(facts, x, axis, [(a, maximum(b - a, 0)) for a, b in pairwise(cuts)])
+
+
+def _split_by_count(facts: Facts, x: Tensor, count: Dim, axis: int) -> Pieces:
+    facts.require(ge(count, 1), "cannot split into {} parts", count)
+    size = axis_size(x, axis)
+    each = ceil_div(size, count)
+    rest = size - each * (count - 1)
+    facts.require(ge(rest, 0), "a size of {} does not split into {} parts", size, count)
+    if not isinstance(count, int):
+        return _varying(x, axis, count)
+    _check_count(count)
+    return _consecutive(facts, x, axis, [*[each] * (count - 1), rest])
+
+
+def split_by_sizes(facts: Facts, x: Tensor, sizes: Vector, axis: int = 0) -> Pieces:
+    """`x` cut into pieces of given sizes, which fill the axis. One -1 stands for what is left."""
+    size, given = axis_size(x, axis), integers(sizes)
+    if given is None:
+        return _varying(x, axis, _length(sizes))
+    if given.count(-1) > 1:
+        raise ShapeError("the sizes have more than one -1")
+    lengths = [
+        UNKNOWN if length == -1 or _may_stand_for_rest(facts, length, given) else length
+        for length in given
+    ]
+    if lengths.count(UNKNOWN) == 1:
+        known = [length for length in lengths if length is not UNKNOWN]
+        lengths[lengths.index(UNKNOWN)] = size - total(known)
+    for length in lengths:
+        facts.require(ge(length, 0), "a piece would have the size {}", length)
+    facts.require_equal(total(lengths), size, "the sizes add up to {}, but the axis has {}")
+    return _consecutive(facts, x, axis, lengths)
+
+
+def _may_stand_for_rest(facts: Facts, length: Dim, given: Sequence[Dim]) -> bool:
+    return isinstance(length, Expr) and -1 not in given and not facts.proves(~eq(length, -1))
+
+
+def split_into_chunks(facts: Facts, x: Tensor, chunk: Vector, axis: int = 0) -> Pieces:
+    """`x` cut into pieces of one size, of which the last may be shorter. An empty axis has none."""
+    size, each = axis_size(x, axis), scalar(chunk)
+    facts.require(ge(each, 1), "cannot split into pieces of size {}", each)
+    count = facts.simplify(ceil_div(size, each))
+    if isinstance(count, int) and count <= MAX_PIECES:
+        lengths = [*[each] * (count - 1), size - each * (count - 1)] if count else []
+        if lengths:
+            return _consecutive(facts, x, axis, lengths)
+    if x.shape is not None and facts.proves(eq(size % each, 0)):
+        return RankedTensorArray(with_size(x.shape, axis % len(x.shape), each), x.dtype, count)
+    return _varying(x, axis, count)
+
+
+def axis_size(x: Tensor, axis: int) -> Dim:
+    """The size of an axis that may count from the end."""
+    return UNKNOWN if x.shape is None else x.shape[axis_index(axis, len(x.shape))]
+
+
+def _length(vector: Vector) -> Dim:
+    return vector.shape[0] if isinstance(vector, Tensor) and vector.shape else UNKNOWN
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_PIECES:
+        raise LimitError(f"a list of {count} tensors is longer than {MAX_PIECES}")
+
+
+def _varying(x: Tensor, axis: int, count: Dim, covers: bool = True) -> RankedTensorArray:
+    if x.shape is None:
+        return RankedTensorArray(None, x.dtype, count)
+    axis %= len(x.shape)
+    totals = with_size((UNKNOWN,) * len(x.shape), axis, x.shape[axis]) if covers else None
+    return RankedTensorArray(with_size(x.shape, axis, UNKNOWN), x.dtype, count, totals=totals)
+
+
+def _consecutive(facts: Facts, x: Tensor, axis: int, lengths: Sequence[Dim]) -> TensorList:
+    starts: list[Dim] = [0]
+    for length in lengths[:-1]:
+        starts.append(starts[-1] + length if x.data else UNKNOWN)
+    return _pieces(facts, x, axis, zip(starts, lengths, strict=False))
+
+
+def _pieces(facts: Facts, x: Tensor, axis: int, runs: Iterable[tuple[Dim, Dim]]) -> TensorList:
+    """One piece for each start and length."""
+
+    def piece(start: Dim, length: Dim) -> Tensor:
+        if x.shape is None:
+            return Tensor(None, x.dtype)
+        if x.data and isinstance(start, int) and isinstance(length, int):
+            return strided_slice(facts, x, [start], [start + length], [axis])
+        return Tensor(with_size(x.shape, axis % len(x.shape), length), x.dtype)
+
+    return TensorList(piece(start, facts.simplify(length)) for start, length in runs)
