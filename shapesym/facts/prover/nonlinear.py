@@ -11,7 +11,6 @@ from shapesym.facts.prover.algebra import (
     Poly,
     above,
     below,
-    divide,
     exact_value,
     plus,
     times,
@@ -30,16 +29,14 @@ _MAX_MODULUS = 16
 def wrong_products(problem: Problem, model: Model) -> list[int]:
     """The monomials of a problem, lemmas aside, that a model takes for something else."""
     wrong = {m for m, value in model.items() if value != exact_value(m, model)}
-    if not wrong:
-        return []
     open_cases = [p for choice in problem.choices for c in choice for p in c.equations + c.rows]
     polys = problem.equations + problem.rows + open_cases + list(problem.polys.values())
     return list({m: None for poly in polys for m in poly if m in wrong})
 
 
-def refine(problem: Problem, model: Model, wrong: list[int]) -> Choice:
+def refine(problem: Problem, model: Model, wrong: list[int], rename: bool) -> Choice:
     """Cases that cover the problem and rule out the model, or the same problem made simpler."""
-    if substitute_equations(problem) | name_operands(problem):
+    if substitute_equations(problem) | (rename and name_operands(problem)):
         return (Case(),)
     state = _Refinement(problem, model, wrong)
     # No tactic is sure to end, so they take turns, each as often as its cost allows.
@@ -73,6 +70,10 @@ class _Refinement:
 
     def multiply_facts_freely(self) -> Choice:
         return _adding(self.lemmas.broken(1) or self.lemmas.broken(2))
+
+    def raise_degree(self) -> Choice:
+        """Products of facts of a higher degree than any fact, for a factor to be cancelled from."""
+        return _adding(self.lemmas.broken(3) or self.lemmas.broken(4) or self.lemmas.broken(6))
 
     def split_choice(self) -> Choice:
         """Take an open choice that decides a factor, although the model meets it."""
@@ -117,14 +118,21 @@ class _Refinement:
                     yield common, {m // common: row[m] // scale for m in part}
 
     def split_residue(self) -> Choice:
-        """Where the remainder of a product is wrong, try each remainder of one factor."""
-        for dividend, modulus in self.problem.residues:
-            for m, c in dividend.items() if modulus <= _MAX_MODULUS else ():
-                if m in self.wrong and c * (self.model[m] - exact_value(m, self.model)) % modulus:
-                    period = modulus // gcd(c, modulus)
+        """Try each remainder of a factor, where a remainder of its product or of itself matters."""
+        for remainder, modulus in self.problem.residues:
+            for m, c in remainder.items():
+                error = c * (self.model[m] - exact_value(m, self.model)) if m in self.wrong else 0
+                # The least divisor of the modulus that shows the error, or else that leads to one.
+                period = modulus // gcd(c, modulus)
+                divisors = [d for d in range(2, _MAX_MODULUS + 1) if period % d == 0]
+                if error % modulus and divisors:
+                    step = next((d for d in divisors if error // c % d), divisors[-1])
                     x = {variables_of(m)[0]: 1}
-                    remainder = plus(x, self.problem.fresh(), -period)
-                    return tuple(Case((above(remainder, r),)) for r in range(period))
+                    return _each_value(plus(x, self.problem.fresh(), -step), step)
+        for remainder, modulus in self.problem.residues:
+            is_factor = any(m > 1 and product % m == 0 for m in remainder for product in self.wrong)
+            if is_factor and modulus <= _MAX_MODULUS:
+                return _each_value(remainder, modulus)
         return ()
 
     def split_value(self) -> Choice:
@@ -147,12 +155,17 @@ _COSTS: dict[Callable[[_Refinement], Choice], int] = {
     _Refinement.split_cofactor: 3,
     _Refinement.multiply_facts_freely: 5,
     _Refinement.split_residue: 7,
+    _Refinement.raise_degree: 11,
     _Refinement.split_value: 20,
 }
 
 
 def _adding(rows: list[Poly]) -> Choice:
     return (Case(lemmas=tuple(rows[:_LEMMAS_AT_ONCE])),) if rows else ()
+
+
+def _each_value(poly: Poly, count: int) -> Choice:
+    return tuple(Case((above(poly, value),)) for value in range(count))
 
 
 def _around(poly: Poly, value: int) -> Choice:

@@ -48,9 +48,9 @@ class _System:
             return None
 
     def _add(self, rows: Iterable[Poly]) -> None:
-        count = 0
+        spend = self.budget.spend
         for row in rows:
-            count += 1
+            spend(1)
             constant = row.get(1, 0)
             terms = sorted(row.items())
             if constant:
@@ -61,7 +61,6 @@ class _System:
                 self._add_bound(*terms[0], constant)
             elif constant < 0:
                 raise _Infeasible
-        self.budget.spend(count)
 
     def _add_bound(self, unknown: int, coefficient: int, constant: int) -> None:
         low, high = self.low.get(unknown), self.high.get(unknown)

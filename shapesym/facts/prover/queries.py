@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from shapesym.dims.logic import negate
 from shapesym.dims.nodes import FALSE, TRUE, Condition
 from shapesym.errors import LimitError
 from shapesym.facts.prover.budget import QUICK, THOROUGH, Budget
 from shapesym.facts.prover.factoring import factored
-from shapesym.facts.prover.problem import holds_at
-from shapesym.facts.prover.samples import Group, groups_of, holds_at_a_sample
+from shapesym.facts.prover.problem import Sizes, holds_at
+from shapesym.facts.prover.samples import groups_of, holds_at_a_sample, holds_at_round_sizes
 from shapesym.facts.prover.search import satisfy
 from shapesym.facts.prover.witnesses import guess, shrink
 
@@ -23,7 +25,9 @@ def entails(premises: tuple[Condition, ...], claim: Condition, effort: int = QUI
     if claim is TRUE or claim in premises or FALSE in premises:
         return True
     if claim is FALSE:
-        return any(_is_impossible(group.conditions, effort) for group in groups_of(premises))
+        return not holds_at_round_sizes(premises) and any(
+            _is_impossible(group.conditions, effort) for group in groups_of(premises)
+        )
     groups = [g for g in groups_of(premises) if not g.symbols.isdisjoint(claim.symbols)]
     try:
         denial = negate(claim)
@@ -40,9 +44,9 @@ def entails(premises: tuple[Condition, ...], claim: Condition, effort: int = QUI
     return _is_impossible((denial, *linked), effort)
 
 
-def find_sizes(conditions: tuple[Condition, ...], effort: int = THOROUGH) -> dict[str, int] | None:
+def find_sizes(conditions: tuple[Condition, ...], effort: int = THOROUGH) -> Sizes | None:
     """Small values, by the name of each symbol, at which all the conditions are true."""
-    sizes: dict[str, int] = {}
+    sizes: Sizes = {}
     for group in groups_of(conditions):
         try:
             found = _solve(group.conditions, effort)
@@ -50,7 +54,7 @@ def find_sizes(conditions: tuple[Condition, ...], effort: int = THOROUGH) -> dic
             return None
         if found is None:
             return None
-        sizes |= shrink(group, found, effort // 4)
+        sizes |= shrink(group.conditions, found, effort // 4)
     return dict(sorted(sizes.items())) if holds_at(conditions, sizes) else None
 
 
@@ -61,24 +65,21 @@ def _is_impossible(conditions: tuple[Condition, ...], effort: int) -> bool:
         return False
 
 
-def _solve(conditions: tuple[Condition, ...], effort: int) -> dict[str, int] | None:
+def _solve(conditions: tuple[Condition, ...], effort: int) -> Sizes | None:
     """Sizes that meet the conditions, or None if there are none. LimitError if undecided."""
     try:
         return satisfy(conditions, Budget(min(effort, QUICK)))
     except LimitError:
         if effort <= QUICK:
             raise
-    symbols = frozenset().union(*[condition.symbols for condition in conditions])
-    if sizes := guess(Group(symbols, conditions), effort // 32):
+    if sizes := guess(conditions, effort // 32):
         return sizes
-    try:
-        return satisfy(conditions, Budget(effort // 2))
-    except LimitError:
-        try:
-            rewritten = tuple(map(factored, conditions))
-        except ArithmeticError:
-            return None  # a condition has no value anywhere
-        if rewritten == conditions:
-            raise
-    # The rewritten conditions can have a value where the given ones have none.
-    return satisfy(tuple(dict.fromkeys(rewritten + conditions)), Budget(effort // 2))
+    for rename in (True, False):
+        with suppress(LimitError):
+            return satisfy(conditions, Budget(effort // 8), rename=rename)
+    with suppress(LimitError, ArithmeticError):
+        rewritten = tuple(map(factored, conditions))
+        # These can have a value where the given ones have none, so their solutions do not count.
+        if rewritten != conditions and satisfy(rewritten, Budget(effort // 8)) is None:
+            return None
+    return satisfy(conditions, Budget(effort // 2))

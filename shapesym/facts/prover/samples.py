@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import lcm
 from typing import NamedTuple
 from zlib import crc32
 
@@ -10,11 +11,12 @@ from shapesym.dims.logic import conjuncts
 from shapesym.dims.nodes import Condition, Symbol
 from shapesym.errors import LimitError
 from shapesym.facts.prover.budget import QUICK, Budget
-from shapesym.facts.prover.problem import holds_at
+from shapesym.facts.prover.problem import Sizes, holds_at
 from shapesym.facts.prover.search import satisfy
 
 # Where the points lie: at sizes with nothing special about them, at the edges, and far out.
 _REGIONS = (range(20, 200), range(1), range(1, 2), range(2, 6), range(1 << 40, 1 << 41))
+_ROUND = lcm(1_024, *range(1, 17))
 
 
 class Group(NamedTuple):
@@ -40,6 +42,11 @@ def groups_of(conditions: tuple[Condition, ...]) -> list[Group]:
     return groups
 
 
+def holds_at_round_sizes(conditions: tuple[Condition, ...]) -> bool:
+    """Whether conditions are true when all sizes are equal, large and divisible by much."""
+    return holds_at(conditions, {s.name: _ROUND for c in conditions for s in c.symbols})
+
+
 def holds_at_a_sample(condition: Condition, groups: list[Group]) -> bool:
     """Whether a condition is true at one of a few points that meet all the groups."""
     for region in _REGIONS:
@@ -61,7 +68,7 @@ def _spot(region: range, symbol: Symbol) -> int:
 
 
 @cached
-def _point(group: Group, region: range) -> dict[str, int] | None:
+def _point(group: Group, region: range) -> Sizes | None:
     """Sizes that meet a group, as near to a region as the search finds them."""
     origin = {symbol.name: _spot(region, symbol) for symbol in group.symbols}
     if holds_at(group.conditions, origin):
