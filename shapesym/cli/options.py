@@ -1,0 +1,76 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import Any
+
+from shapesym.cli.rule_files import load_rules
+
+
+def add_assume(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--assume",
+        action="append",
+        default=[],
+        type=str.strip,
+        metavar="CONDITION",
+        help="take a condition on the sizes as given, such as 'height %% 32 == 0' (repeatable)",
+    )
+
+
+def add_model_arguments(parser: ArgumentParser) -> None:
+    """MODEL, and the options that say how to analyse it."""
+    parser.add_argument("model", metavar="MODEL", help="the model's file")
+    add_assume(parser)
+    parser.add_argument(
+        "--input",
+        action="append",
+        default=[],
+        type=_input_shape,
+        metavar="NAME=DIMS",
+        help="declare an input's dims anew, such as 'image=batch,3,h,w' (repeatable)",
+    )
+    parser.add_argument(
+        "--freeze-initializers",
+        action="store_true",
+        help="take an initializer that is also an input as a constant",
+    )
+    parser.add_argument(
+        "--rules",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="run a Python file, and use the rules of its Registry first (repeatable)",
+    )
+    parser.add_argument("--strict", action="store_true", help="stop at the first bad node")
+
+
+def model_options(arguments: Namespace) -> dict[str, Any]:
+    """What `add_model_arguments` read, as the keywords of `shapesym.onnx.analyze`."""
+    return {
+        "assume": arguments.assume,
+        "inputs": dict(arguments.input),
+        "freeze_initializers": arguments.freeze_initializers,
+        "registry": load_rules(arguments.rules),
+        "strict": arguments.strict,
+    }
+
+
+def sizes(text: str) -> dict[str, int]:
+    """The `type` of an option such as `--at batch=2,seq=128`."""
+    found: dict[str, int] = {}
+    for item in text.split(","):
+        if not (match := re.fullmatch(r"\s*`?(.+?)`?\s*=\s*(-?[0-9]{1,30})\s*", item)):
+            raise ArgumentTypeError(f"expected NAME=NUMBER, as in batch=2,seq=128, not {item!r}")
+        if found.setdefault(match[1], int(match[2])) != int(match[2]):
+            raise ArgumentTypeError(f"{match[1]!r} is given twice")
+    return found
+
+
+def _input_shape(text: str) -> tuple[str, str]:
+    name, equals, dims = text.partition("=")
+    if not name or not equals:
+        raise ArgumentTypeError(f"expected NAME=DIMS, as in image=batch,3,h,w, not {text!r}")
+    return name, dims

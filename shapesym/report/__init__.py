@@ -1,0 +1,1 @@
+"""Dumps, JSON and explanations of an analysis."""
