@@ -1,0 +1,27 @@
+"""Hypothesis strategies for formulas, facts and values, and checks for your own shape logic.
+
+Importing this module registers the strategies with `st.from_type`.
+"""
+
+from shapesym.errors import import_extra
+
+import_extra("hypothesis", "strategies")
+
+from shapesym.strategies.checks import check_rule, check_simplifier  # noqa: E402
+from shapesym.strategies.formulas import condition_texts, conditions, dim_texts, dims  # noqa: E402
+from shapesym.strategies.solutions import bindings, satisfiable_facts  # noqa: E402
+from shapesym.strategies.variants import (  # noqa: E402
+    broadcastable_shapes,
+    nulls,
+    shapes,
+    tensor_arrays,
+    tensor_lists,
+    tensors,
+    values,
+)
+
+__all__ = [
+    "bindings", "broadcastable_shapes", "check_rule", "check_simplifier", "condition_texts",
+    "conditions", "dim_texts", "dims", "nulls", "satisfiable_facts", "shapes", "tensor_arrays",
+    "tensor_lists", "tensors", "values",
+]  # fmt: skip
