@@ -25,9 +25,9 @@ def entails(premises: tuple[Condition, ...], claim: Condition, effort: int = QUI
     if claim is TRUE or claim in premises or FALSE in premises:
         return True
     if claim is FALSE:
-        return not holds_at_round_sizes(premises) and any(
-            _is_impossible(group.conditions, effort) for group in groups_of(premises)
-        )
+        if holds_at_round_sizes(premises):
+            return False
+        return any(_is_impossible(group.conditions, effort) for group in groups_of(premises))
     groups = [g for g in groups_of(premises) if not g.symbols.isdisjoint(claim.symbols)]
     try:
         denial = negate(claim)
@@ -54,7 +54,7 @@ def find_sizes(conditions: tuple[Condition, ...], effort: int = THOROUGH) -> Siz
             return None
         if found is None:
             return None
-        sizes |= shrink(group.conditions, found, effort // 4)
+        sizes |= shrink(group.conditions, found, effort // 8)
     return dict(sorted(sizes.items())) if holds_at(conditions, sizes) else None
 
 
