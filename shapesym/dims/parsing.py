@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from shapesym.caching import cached
@@ -82,6 +82,12 @@ def known_condition(source: object) -> Condition:
     if isinstance(result, Unknown):
         raise InputError("a condition on an unknown size says nothing")
     return result
+
+
+def conditions_in(sources: Any) -> list[Any]:
+    """Conditions as a list, where one alone may stand for a list of it."""
+    several = isinstance(sources, Iterable) and not isinstance(sources, (str, bytes))
+    return list(sources) if several else [sources]
 
 
 def formula(source: Any) -> Dim | Condition:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
-from shapesym.dims import UNKNOWN, Dim, Symbol, ge
+from shapesym.dims import UNKNOWN, ConditionLike, Dim, Symbol, ge
 from shapesym.dims.nodes import sort_key
+from shapesym.dims.parsing import known_condition
 from shapesym.engine.graph import Graph
 from shapesym.engine.naming import may_hold_sizes
+from shapesym.errors import InputError, suggestion
 from shapesym.facts import Facts
 from shapesym.values import RankedTensorArray, Tensor, TensorList, Value
 from shapesym.values.passes import formulas_in
@@ -64,8 +67,21 @@ def declare_inputs(facts: Facts, graph: Graph) -> dict[str, Value]:
     """Tell the facts of the inputs' symbols, and return the inputs in terms of them."""
     inputs, symbols, unnamed = name_inputs(graph)
     for symbol in symbols:
-        facts.declare(symbol, named=symbol not in unnamed)
+        facts.symbols.declare(symbol, named=symbol not in unnamed)
     for value in inputs.values():
         for size in value.shape or () if isinstance(value, Tensor) else ():
             facts.learn(ge(size, 0))
     return inputs
+
+
+def assume_of_inputs(
+    facts: Facts, assumptions: Iterable[ConditionLike], inputs: dict[str, Value]
+) -> None:
+    """Take the user's assumptions, which may name the inputs' symbols and no others."""
+    for assumption in assumptions:
+        known = [symbol.name for symbol in _symbols_in_order(inputs)]
+        for name in sorted(symbol.name for symbol in known_condition(assumption).symbols):
+            if name not in known:
+                hint = suggestion(name, known) or f"; the sizes are {', '.join(known) or 'fixed'}"
+                raise InputError(f"`{assumption}` names {name!r}, which no input has{hint}")
+        facts.assume(assumption)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from shapesym.engine.rules import Rule
+from shapesym.ops.signatures import Signature
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -28,9 +29,12 @@ class Registry:
 
         return register
 
-    def add(self, ops: str, function: Callable[..., Any], *, since: int = 0) -> None:
-        """Make a function the rule of the operators in a text such as `"Sin Cos Tan"`."""
-        self.rule(*ops.split(), since=since)(function)
+    def add(self, ops: str, rule: Callable[..., Any] | str, *, since: int = 0) -> None:
+        """Give the operators in a text such as `"Sin Cos Tan"` a rule.
+
+        That is a function, or a signature such as `"b n k, b k m -> b n m"`.
+        """
+        self.rule(*ops.split(), since=since)(Signature(rule) if isinstance(rule, str) else rule)
 
     def find(self, op: str, version: int = 0) -> Rule | None:
         """The rule for an operator at a version, where 0 is the newest."""

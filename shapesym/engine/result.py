@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from shapesym.dims import Symbol
 from shapesym.engine.graph import Graph, Node
+from shapesym.engine.registry import Registry
 from shapesym.errors import ShapeError
 from shapesym.facts import Source, Statement
 from shapesym.values import Value
@@ -41,3 +42,4 @@ class Result:
     warnings: list[str]
     missing_rules: dict[str, int]  # each operator without a rule, and how many nodes use it
     trusted: list[str]  # the values whose declared shape was taken on trust
+    registry: Registry | None = None  # the rules that were used; a loaded dump has none

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from shapesym.engine.graph import Graph, Node
@@ -24,7 +25,7 @@ class Scheduler:
 
     def whole(self, graph: Graph) -> list[Node]:
         """The nodes of a graph that has nothing around it."""
-        nodes, captures = self.schedule(graph)
+        nodes, captures = self._schedule(graph, depth=0)
         for name, user in captures.items():
             known = [*graph.inputs, *graph.constants, *(n for node in nodes for n in node.outputs)]
             what = f"{user} uses" if user else "the graph returns"
@@ -63,21 +64,27 @@ class Scheduler:
 
     def _sorted(self, graph: Graph) -> list[Node]:
         producers = {name: node for node in graph.nodes for name in node.outputs}
-        placed: dict[Node, None] = {}
-        for start in graph.nodes:
-            path = {} if start in placed else {start: iter(self.uses(start))}
-            while path:
-                node, pending = next(reversed(path.items()))
-                name = next(pending, None)
-                if name is None:
-                    placed[path.popitem()[0]] = None
-                elif (needed := producers.get(name)) in path:
-                    raise InputError(
-                        f"the graph has a cycle: {node} needs {name!r}, which needs it"
-                    )
-                elif needed is not None and needed not in placed:
-                    path[needed] = iter(self.uses(needed))
-        return list(placed)
+        return in_dependency_order(
+            graph.nodes, lambda node: (producers[n] for n in self.uses(node) if n in producers)
+        )
+
+
+def in_dependency_order(
+    wanted: Iterable[Node], needs: Callable[[Node], Iterator[Node]]
+) -> list[Node]:
+    """The wanted nodes and all that they need, each after what it needs."""
+    placed: dict[Node, None] = {}
+    for start in wanted:
+        path = {} if start in placed else {start: needs(start)}
+        while path:
+            node, pending = next(reversed(path.items()))
+            if (needed := next(pending, None)) is None:
+                placed[path.popitem()[0]] = None
+            elif needed in path:
+                raise InputError(f"the graph has a cycle: {node} and {needed} need each other")
+            elif needed not in placed:
+                path[needed] = needs(needed)
+    return list(placed)
 
 
 def _refuse_redefinitions(graph: Graph) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self, cast, overload
+from typing import Any, Self, overload
 
 from shapesym.dims import (
     FALSE,
@@ -30,15 +30,16 @@ from shapesym.dims.choices import not_one
 from shapesym.dims.intervals import Interval
 from shapesym.dims.logic import conjuncts, negate
 from shapesym.dims.nodes import NonNegative, Zero
-from shapesym.dims.parsing import formula, known_condition
+from shapesym.dims.parsing import conditions_in, formula, known_condition
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts.bounding import tightest_bounds
 from shapesym.facts.claims import clashing
-from shapesym.facts.equalities import DATA, FRESH, NAMED_INPUT, UNNAMED_INPUT, Rank, solve
+from shapesym.facts.equalities import solve
 from shapesym.facts.knowledge import Knowledge
 from shapesym.facts.prover import THOROUGH
 from shapesym.facts.simplifier import Simplifier
-from shapesym.facts.statements import Source, Statement, without_implied
+from shapesym.facts.statements import Statement, without_implied
+from shapesym.facts.symbols import DATA, FRESH, Source, SymbolTable
 
 Origins = list[object]
 
@@ -54,11 +55,9 @@ class Facts:
     def __init__(self, assume: Iterable[ConditionLike] | ConditionLike = ()) -> None:
         self.origin: object = None  # the node to credit with what is stated next
         self.effort = THOROUGH  # the prover's budget for each question
-        self.fresh_symbols: dict[Symbol, Source] = {}
+        self.symbols = SymbolTable()
         self._known = Knowledge()
         self._simplify = Simplifier(self._known)
-        self._ranks: dict[Symbol, Rank] = {}
-        self._fresh_count = 0
         self._opaque: dict[Hashable, Symbol] = {}
         self._required: dict[Condition, Origins] = {}
         self._assumed: dict[Condition, Origins] = {}
@@ -67,8 +66,7 @@ class Facts:
         self._reusable = True
         self._may_be_empty: set[Symbol] = set()
         self._assumed_filled: set[Symbol] = set()
-        several = isinstance(assume, Iterable) and not isinstance(assume, str)
-        for assumption in cast(Iterable[ConditionLike], assume if several else [assume]):
+        for assumption in conditions_in(assume):
             self.assume(assumption)
 
     # Questions
@@ -131,6 +129,10 @@ class Facts:
             return self._simplify.operands_of(claim)
         except ArithmeticError:
             return UNKNOWN
+
+    def mentions(self, symbol: Symbol) -> bool:
+        """Whether anything is known of a symbol."""
+        return bool(self._known.about(symbol))
 
     @property
     def requirements(self) -> tuple[Statement, ...]:
@@ -220,7 +222,7 @@ class Facts:
                 self._learn_equality(part.args[0])
 
     def _learn_equality(self, zero: Expr) -> None:
-        if not (solution := solve(zero, self._rank)):
+        if not (solution := solve(zero, self.symbols.rank)):
             return
         old, new = solution
         if not isinstance(old, Symbol):
@@ -241,7 +243,7 @@ class Facts:
         choice = self.simplify(choice)
         if choice is TRUE or choice is FALSE:
             return choice is TRUE
-        if any(self._rank(symbol)[0] >= FRESH for symbol in choice.symbols):
+        if not all(map(self.symbols.is_input_size, choice.symbols)):
             return False
         may_be_zero = (size for size in choice.symbols if not self.proves(ge(size, 1)))
         filled = {size for size in may_be_zero if self.proves(any_of(~choice, ge(size, 1)))}
@@ -293,20 +295,17 @@ class Facts:
 
     # Symbols
 
-    def declare(self, symbol: Symbol, *, named: bool = True) -> None:
-        """Introduce an input's symbol. Of equal ones, the first that the user named stays."""
-        kind = (NAMED_INPUT if named else UNNAMED_INPUT) if symbol.is_size else DATA
-        self._ranks.setdefault(symbol, (kind, len(self._ranks), ""))
-
-    def _rank(self, symbol: Symbol) -> Rank:
-        return self._ranks.get(symbol) or (NAMED_INPUT if symbol.is_size else DATA, -1, symbol.name)
+    @property
+    def fresh_symbols(self) -> dict[Symbol, Source]:
+        """Each symbol that was made up for an unknown, in order, with where it came from."""
+        return self.symbols.sources
 
     def fresh(self, low: Dim = 0, high: Dim = UNKNOWN, *, key: Hashable = None) -> Symbol:
         """A size that only a run can tell, within bounds. One `key` always gives one symbol."""
         self._reusable = False
         if key is not None and key in self._opaque:
             return self._opaque[key]
-        size = self._new_symbol(FRESH)
+        size = self.symbols.new(FRESH, self.origin)
         self.learn(ge(size, low))
         self.learn(le(size, high))
         if key is not None:
@@ -316,7 +315,7 @@ class Facts:
     def fresh_element(self) -> Symbol:
         """An integer of either sign that only a run can tell."""
         self._reusable = False
-        return self._new_symbol(DATA, 0)
+        return self.symbols.new(DATA, self.origin)
 
     def name_size(self, size: Expr) -> Known:
         """Give a size that is read from tensor data a symbol, which then stands for it."""
@@ -328,15 +327,6 @@ class Facts:
         if isinstance(rest, Expr) and not all(symbol.is_size for symbol in rest.symbols):
             self._known.add_rewrite(rest, name)
         return self._simplify(name)
-
-    def _new_symbol(self, kind: int, *index: int) -> Symbol:
-        while True:
-            symbol = Symbol(f"_{'d' if index else 'u'}{self._fresh_count}", *index)
-            self._fresh_count += 1
-            if symbol not in self._ranks:
-                self._ranks[symbol] = (kind, len(self._ranks), "")
-                self.fresh_symbols[symbol] = Source("" if self.origin is None else str(self.origin))
-                return symbol
 
     # What the engine needs to reuse results
 
@@ -352,6 +342,12 @@ class Facts:
     def effects(self) -> tuple[Origins, ...] | None:
         """The origins of all that was stated since `begin`; None if a fresh symbol was made."""
         return tuple(self._credits) if self._reusable else None
+
+    def uncredit(self, origin: object) -> None:
+        """Take a node off the conditions that it stated after another had."""
+        for origins in (*self._required.values(), *self._assumed.values()):
+            if origin in origins:
+                origins[:] = [other for other in origins if other is not origin]
 
     def remember(self, table: dict[Any, Any], key: Hashable, value: object) -> None:
         """Make an entry that rests on the facts so far, and so ends with the current scope."""

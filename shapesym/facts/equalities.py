@@ -6,10 +6,7 @@ from collections.abc import Callable
 
 from shapesym.dims import Expr, Known, Symbol
 from shapesym.dims.polynomial import terms_of
-
-# Of two equal symbols the one of lower rank stays. The first entry is its kind.
-Rank = tuple[int, int, str]
-NAMED_INPUT, UNNAMED_INPUT, FRESH, DATA = range(4)
+from shapesym.facts.symbols import FRESH, Rank
 
 
 def solve(zero: Expr, rank: Callable[[Symbol], Rank]) -> tuple[Expr, Known] | None:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from shapesym.dims import Condition, Known, Symbol
+from shapesym.dims import Condition, Symbol
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import is_total
@@ -28,13 +27,6 @@ class Statement:
 
     def __str__(self) -> str:
         return f"{self.condition}  # {self.origin}" if self.origins else str(self.condition)
-
-
-class Source(NamedTuple):
-    """Where a fresh symbol comes from."""
-
-    origin: str
-    definition: Known | None = None  # set for a size that is a formula of tensor data
 
 
 def without_implied(conditions: Sequence[Condition], given: Sequence[Condition]) -> list[Condition]:

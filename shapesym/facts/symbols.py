@@ -1,0 +1,48 @@
+"""The symbols of one analysis: where each comes from, and which of two equal ones stays."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from shapesym.dims import Known, Symbol
+
+# Of two equal symbols the one of lower rank stays. The first entry is its kind.
+Rank = tuple[int, int, str]
+NAMED_INPUT, UNNAMED_INPUT, FRESH, DATA = range(4)
+
+
+class Source(NamedTuple):
+    """Where a fresh symbol comes from."""
+
+    origin: str
+    definition: Known | None = None  # set for a size that is a formula of tensor data
+
+
+class SymbolTable:
+    def __init__(self) -> None:
+        self.sources: dict[Symbol, Source] = {}
+        self._ranks: dict[Symbol, Rank] = {}
+        self._made: Counter[int] = Counter()
+
+    def declare(self, symbol: Symbol, *, named: bool = True) -> None:
+        """Introduce an input's symbol. Of equal ones, the first that the user named stays."""
+        kind = (NAMED_INPUT if named else UNNAMED_INPUT) if symbol.is_size else DATA
+        self._ranks.setdefault(symbol, (kind, len(self._ranks), ""))
+
+    def rank(self, symbol: Symbol) -> Rank:
+        return self._ranks.get(symbol) or (NAMED_INPUT if symbol.is_size else DATA, -1, symbol.name)
+
+    def is_input_size(self, symbol: Symbol) -> bool:
+        return self.rank(symbol)[0] < FRESH
+
+    def new(self, kind: int, origin: object) -> Symbol:
+        """A size `_u0`, or a datum `_d0[0]`, that no other symbol is named like."""
+        while True:
+            number = self._made[kind]
+            self._made[kind] += 1
+            symbol = Symbol(f"_d{number}", 0) if kind == DATA else Symbol(f"_u{number}")
+            if symbol not in self._ranks:
+                self._ranks[symbol] = (kind, len(self._ranks), "")
+                self.sources[symbol] = Source("" if origin is None else str(origin))
+                return symbol
