@@ -57,7 +57,7 @@ def extract_group(
 
 
 def _nodes(found: GraphResult, members: Iterable[Node | str]) -> Iterable[Node]:
-    known: dict[Node | str, Node] = {n: node for node in found.nodes for n in (node, *node.outputs)}
+    known: dict[object, Node] = {key: node for node in found.nodes for key in (node, *node.outputs)}
     for member in members:
         if member not in known:
             hint = suggestion(member, found.values) if isinstance(member, str) else ""
