@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Symbol
+from shapesym.dims.nodes import Broadcast, Select
+from shapesym.dims.traversal import subformulas
 from shapesym.facts import Facts
 from shapesym.values import Element, RankedTensorArray, Tensor, Value
 from shapesym.values.passes import Rewriter
@@ -29,14 +31,23 @@ class NameUnknowns(Rewriter):
     def _size(self, size: Dim) -> Dim:
         if isinstance(size, int):
             return size
-        if not isinstance(size, Expr) or size.size > MAX_FORMULA:
+        if not isinstance(size, Expr) or self._says_too_little(size):
             return self._facts.fresh()
         if all(symbol.is_size for symbol in size.symbols):
             return size
         return self._facts.name_size(size)
 
+    def _says_too_little(self, item: Formula) -> bool:
+        if item.size > MAX_FORMULA:
+            return True
+        made_up = self._facts.fresh_symbols
+        choices = (part for part in subformulas(item) if type(part) in (Broadcast, Select))
+        return len(made_up) > 1 and any(
+            sum(symbol in made_up for symbol in choice.symbols) > 1 for choice in choices
+        )
+
     def _element(self, item: Element, named: bool) -> Element:
-        if isinstance(item, Formula) and item.size > MAX_FORMULA:
+        if isinstance(item, Formula) and self._says_too_little(item):
             item = UNKNOWN
         return self._facts.fresh_element() if named and item is UNKNOWN else item
 

@@ -56,7 +56,7 @@ class Facts:
         self.origin: object = None  # the node to credit with what is stated next
         self.effort = THOROUGH  # the prover's budget for each question
         self.symbols = SymbolTable()
-        self._known = Knowledge()
+        self._known = Knowledge(made_up=self.symbols.sources)
         self._simplify = Simplifier(self._known)
         self._opaque: dict[Hashable, Symbol] = {}
         self._required: dict[Condition, Origins] = {}
@@ -137,8 +137,14 @@ class Facts:
     @property
     def requirements(self) -> tuple[Statement, ...]:
         """What was required in the current scope, without what follows from the rest."""
-        kept = without_implied(list(self._required), list(self._assumed))
-        return tuple(_statement(required, self._required[required]) for required in kept)
+        # One on a data-dependent size is worth knowing; one that relates such sizes is not.
+        made_up = {c: len(self._known.made_up_in(c)) for c in self._required}
+        kept = set(without_implied([c for c in made_up if not made_up[c]], list(self._assumed)))
+        return tuple(
+            _statement(required, origins)
+            for required, origins in self._required.items()
+            if required in kept or made_up[required] == 1
+        )
 
     @property
     def assumptions(self) -> tuple[Statement, ...]:

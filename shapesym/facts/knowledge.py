@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from shapesym.dims import FALSE, TRUE, Condition, Expr, Known, Symbol
+from shapesym.dims import FALSE, TRUE, Condition, Expr, Formula, Known, Symbol
 from shapesym.dims.intervals import Interval, bounds_from_operands, intersect
 from shapesym.dims.logic import conjuncts, is_non_negative
 from shapesym.dims.nodes import And, Mod, NonNegative, NonZero, Or, Sum, Zero, sort_key
@@ -15,6 +15,9 @@ from shapesym.facts.congruences import ANY, Congruence, both, congruence_from_op
 from shapesym.facts.prover import QUICK, entails
 
 MAX_PREMISES = 32
+# After an operator without a rule nearly every size is a made-up symbol, and what relates many of
+# those says little and costs much. So the prover gets only conditions on a few.
+MAX_MADE_UP = 3
 
 _ABSENT = object()
 
@@ -22,14 +25,17 @@ _ABSENT = object()
 class Knowledge:
     """Conditions that hold, indexed so that a query costs the same however many there are."""
 
-    def __init__(self) -> None:
-        self.rewrites: dict[Expr, Known] = {}
+    def __init__(self, made_up: Collection[Symbol]) -> None:
+        self._made_up = made_up
+        self.rewrites: dict[Expr, Formula, Known] = {}
         # Results that hold until more is learnt. A new dict marks each new state.
         self.memo: dict[Any, Any] = {}
         self._ranges: dict[Expr, Interval] = {}
         self._residues: dict[Expr, Congruence] = {}
         # For each symbol, the premises and the keys of `_ranges` that mention it.
         self._mentions: dict[Symbol, dict[Condition | Expr, None]] = {}
+        # The same for the prover: what is said of a made-up symbol is found only through it.
+        self._links: dict[Symbol, dict[Condition | Expr, None]] = {}
         self._trail: list[tuple[dict[Any, Any], Any, Any]] | None = None
 
     @contextmanager
@@ -70,6 +76,12 @@ class Knowledge:
     def _mention(self, entry: Condition | Expr) -> None:
         for symbol in entry.symbols:
             self.set(self._mentions.setdefault(symbol, {}), entry, None)
+        made_up = self.made_up_in(entry)
+        for symbol in made_up or entry.symbols if len(made_up) < MAX_MADE_UP else ():
+            self.set(self._links.setdefault(symbol, {}), entry, None)
+
+    def made_up_in(self, formula: Formula) -> list[Symbol]:
+        return [symbol for symbol in formula.symbols if symbol in self._made_up]
 
     def _add_bound(self, dim: Expr) -> None:
         sign, part, constant = primitive_part(dim)
@@ -132,7 +144,9 @@ class Knowledge:
         if verdict is None:
             verdict = self.decide_by_bounds(condition)
             if verdict is None:
-                verdict = entails(self.premises(condition.symbols), condition, effort)
+                verdict = len(self.made_up_in(condition)) <= MAX_MADE_UP and entails(
+                    self.premises(condition.symbols), condition, effort
+                )
             self.memo[effort, condition] = verdict
         return verdict
 
@@ -146,9 +160,10 @@ class Knowledge:
     def _nearest(self, symbols: frozenset[Symbol]) -> tuple[Condition, ...]:
         queue, seen = sorted(symbols, key=sort_key), set(symbols)
         entries: dict[Condition | Expr, None] = {s: None for s in queue if s in self._ranges}
+        limit = MAX_PREMISES // 3 if any(s in self._made_up for s in symbols) else MAX_PREMISES
         for symbol in queue:
-            for entry in reversed(self._mentions.get(symbol, {})):
-                if len(entries) >= MAX_PREMISES:
+            for entry in reversed(self._links.get(symbol, {})):
+                if len(entries) >= limit:
                     return self._as_conditions(entries)
                 if entry not in entries and not any(s in self.rewrites for s in entry.symbols):
                     entries[entry] = None
