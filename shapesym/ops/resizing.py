@@ -1,0 +1,126 @@
+"""Operators that resample a tensor to new sizes.
+
+Where float32 and exact arithmetic could round a size differently, it is unknown.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from math import floor
+from typing import Literal, TypeVar
+
+from shapesym.dims import UNKNOWN, Dim, Expr, Unknown, any_of, eq, ge
+from shapesym.dims.logic import is_non_negative
+from shapesym.errors import ShapeError
+from shapesym.facts import Facts
+from shapesym.ops import floats
+from shapesym.ops.operands import Vector, axis_indices, constants, sizes
+from shapesym.values import Element, Ratio, Shape, Tensor
+
+T = TypeVar("T")
+
+_FLOAT32_INTEGERS = 1 << 24  # up to here, every integer is a float32
+_LARGEST_DENOMINATOR = 1024
+
+
+def resize(
+    facts: Facts,
+    x: Tensor,
+    shape: Vector,
+    axes: Sequence[int] | None = None,
+    *,
+    keep_aspect: Literal["within", "around"] | None = None,
+) -> Tensor:
+    """`x` with new sizes on some axes, or on all.
+
+    With `keep_aspect`, those axes share one scale, so that they just fit within or around `shape`.
+    """
+
+    def new_sizes(old: Shape, wanted: Sequence[Dim]) -> Sequence[Dim]:
+        if keep_aspect and len(old) > 1:
+            return _fitted(old, wanted, min if keep_aspect == "within" else max)
+        for size, target in zip(old, wanted, strict=True):
+            if size != target:
+                reason = "cannot resize an axis of {} to {}"
+                facts.require(any_of(ge(size, 1), eq(target, 0)), reason, size, target)
+        return wanted
+
+    return _resampled(x, axes, sizes(facts, shape), new_sizes)
+
+
+def rescale(facts: Facts, x: Tensor, scales: Tensor, axes: Sequence[int] | None = None) -> Tensor:
+    """`x` with the sizes of some axes, or of all, multiplied by float32 scales and rounded down."""
+
+    def new_sizes(old: Shape, factors: Sequence[Element]) -> Sequence[Dim]:
+        return [scaled_size(facts, *pair) for pair in zip(old, factors, strict=True)]
+
+    return _resampled(x, axes, scales.elements, new_sizes)
+
+
+def _resampled(
+    x: Tensor,
+    axes: Sequence[int] | None,
+    given: Sequence[T | Unknown] | None,
+    new_sizes: Callable[[Shape, Sequence[T | Unknown]], Sequence[Dim]],
+) -> Tensor:
+    """Apply `new_sizes` to the sizes of the axes, and to what is `given` for each."""
+    if x.shape is None and (axes is not None or given is None):
+        return Tensor(None, x.dtype)
+    shape = list((UNKNOWN,) * len(given or ()) if x.shape is None else x.shape)
+    chosen = range(len(shape)) if axes is None else axis_indices(axes, len(shape))
+    if given is not None and len(given) != len(chosen):
+        raise ShapeError(f"there are {len(given)} sizes or scales for {len(chosen)} axes")
+    old = tuple([shape[axis] for axis in chosen])
+    for axis, size in zip(chosen, new_sizes(old, given or (UNKNOWN,) * len(old)), strict=True):
+        shape[axis] = size
+    return Tensor(shape, x.dtype)
+
+
+def scaled_size(facts: Facts, size: Dim, scale: Element) -> Dim:
+    """`floor(size * scale)`, for a float32 scale."""
+    if isinstance(scale, Fraction) and scale <= 0:
+        raise ShapeError(f"a scale must be positive, not {float(scale):g}")
+    if isinstance(size, Unknown) or size == 0:
+        return size
+    if not isinstance(scale, Fraction):
+        product = floats.multiply(floats.quotient(size, 1, "float32"), scale, "float32")
+        return floats.exact_parts(facts, floats.floor(product))[0]
+    if 1 in (scale.numerator, scale.denominator):
+        return size * scale.numerator // scale.denominator
+    if isinstance(size, Expr):
+        return floats.exact_parts(facts, _floor_of_product(size, scale))[0]
+    exact, rounded = floor(size * scale), floor(_float32(_float32(Fraction(size)) * scale))
+    return exact if exact == rounded else facts.fresh(min(exact, rounded), max(exact, rounded))
+
+
+def _floor_of_product(size: Expr, scale: Fraction) -> Element:
+    """A scale such as 0.6 lies just above a simple fraction, and acts as that on small sizes.
+
+    One just below, such as 0.7, leaves some products short of an integer that float32 rounds to.
+    """
+    simple = scale.limit_denominator(_LARGEST_DENOMINATOR)
+    if simple > scale:
+        return UNKNOWN
+    # The product may exceed `size * simple` by less than `1 / denominator`, rounding included.
+    excess = scale + scale / _FLOAT32_INTEGERS - simple
+    limit = min(floor(1 / (excess * simple.denominator)), _FLOAT32_INTEGERS) - 1
+    return Ratio(size * simple.numerator // simple.denominator, 1, is_non_negative(limit - size))
+
+
+def _float32(value: Fraction) -> Fraction:
+    rounded = floats.nearest(value, "float32")
+    return rounded if isinstance(rounded, Fraction) else value
+
+
+def _fitted(old: Shape, box: Sequence[Dim], pick: Callable[..., Fraction]) -> Sequence[Dim]:
+    """Sizes under the one scale that `pick` chooses, each rounded to the nearest."""
+    known, limits = constants(old), constants(box)
+    if known is None or limits is None or 0 in known:
+        return (UNKNOWN,) * len(old)
+    scale = pick(map(Fraction, limits, known))
+    results = [
+        {floor(product + Fraction(1, 2)) for product in (n * scale, _float32(n * _float32(scale)))}
+        for n in known
+    ]
+    return [found.pop() if len(found) == 1 else UNKNOWN for found in results]
