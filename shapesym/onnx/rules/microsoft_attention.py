@@ -1,0 +1,210 @@
+"""onnxruntime's fused attention, which has no specification but its schemas and its kernels."""
+
+from __future__ import annotations
+
+from shapesym.dims import UNKNOWN, Dim, any_of, eq, ge, le, maximum
+from shapesym.engine import Registry
+from shapesym.errors import InputError
+from shapesym.facts import Facts
+from shapesym.ops.attention import (
+    cache_length,
+    dot_product_attention,
+    extend_cache,
+    merge_heads,
+    require_padding_mask,
+    require_score_bias,
+    split_heads,
+)
+from shapesym.ops.indexing import require_in_range
+from shapesym.ops.operands import ranked, scalar, with_size
+from shapesym.ops.patterns import matched, share
+from shapesym.ops.positions import require_table_covers
+from shapesym.values import Shape, Tensor
+
+rules = Registry()
+
+
+@rules.rule("com.microsoft.Attention")
+def attention(
+    facts: Facts,
+    x: Tensor,
+    weights: Tensor,
+    bias: Tensor | None = None,
+    mask: Tensor | None = None,
+    past: Tensor | None = None,
+    score_bias: Tensor | None = None,
+    past_length: Tensor | None = None,
+    *,
+    num_heads: int,
+    qkv_hidden_sizes: tuple[int, ...] = (),
+    past_present_share_buffer: int = 0,
+) -> tuple[Tensor, Tensor]:
+    batch, length, width = ranked(x, 3, "the input")
+    hidden = _value_width(facts, width, weights, bias, qkv_hidden_sizes)
+    size = share(facts, hidden, num_heads, "heads")
+    held: Dim = 0
+    if past is not None:
+        cache = matched(facts, past, (2, batch, num_heads, UNKNOWN, size), "the cache")
+        held = cache_length(facts, Tensor(cache[1:]))
+    in_place = past is not None and past_present_share_buffer
+    scores = Tensor((batch, num_heads, length, UNKNOWN if in_place else held + length))
+    require_padding_mask(facts, mask, scores)
+    require_score_bias(facts, score_bias, scores)
+    present = (2, batch, num_heads, held if in_place else held + length, size)
+    return Tensor((batch, length, hidden), x.dtype), Tensor(present, x.dtype)
+
+
+def _value_width(
+    facts: Facts, width: Dim, weights: Tensor, bias: Tensor | None, parts: tuple[int, ...]
+) -> Dim:
+    """Of the merged projection to queries, keys and values, the width of the values."""
+    if len(parts) not in (0, 3):
+        raise InputError(f"the attribute 'qkv_hidden_sizes' has {len(parts)} sizes, not 3")
+    _, merged = matched(facts, weights, (width, sum(parts) or UNKNOWN), "the weights")
+    (merged,) = matched(facts, bias, (merged,), "the bias")
+    return parts[2] if parts else share(facts, merged, 3, "projections")
+
+
+@rules.rule("com.microsoft.QAttention")
+def quantized_attention(
+    facts: Facts,
+    x: Tensor,
+    weights: Tensor,
+    bias: Tensor,
+    x_scale: Tensor,
+    weight_scale: Tensor,
+    mask: Tensor | None = None,
+    x_zero: Tensor | None = None,
+    weight_zero: Tensor | None = None,
+    past: Tensor | None = None,
+    *,
+    num_heads: int,
+    past_present_share_buffer: int = 0,
+) -> tuple[Tensor, Tensor]:
+    operands = x.like(bias.dtype), weights, bias, mask, past
+    return attention(
+        facts, *operands, num_heads=num_heads, past_present_share_buffer=past_present_share_buffer
+    )
+
+
+@rules.rule("com.microsoft.MultiHeadAttention")
+def multi_head_attention(
+    facts: Facts,
+    query: Tensor,
+    key: Tensor | None = None,
+    value: Tensor | None = None,
+    bias: Tensor | None = None,
+    mask: Tensor | None = None,
+    score_bias: Tensor | None = None,
+    past_key: Tensor | None = None,
+    past_value: Tensor | None = None,
+    past_length: Tensor | None = None,
+    beams: Tensor | None = None,
+    *,
+    num_heads: int,
+) -> tuple[Tensor, ...]:
+    queries, keys, values = _heads_of(facts, query, key, value, num_heads)
+    if past_key is None or past_value is None or past_length is None:
+        keys, values = extend_cache(facts, past_key, keys), extend_cache(facts, past_value, values)
+        presents = keys, values
+    else:
+        keys, values = (Tensor(with_size(ranked(t, 4), 2, UNKNOWN)) for t in (keys, values))
+        # Only beside `beams` do all kernels take the caches for buffers that are written in place.
+        presents = (past_key, past_value) if beams else (keys, values)
+    output, scores = dot_product_attention(facts, queries, keys, values)
+    require_padding_mask(facts, mask, scores)
+    require_score_bias(facts, score_bias, scores)
+    return merge_heads(facts, output), *(t.like(query.dtype) for t in presents), scores.like(None)
+
+
+def _heads_of(
+    facts: Facts, query: Tensor, key: Tensor | None, value: Tensor | None, heads: int
+) -> list[Tensor]:
+    """The query, the key and the value; one that is absent is packed into the one before it."""
+    if key is None:
+        return [_unpacked(facts, query, heads, 3)] * 3
+    queries = split_heads(facts, query, heads)
+    if value is None:
+        return [queries, *[_unpacked(facts, key, heads, 2)] * 2]
+    return [queries, split_heads(facts, key, heads), split_heads(facts, value, heads)]
+
+
+def _unpacked(facts: Facts, x: Tensor, heads: int, count: int) -> Tensor:
+    if x.shape is not None and len(x.shape) == 3:
+        batch, length, width = x.shape
+        size = share(facts, width, count * heads, "heads")
+    else:
+        pattern = (UNKNOWN, UNKNOWN, heads, count, UNKNOWN)
+        batch, length, _, _, size = matched(facts, x, pattern, "the packed operand")
+    return Tensor((batch, heads, length, size), x.dtype)
+
+
+@rules.rule("com.microsoft.GroupQueryAttention")
+def group_query_attention(
+    facts: Facts,
+    query: Tensor,
+    key: Tensor | None = None,
+    value: Tensor | None = None,
+    past_key: Tensor | None = None,
+    past_value: Tensor | None = None,
+    ends: Tensor | None = None,
+    total_length: Tensor | None = None,
+    cos: Tensor | None = None,
+    *others: Tensor | None,
+    num_heads: int,
+    kv_num_heads: int,
+    sliding_window_cache: int = 0,
+    kv_cache_bit_width: int = 0,
+) -> tuple[Tensor, ...]:
+    if total_length is None:
+        raise InputError("the operand 'total_sequence_length' is missing")
+    batch, length, width = ranked(query, 3, "the query")
+    size = share(facts, width, num_heads + (0 if key else 2 * kv_num_heads), "heads")
+    new = (batch, UNKNOWN if key else length, kv_num_heads * size)
+    batch, added, _ = matched(facts, value, matched(facts, key, new, "the key"), "the value")
+    cache: Shape = (batch, kv_num_heads, UNKNOWN, UNKNOWN if kv_cache_bit_width else size)
+    for past in (past_key, past_value):
+        cache = matched(facts, past, cache, "the cache")
+    held = cache_length(facts, Tensor(cache)) if past_key else 0
+    total = scalar(total_length)
+    require_table_covers(facts, cos, total)
+    if not sliding_window_cache:
+        is_padded = any(others[_QUERY_LENGTHS:][:1])
+        held = _present_length(facts, held, UNKNOWN if is_padded else added, total)
+    dtype = past_key.dtype if past_key else None if kv_cache_bit_width else query.dtype
+    present = Tensor(with_size(cache, 2, held), dtype)
+    scores = Tensor((batch, num_heads, length, total), query.dtype)
+    return Tensor((batch, length, num_heads * size), query.dtype), present, present, scores
+
+
+_QUERY_LENGTHS = 8  # among the operands that follow `cos`
+
+
+def _present_length(facts: Facts, held: Dim, added: Dim, total: Dim) -> Dim:
+    """A cache either grows to the total length, or is a buffer that already has room for it."""
+    facts.require(ge(total, added), "the total length {} is less than the {} new", total, added)
+    if total is UNKNOWN:
+        return facts.fresh(held, held + added)
+    if added is not UNKNOWN and held is not UNKNOWN:
+        reason = "a cache of {} and {} new keys do not make a total length of {}"
+        facts.require(any_of(eq(total, held + added), le(total, held)), reason, held, added, total)
+    return maximum(held, total)
+
+
+@rules.rule("com.microsoft.RotaryEmbedding")
+def rotary_embedding(
+    facts: Facts,
+    x: Tensor,
+    positions: Tensor,
+    cos: Tensor,
+    sin: Tensor,
+    *,
+    is_packed_batching: int = 0,
+) -> Tensor:
+    if x.shape is not None and not is_packed_batching:
+        batch, *_, length, _ = x.shape if len(x.shape) == 4 else ranked(x, 3, "the input")
+        require_table_covers(facts, cos, length)
+        if positions.rank == 2:
+            require_in_range(facts, positions, ranked(cos, 2)[0])
+            matched(facts, positions, (batch, length), "the positions")
+    return x.like(x.dtype)

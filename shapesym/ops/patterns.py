@@ -1,0 +1,39 @@
+"""Operands whose shape a specification spells out, such as `(batch, heads, length, size)`."""
+
+from __future__ import annotations
+
+from shapesym.dims import Dim, any_of, eq
+from shapesym.errors import InputError
+from shapesym.facts import Facts
+from shapesym.ops.operands import ranked
+from shapesym.values import Shape, Tensor
+
+
+def matched(facts: Facts, x: Tensor | None, pattern: Shape, what: str) -> Shape:
+    """Require an operand, if it is there, to have a shape; `UNKNOWN` in that matches any size.
+
+    The result is the pattern with all that the operand adds to it.
+    """
+    if x is None or x.shape == pattern:
+        return pattern
+    return tuple(
+        facts.require_equal(size, wanted, f"axis {axis} of {what} has size {{}}, not {{}}")
+        for axis, (size, wanted) in enumerate(
+            zip(ranked(x, len(pattern), what), pattern, strict=True)
+        )
+    )
+
+
+def require_one_of(facts: Facts, size: Dim, choices: Shape, what: str) -> None:
+    """Require a size to be one of several."""
+    if size not in choices:
+        reason = f"{what} is {{}}, not {' or '.join(['{}'] * len(choices))}"
+        facts.require(any_of(*(eq(size, choice) for choice in choices)), reason, size, *choices)
+
+
+def share(facts: Facts, size: Dim, parts: int, what: str) -> Dim:
+    """The size of each of some equal parts, such as the heads of a hidden state."""
+    if parts < 1:
+        raise InputError(f"the number of {what} must be positive, not {parts}")
+    facts.require(eq(size % parts, 0), f"{{}} does not divide into {parts} {what}", size)
+    return size // parts
