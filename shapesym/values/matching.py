@@ -75,7 +75,8 @@ def unify(
     bindings |= {symbol: UNKNOWN for symbol in new if symbol not in bindings}
     for declared, actual in pending:
         expected = substitute(declared, bindings)
-        if not (declared in new and expected is UNKNOWN):  # it stands for any size
+        # A new symbol that occurs once stands for any size, even an unknown one.
+        if declared not in new or sum(declared in free_symbols(d) for d, _ in pending) > 1:
             needed.append((eq(expected, actual), (expected, actual)))
     return bindings, needed
 

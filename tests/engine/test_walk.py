@@ -1,0 +1,167 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import shapesym as ss
+from shapesym import UNKNOWN, Graph, InputError, Node, Registry, ShapeError, Tensor
+
+
+def graph_of(**inputs):
+    return Graph({name: Tensor(shape, "float32") for name, shape in inputs.items()})
+
+
+def conditions(statements):
+    return [str(statement.condition) for statement in statements]
+
+
+def test_identical_layers_call_the_rule_once_and_all_get_the_credit():
+    calls, registry = [], Registry()
+
+    @registry.rule("layer")
+    def layer(facts, x):
+        calls.append(x)
+        facts.require(ss.le(x.shape[0], 512))
+        return x
+
+    graph = graph_of(x=["n"])
+    value = "x"
+    for index in range(3):
+        value = graph.add("layer", value, output=f"y{index}")
+    (requirement,) = ss.analyze(graph, registry).requirements
+    assert len(calls) == 1
+    assert requirement.origins == ("layer y0", "layer y1", "layer y2")
+
+
+def test_a_fresh_symbol_is_never_reused():
+    registry = Registry()
+    registry.add("filter", lambda facts, x: Tensor([UNKNOWN], x.dtype))
+    graph = graph_of(x=["n"])
+    first, second = graph.add("filter", "x"), graph.add("filter", "x")
+    twice = graph.add("concat", [first, first])
+    analysis = ss.analyze(graph, registry)
+    assert ss.same_shape(analysis[first], analysis[second]) is None
+    assert analysis[twice].shape == (2 * analysis[first].shape[0],)
+
+
+def test_later_requirements_simplify_earlier_values():
+    graph = graph_of(x=["n", "k"], y=["m", "j"])
+    early = graph.add("transpose", "y")
+    graph.add("concat", ["x", "y"], axis=0)
+    analysis = ss.analyze(graph)
+    assert analysis[early] == Tensor(["k", "m"], "float32")
+    assert analysis.inputs["y"] == Tensor(["m", "j"], "float32")
+
+
+def test_a_named_size_wins_over_an_unnamed_one():
+    graph = graph_of(x=[UNKNOWN, 2], y=["rows", 3])
+    joined = graph.add("concat", ["x", "y"], axis=1)
+    assert ss.analyze(graph)[joined] == Tensor(["rows", 5], "float32")
+
+
+def test_a_size_read_from_data_gets_one_symbol():
+    graph = Graph({"k": Tensor([], "int64")})
+    zero, one = (graph.constant(f"c{n}", Tensor([], "int64", [n])) for n in (0, 1))
+    first = graph.add("arange", zero, "k", one)
+    second = graph.add("arange", zero, graph.add("identity", "k"), one)
+    analysis = ss.analyze(graph)
+    (size,) = analysis[first].shape
+    assert isinstance(size, ss.Symbol)
+    assert analysis[second].shape == (size,)
+    assert analysis.result.fresh_symbols[size].definition == ss.dim("max(k[0], 0)")
+
+
+def test_the_length_of_a_cache_is_not_assumed_away_even_before_its_concat():
+    graph = graph_of(cache=["past", 4], new=["seq", 4], other=["k", 1])
+    target = graph.add("concat", [graph.add("shape_of", "cache", end=1), graph.add("shape_of", "other", start=1)])
+    graph.add("reshape", "other", target)
+    graph.add("concat", ["cache", "new"])
+    assert ss.analyze(graph).assumptions == ()
+
+
+def test_one_bad_node_does_not_hide_the_rest():
+    graph = graph_of(x=[2, 3], y=[4, 3])
+    bad = graph.add("add", "x", "y", output="sum")
+    after, fine = graph.add("negative", bad), graph.add("transpose", "x")
+    analysis = ss.analyze(graph)
+    assert [str(error) for error in analysis.errors] == [
+        "add sum: cannot broadcast 2 with 4 (operands: float32[2, 3], float32[4, 3])"
+    ]
+    assert (analysis[after].shape, analysis[fine].shape) == (None, (3, 2))
+    with pytest.raises(ShapeError, match="add sum"):
+        ss.analyze(graph, strict=True)
+
+
+def test_an_operator_without_a_rule_gives_unknowns_and_one_warning():
+    graph = graph_of(x=["n"])
+    graph.declared = {"kept": Tensor(["n", 2], "int8")}
+    lost, kept = graph.add("mystery", "x"), graph.add("mystery", "x", output="kept")
+    analysis = ss.analyze(graph)
+    assert (analysis[lost], analysis[kept]) == (UNKNOWN, Tensor(["n", 2], "int8"))
+    assert len(analysis.warnings) == 1
+    assert analysis.result.trusted == ["kept"]
+
+
+def test_a_broken_rule_is_a_warning_unless_strict():
+    registry = Registry()
+    registry.add("broken", lambda facts, x: x.shape[7])
+    graph = graph_of(x=["n"])
+    graph.add("broken", "x")
+    assert "IndexError" in ss.analyze(graph, registry).warnings[0]
+    with pytest.raises(IndexError):
+        ss.analyze(graph, registry, strict=True)
+
+
+def test_nodes_may_come_in_any_order():
+    graph = graph_of(x=["n", 2])
+    graph.nodes = [Node("transpose", ["wide"], ["y"]), Node("concat", [("x", "x")], ["wide"])]
+    assert ss.analyze(graph)["y"].shape == (2, ss.dim("2*n"))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "message"),
+    [
+        ([("b", "a"), ("a", "b")], "cycle"),
+        ([("input", "a")], "'input', which nothing defines; did you mean 'inputs'"),
+        ([("inputs", "a"), ("inputs", "a")], "'a' is defined twice"),
+    ],
+)
+def test_a_malformed_graph_is_refused(nodes, message):
+    graph = graph_of(inputs=["n"])
+    graph.nodes = [Node("negative", [operand], [output]) for operand, output in nodes]
+    with pytest.raises(InputError, match=message):
+        ss.analyze(graph)
+
+
+def test_a_misspelt_symbol_in_an_assumption_is_refused():
+    with pytest.raises(InputError, match="did you mean 'height'"):
+        ss.analyze(graph_of(x=["height"]), assume=["hieght % 2 == 0"])
+
+
+def test_an_overlong_formula_becomes_a_symbol():
+    registry = Registry()
+    registry.add("tangle", lambda facts, x: Tensor([x.shape[0] * 3 // 2 + x.shape[0] % 5]))
+    graph = graph_of(x=["n"])
+    value = "x"
+    for _ in range(40):
+        value = graph.add("tangle", value)
+    analysis = ss.analyze(graph, registry)
+    assert (analysis[value].rank, list(analysis.warnings)) == (1, [])
+
+
+def padded_chain(length):
+    graph = graph_of(x=["n", "m"], row=[1, "m"])
+    value = "x"
+    for _ in range(length):
+        value = graph.add("concat", [value, "row"])
+    return ss.analyze(graph)[value]
+
+
+def test_separate_analyses_run_in_separate_threads():
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(padded_chain, range(100, 132)))
+    assert found == [Tensor([f"n + {length}", "m"], "float32") for length in range(100, 132)]
+
+
+def test_values_pickle():
+    assert pickle.loads(pickle.dumps(padded_chain(2))) == Tensor(["n + 2", "m"], "float32")

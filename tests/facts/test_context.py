@@ -1,0 +1,126 @@
+import pytest
+
+import shapesym as ss
+from shapesym import UNKNOWN, Facts, InputError, ShapeError, dim
+
+a, b, h, n, s = ss.symbols("a b h n s")
+
+
+def conditions(statements):
+    return [str(statement.condition) for statement in statements]
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [("h % 2 == 0", True), ("h == 6", False), ("h == 8", None), ("1 <= h <= 512", None)],
+)
+def test_decides_three_ways(claim, verdict):
+    assert Facts(["h % 4 == 0"]).decide(claim) is verdict
+
+
+def test_an_unknown_is_never_equal_to_anything():
+    assert not Facts().equal(UNKNOWN, UNKNOWN)
+    assert Facts().decide(ss.eq(UNKNOWN, n)) is None
+
+
+def test_a_bool_is_no_condition():
+    with pytest.raises(TypeError, match="not the bool"):
+        Facts().require(a == b)
+
+
+def test_bounds_follow_chains_of_facts():
+    facts = Facts(["3*a <= b", "2*b <= n", "n <= 448", "a >= 5"])
+    reachable = [x for x in range(5, 449) if 2 * 3 * x <= 448]
+    assert facts.bounds(a) == (min(reachable), max(reachable))
+    assert facts.bounds(h) == (0, None)
+
+
+def test_divisibility():
+    facts = Facts(["h % 4 == 0", "h % 6 == 0"])
+    assert [facts.divides(12, h), facts.divides(8, h), facts.divides(2, h + 1)] == [
+        True,
+        None,
+        False,
+    ]
+
+
+def test_contradictory_assumptions_are_named():
+    with pytest.raises(InputError, match="n < 3.*n >= 5") as caught:
+        Facts(["h >= 1", "n >= 5", "n < 3"])
+    assert "h >= 1" not in str(caught.value)
+
+
+def test_a_failed_requirement_names_what_it_clashes_with():
+    facts = Facts()
+    facts.origin = "Conv first"
+    facts.require("n >= 5")
+    with pytest.raises(ShapeError, match=r"n and 3 must be equal, given n >= 5 \(Conv first\)"):
+        facts.require_equal(n, 3)
+
+
+def test_equal_symbols_become_one_and_the_users_name_stays():
+    facts = Facts()
+    made_up = facts.fresh()
+    facts.require_equal(made_up, n)
+    assert facts.simplify(made_up + n) == 2 * n
+
+
+def test_a_sum_is_not_turned_into_a_difference():
+    facts = Facts()
+    facts.require("total == past + seq")
+    assert [facts.simplify("total"), facts.simplify("past")] == [dim("past + seq"), dim("past")]
+
+
+def test_an_input_is_never_written_in_terms_of_a_fresh_symbol():
+    facts = Facts()
+    half = facts.fresh()
+    facts.require_equal(2 * half, n)
+    assert facts.simplify(half) == n // 2
+    assert facts.decide("n % 2 == 0")
+
+
+def test_broadcast_with_a_clamped_copy():
+    facts = Facts()
+    assert facts.broadcast(s, ss.minimum(s, 512)) == s
+    assert conditions(facts.requirements) == ["s <= 512"]
+
+
+def test_broadcast_stays_open_while_either_side_may_be_one():
+    facts = Facts()
+    both = facts.broadcast(a, b)
+    assert both == dim("broadcast(a, b)")
+    facts.require("a >= 2")
+    assert facts.simplify(both) == a
+
+
+def test_no_requirement_follows_from_the_others():
+    facts = Facts()
+    for level in (8, 4, 2, 1):
+        facts.require(ss.eq(h // level, h // 16 * (16 // level)))
+    facts.require("h // 2 >= 1")
+    facts.require("h // 16 >= 1")
+    modulus, bound = facts.requirements
+    assert str(modulus.condition) == "h % 16 == 0"
+    assert [x for x in range(0, 49, 16) if ss.evaluate(bound.condition, {h: x})] == [16, 32, 48]
+
+
+def test_a_guard_is_kept_although_a_later_requirement_needs_it_to_have_a_value():
+    facts = Facts()
+    facts.require("b >= 1")
+    facts.require("a % b == 0")
+    assert conditions(facts.requirements) == ["b >= 1", "a % b == 0"]
+
+
+def test_nothing_leaks_out_of_a_scope():
+    facts = Facts()
+    with facts.scope("n > 3"):
+        facts.require_equal(a, b)
+        assert facts.decide("a == b and n >= 4")
+    assert (facts.decide("a == b"), facts.decide("n >= 4"), facts.requirements) == (None, None, ())
+
+
+def test_only_input_sizes_are_assumed_about():
+    facts = Facts()
+    assert not facts.try_assume(ss.ge(facts.fresh(), 1))
+    assert facts.try_assume(ss.ge(n, 1))
+    assert conditions(facts.assumptions) == ["n >= 1"]
