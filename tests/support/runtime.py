@@ -1,0 +1,148 @@
+"""Run a small ONNX graph in onnxruntime at several sizes, and hold the analysis against it.
+
+    check("(float[n, 4] x) => (y) <int64[1] k = {2}> { y, i = TopK (x, k) }")
+
+A graph is ONNX text without its header. Inputs are random, unless `feeds` gives or makes them.
+"""
+
+import itertools
+import random
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnxruntime.capi import onnxruntime_pybind11_state as state
+
+import shapesym.onnx
+from shapesym.dims import UNKNOWN, Formula, Symbol, evaluate
+from shapesym.values import Ratio, Tensor
+
+SIZES = (0, 1, 2, 3, 5, 8)
+REFUSALS = (state.Fail, state.InvalidArgument, state.RuntimeException)
+
+
+class Outcome(NamedTuple):
+    analysis: shapesym.Analysis
+    ran: list[dict[str, int]]
+    refused: list[dict[str, int]]
+
+
+def parse(text, opset=22, domains=None):
+    """A model from the text of its graph. `domains` gives the versions of other operator sets."""
+    imports = ", ".join(f'"{name}": {n}' for name, n in {"": opset, **(domains or {})}.items())
+    return onnx.parser.parse_model(f"<ir_version: 10, opset_import: [{imports}]> g {text}")
+
+
+def session(model):
+    """An unoptimised session that returns the output of every top-level node."""
+    exposed = onnx.ModelProto()
+    exposed.CopyFrom(model)
+    del exposed.graph.output[:]
+    for name in filter(None, (name for node in model.graph.node for name in node.output)):
+        exposed.graph.output.add(name=name)
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    return onnxruntime.InferenceSession(exposed.SerializeToString(), options)
+
+
+def size_choices(model, sizes=SIZES, limit=60):
+    """Bindings of the inputs' symbols, from one list of sizes or a list for each symbol."""
+    dims = (dim for info in model.graph.input for dim in info.type.tensor_type.shape.dim)
+    names = list(dict.fromkeys(dim.dim_param for dim in dims if dim.dim_param))
+    pools = [sizes.get(name, SIZES) if isinstance(sizes, dict) else sizes for name in names]
+    every = list(itertools.product(*pools))
+    chosen = every if len(every) <= limit else random.Random(0).sample(every, limit)
+    return [dict(zip(names, choice, strict=True)) for choice in chosen]
+
+
+def make_inputs(model, sizes, feeds=None):
+    """Floats are normal, integers and bools 0 or 1. A feed is data, or a function of the shape."""
+    rng = np.random.default_rng(list(sizes.values()))
+    inputs = {}
+    for info in model.graph.input:
+        declared = info.type.tensor_type
+        shape = [sizes.get(dim.dim_param, dim.dim_value) for dim in declared.shape.dim]
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(declared.elem_type)
+        given = (feeds or {}).get(info.name)
+        if given is None:
+            given = rng.normal(size=shape) if dtype.kind == "f" else rng.integers(2, size=shape)
+        inputs[info.name] = np.asarray(given(shape) if callable(given) else given).astype(dtype)
+    return inputs
+
+
+def broken(statements, sizes):
+    """The first of some requirements or assumptions that the sizes do not meet, or None."""
+    for statement in statements:
+        decidable = all(symbol.name in sizes for symbol in statement.condition.symbols)
+        if decidable and not evaluate(statement.condition, sizes):
+            return statement
+    return None
+
+
+def compare(name, value, actual, sizes):
+    """Assert that a tensor is true of an array. A symbol that is new gets its size in `sizes`."""
+    message = f"{name} is {value}, but ran as {actual.dtype}{list(actual.shape)} at {sizes}"
+    assert value.dtype in (None, "string" if actual.dtype == object else actual.dtype.name), message
+    if value.shape is None:
+        return
+    assert len(value.shape) == actual.ndim, message
+    claims = list(zip(value.shape, actual.shape, strict=True))
+    claims += zip(value.data, actual.ravel().tolist(), strict=True) if value.data else ()
+    for claim, real in claims:
+        if isinstance(claim, Symbol):
+            sizes.setdefault(claim.name, real)
+    for claim, real in claims:
+        if isinstance(claim, Formula) and all(symbol.name in sizes for symbol in claim.symbols):
+            claim = evaluate(claim, sizes)
+        if claim is not UNKNOWN and not isinstance(claim, Formula | Ratio):
+            assert Fraction(claim) == real, f"{message}: {claim} is not {real}"
+
+
+def is_exact(value, symbols):
+    """Whether a tensor's dtype is known, and each dim is a formula of these symbols."""
+    if not isinstance(value, Tensor) or value.shape is None or value.dtype is None:
+        return False
+    return all(
+        isinstance(size, int) or (size is not UNKNOWN and {s.name for s in size.symbols} <= symbols)
+        for size in value.shape
+    )
+
+
+def check(text, opset=22, *, sizes=SIZES, feeds=None, domains=None, exact=True, refusals=True):
+    """Assert that every run meets the requirements, and has the inferred shapes, dtypes and data.
+
+    With `exact`, every shape must be a formula of the inputs' sizes. With `refusals`, sizes that
+    onnxruntime refuses must break a requirement, unless an input is empty: it refuses many of those
+    that the specification allows.
+    """
+    model = parse(text, opset, domains)
+    analysis = shapesym.onnx.analyze(model, strict=True)
+    runner = session(model)
+    names = [output.name for output in runner.get_outputs()]
+    outcome = Outcome(analysis, [], [])
+    for choice in size_choices(model, sizes):
+        inputs = make_inputs(model, choice, feeds)
+        try:
+            results = dict(zip(names, runner.run(names, inputs), strict=True))
+        except REFUSALS as error:
+            outcome.refused.append(choice)
+            if refusals and all(array.size for array in inputs.values()):
+                assert broken(analysis.requirements, choice), f"nothing rules out {choice}: {error}"
+            continue
+        if broken(analysis.assumptions, choice):
+            continue
+        outcome.ran.append(choice)
+        bound = dict(choice)
+        for name, actual in results.items():
+            if isinstance(actual, np.ndarray):
+                value = analysis[name]
+                assert not exact or is_exact(value, set(choice)), f"{name} is only {value}"
+                if value is not UNKNOWN:
+                    compare(name, value, actual, bound)
+        unmet = broken(analysis.requirements, bound)
+        assert unmet is None, f"a run at {bound} breaks the requirement {unmet}"
+    assert outcome.ran, "onnxruntime ran at none of the sizes"
+    return outcome
