@@ -19,6 +19,7 @@ Model: TypeAlias = dict[int, int]  # the value of each monomial, which products 
 
 VARIABLES: Final = tuple(n for n in range(2, 1620) if all(n % d for d in range(2, isqrt(n) + 1)))
 ONE: Final[Poly] = {1: 1}
+_MAX_MONOMIAL_BITS = 256
 
 
 @cached
@@ -66,6 +67,8 @@ def times(a: Poly, b: Poly) -> Poly:
     for left, x in a.items():
         for right, y in b.items():
             product[left * right] = product.get(left * right, 0) + x * y
+    if product and max(product).bit_length() > _MAX_MONOMIAL_BITS:
+        raise LimitError("a product has too many factors")
     return {m: c for m, c in product.items() if c} if 0 in product.values() else product
 
 

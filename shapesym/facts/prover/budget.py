@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Final
 
 from shapesym.errors import LimitError
 
-QUICK: Final = 1_500
-THOROUGH: Final = 100_000
+QUICK: Final = 1_000
+THOROUGH: Final = 64_000
 MAX_BITS: Final = 1_024  # products can double the length of numbers at every step
 
 
@@ -23,3 +24,8 @@ class Budget:
         self.left -= steps
         if self.left < 0:
             raise LimitError("the prover has used up its budget")
+
+
+def check_magnitude(numbers: Iterable[int]) -> None:
+    if max(map(int.bit_length, numbers), default=0) > MAX_BITS:
+        raise LimitError(f"a number has more than {MAX_BITS} bits")

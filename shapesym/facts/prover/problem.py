@@ -9,7 +9,7 @@ from shapesym.dims.nodes import TRUE, Condition, Expr, Known, Symbol
 from shapesym.dims.traversal import value_at
 from shapesym.errors import LimitError
 from shapesym.facts.prover.algebra import VARIABLES, Model, Poly, substitute, value_in
-from shapesym.facts.prover.budget import Budget
+from shapesym.facts.prover.budget import Budget, check_magnitude
 
 Sizes: TypeAlias = dict[str, int]
 
@@ -68,6 +68,7 @@ class Problem:
         def change(poly: Poly) -> Poly:
             changed = substitute(poly, variable, value)
             if changed is not poly:
+                check_magnitude(changed.values())
                 self.budget.spend(1 + len(changed) // 4)
             return changed
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 
 from shapesym.dims.logic import negate
-from shapesym.dims.nodes import FALSE, TRUE, Condition
+from shapesym.dims.nodes import FALSE, TRUE, Condition, FloorDiv, Formula, Mod, Product
+from shapesym.dims.traversal import subformulas
 from shapesym.errors import LimitError
 from shapesym.facts.prover.budget import QUICK, THOROUGH, Budget
 from shapesym.facts.prover.factoring import factored
@@ -74,6 +75,8 @@ def _solve(conditions: tuple[Condition, ...], effort: int) -> Sizes | None:
             raise
     if sizes := guess(conditions, effort // 32):
         return sizes
+    if not any(_multiplies(node) for c in conditions for node in subformulas(c)):
+        return satisfy(conditions, Budget(effort))
     for rename in (True, False):
         with suppress(LimitError):
             return satisfy(conditions, Budget(effort // 8), rename=rename)
@@ -83,3 +86,7 @@ def _solve(conditions: tuple[Condition, ...], effort: int) -> Sizes | None:
         if rewritten != conditions and satisfy(rewritten, Budget(effort // 8)) is None:
             return None
     return satisfy(conditions, Budget(effort // 2))
+
+
+def _multiplies(node: Formula) -> bool:
+    return type(node) is Product or (type(node) in (FloorDiv, Mod) and type(node.args[1]) is not int)

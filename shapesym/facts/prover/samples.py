@@ -29,17 +29,19 @@ class Group(NamedTuple):
 @cached
 def groups_of(conditions: tuple[Condition, ...]) -> list[Group]:
     """The conditions in groups that share no symbol, and so can be met one by one."""
-    groups: list[Group] = []
-    for condition in (part for whole in conditions for part in conjuncts(whole)):
-        symbols, apart = condition.symbols, []
-        members: tuple[Condition, ...] = ()
-        for group in groups:
-            if group.symbols.isdisjoint(condition.symbols):
-                apart.append(group)
-            else:
-                symbols, members = symbols | group.symbols, members + group.conditions
-        groups = [*apart, Group(symbols, (*members, condition))]
-    return groups
+    parts = list(dict.fromkeys(part for whole in conditions for part in conjuncts(whole)))
+    linked: dict[Symbol | None, set[Symbol]] = {}
+    for part in parts:
+        sets = [linked.setdefault(symbol, {symbol}) for symbol in part.symbols]
+        largest = max(sets, key=len, default=set())
+        for smaller in sets:
+            if smaller is not largest:
+                largest |= smaller
+                linked |= dict.fromkeys(smaller, largest)
+    members: dict[int, list[Condition]] = {}
+    for part in parts:
+        members.setdefault(id(linked.get(next(iter(part.symbols), None))), []).append(part)
+    return [Group(frozenset().union(*[c.symbols for c in g]), tuple(g)) for g in members.values()]
 
 
 def holds_at_round_sizes(conditions: tuple[Condition, ...]) -> bool:

@@ -10,10 +10,9 @@ from collections.abc import Iterator, Sequence
 from itertools import repeat
 
 from shapesym.dims.nodes import Condition, NonZero
-from shapesym.errors import LimitError
 from shapesym.facts.prover import nonlinear, omega
 from shapesym.facts.prover.algebra import exact_value
-from shapesym.facts.prover.budget import MAX_BITS, Budget
+from shapesym.facts.prover.budget import Budget, check_magnitude
 from shapesym.facts.prover.encoding import assume, branch
 from shapesym.facts.prover.problem import Problem, Sizes, holds_at
 
@@ -44,8 +43,7 @@ def satisfy(
         model = omega.solve(problem.equations, problem.rows + problem.lemmas, budget)
         if model is None:
             continue
-        if max(map(abs, model.values())).bit_length() > MAX_BITS:
-            raise LimitError(f"a size has more than {MAX_BITS} bits")
+        check_magnitude(model.values())
         if (broken := problem.broken_choice(model)) is not None:
             choice = problem.choices.pop(broken)
         else:
@@ -53,6 +51,7 @@ def satisfy(
             sizes = problem.sizes(exact)
             if exact == model or not (wrong := nonlinear.wrong_products(problem, model)):
                 return sizes
+            budget.spend(sum(map(int.bit_length, model)) // 32)
             in_range = all(sizes[symbol.name] >= 0 for symbol in symbols if symbol.is_size)
             if in_range and holds_at(conditions, sizes):
                 return sizes
