@@ -135,7 +135,7 @@ def test_refuses_other_input():
 
 @pytest.mark.parametrize(
     "factors",
-    [["n - 2", "n - 2"], ["-6", "a", "a - b", "c + 1"], ["n // 2 + m", "n // 2 - m"], ["7"], ["0"]],
+    [["n - 2", "n - 2"], ["-6", "a", "a - b", "c + 1"], ["m + n // 2", "m - n // 2"], ["7"], ["0"]],
 )
 def test_factor(factors):
     whole = math.prod(map(dim, factors))

@@ -89,4 +89,6 @@ def _solve(conditions: tuple[Condition, ...], effort: int) -> Sizes | None:
 
 
 def _multiplies(node: Formula) -> bool:
-    return type(node) is Product or (type(node) in (FloorDiv, Mod) and type(node.args[1]) is not int)
+    return type(node) is Product or (
+        type(node) in (FloorDiv, Mod) and type(node.args[1]) is not int
+    )

@@ -12,7 +12,9 @@ X, Y, Z = UNKNOWNS = 2, 3, 5
 
 def meets(model, equations, rows):
     def value(poly):
-        return sum(c * (1 if unknown == 1 else model.get(unknown, 0)) for unknown, c in poly.items())
+        return sum(
+            c * (1 if unknown == 1 else model.get(unknown, 0)) for unknown, c in poly.items()
+        )
 
     return not any(map(value, equations)) and all(value(row) >= 0 for row in rows)
 
@@ -24,7 +26,9 @@ def test_agrees_with_enumeration_in_a_box():
         return {u: c for u in (1, *UNKNOWNS) if (c := rng.randint(-11, 11))}
 
     box = [{unknown: sign, 1: 4} for unknown in UNKNOWNS for sign in (1, -1)]
-    points = [dict(zip(UNKNOWNS, p, strict=True)) for p in itertools.product(range(-4, 5), repeat=3)]
+    points = [
+        dict(zip(UNKNOWNS, p, strict=True)) for p in itertools.product(range(-4, 5), repeat=3)
+    ]
     verdicts = set()
     for _ in range(300):
         equations = [poly() for _ in range(rng.randrange(2))]

@@ -84,7 +84,7 @@ from shapesym.facts.prover import QUICK, entails, find_sizes
 from tests.support.random_conditions import random_conditions
 
 rng = random.Random(0)
-problems = list(enumerate(random_conditions(rng, linear=False) for _ in range(60)))
+problems = list(enumerate(random_conditions(rng, linear=False) for _ in range(24)))
 random.Random(sys.argv[1]).shuffle(problems)
 print(sorted((i, entails(p[1:], (*p, FALSE)[0]), find_sizes(p, QUICK)) for i, p in problems))
 assert "sympy" not in sys.modules

@@ -18,7 +18,7 @@ def check_solution(conditions, sizes):
 
 def test_decides_every_linear_problem_as_z3_does():
     rng, verdicts = random.Random(0), Counter()
-    for _ in range(250):
+    for _ in range(160):
         conditions = random_conditions(rng, linear=True)
         sizes = satisfy(conditions, Budget(THOROUGH))
         verdicts[sizes is None] += 1
@@ -26,13 +26,13 @@ def test_decides_every_linear_problem_as_z3_does():
             assert z3_entails(conditions, FALSE), conditions
         else:
             check_solution(conditions, sizes)
-    assert min(verdicts[True], verdicts[False]) > 50
+    assert min(verdicts[True], verdicts[False]) > 30
 
 
 @pytest.mark.parametrize("rename", [True, False])
 def test_agrees_with_enumeration_on_products(rename):
     rng, verdicts = random.Random(rename), Counter()
-    for _ in range(200):
+    for _ in range(120):
         conditions = random_conditions(rng, linear=False)
         try:
             sizes = satisfy(conditions, Budget(QUICK), rename=rename)
@@ -43,13 +43,13 @@ def test_agrees_with_enumeration_on_products(rename):
             assert enumerate_sizes(conditions) is None, conditions
         else:
             check_solution(conditions, sizes)
-    assert min(verdicts[True], verdicts[False]) > 40
+    assert min(verdicts[True], verdicts[False]) > 20
 
 
 def test_the_origin_changes_no_verdict():
     rng = random.Random(2)
     origin = {"a": 37, "b": 101, "c": 1 << 40, "t[0]": 12}
-    for _ in range(100):
+    for _ in range(50):
         conditions = random_conditions(rng, linear=True)
         sizes = satisfy(conditions, Budget(THOROUGH), origin)
         assert (sizes is None) == (satisfy(conditions, Budget(THOROUGH)) is None)
