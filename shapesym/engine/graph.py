@@ -69,6 +69,7 @@ class Graph:
 
     `declared` holds what the host's file says of other values. It is trusted only for the results
     of an operator without a rule. `unnamed` lists the inputs' symbols that the host made up.
+    `defaults` holds the value of each input that a caller may leave out.
     """
 
     inputs: dict[str, Value] = field(default_factory=dict)
@@ -78,6 +79,7 @@ class Graph:
     name: str = ""
     declared: Mapping[str, Value] = field(default_factory=dict)
     unnamed: set[Symbol] = field(default_factory=set)
+    defaults: dict[str, Value] = field(default_factory=dict)
     _shared: dict[Hashable, Mapping[str, Any]] = field(default_factory=dict, init=False, repr=False)
     _region_count: int = field(default=0, init=False, repr=False)
 

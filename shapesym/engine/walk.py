@@ -44,7 +44,12 @@ class Region:
     def __init__(self, walk: Walk, graph: Graph) -> None:
         self.graph = graph
         self.result = GraphResult(graph, walk.scheduler.schedule(graph).nodes, {})
+        self.loop_notes = walk.loop_notes
         self._walk = walk
+
+    def discard(self) -> None:
+        """Forget the last run, which turned out not to happen."""
+        self.result = GraphResult(self.graph, self.result.nodes, {})
 
     def run(self, *inputs: Value) -> list[Value]:
         """The region's outputs for these inputs, in the current scope of the facts.
@@ -53,7 +58,7 @@ class Region:
         """
         if len(inputs) != len(self.graph.inputs):
             raise InputError(f"a region takes {len(self.graph.inputs)} inputs, not {len(inputs)}")
-        self.result = GraphResult(self.graph, self.result.nodes, {})
+        self.discard()
         self.result, outputs = self._walk.run_region(self.graph, inputs)
         return outputs
 
@@ -80,6 +85,7 @@ class Walk:
         self.scheduler = Scheduler()
         self.problems = Problems(strict)
         self.table = ValueTable(self.facts)
+        self.loop_notes: dict[Graph, Any] = {}  # what the loops being solved found, by body
         self._registry = registry
         self._rules: dict[tuple[str, int], Rule | None] = {}
         self._applications: dict[tuple[Any, ...], _Application] = {}

@@ -28,7 +28,7 @@ from shapesym.dims import (
 )
 from shapesym.dims.choices import not_one
 from shapesym.dims.intervals import Interval
-from shapesym.dims.logic import conjuncts, negate
+from shapesym.dims.logic import conjuncts, disjoin, negate
 from shapesym.dims.nodes import NonNegative, Zero
 from shapesym.dims.parsing import conditions_in, formula, known_condition
 from shapesym.errors import InputError, ShapeError
@@ -62,6 +62,7 @@ class Facts:
         self._required: dict[Condition, Origins] = {}
         self._assumed: dict[Condition, Origins] = {}
         self._stated: dict[Condition, list[Origins]] = {}
+        self._guards: tuple[Condition, ...] = ()  # what the open scopes take as given
         self._credits: list[Origins] = []
         self._reusable = True
         self._may_be_empty: set[Symbol] = set()
@@ -256,7 +257,10 @@ class Facts:
         if filled & self._may_be_empty:
             return False
         self._assumed_filled |= filled
-        self._credit([self._assumed.setdefault(part, []) for part in conjuncts(choice)])
+        # What is assumed in a branch must not exclude the sizes that take the other.
+        outside = [~g for g in self._guards if all(map(self.symbols.is_input_size, g.symbols))]
+        stated = disjoin([choice, *outside])
+        self._credit([self._assumed.setdefault(part, []) for part in conjuncts(stated)])
         self.learn(choice)
         return True
 
@@ -288,7 +292,8 @@ class Facts:
 
         Raises ShapeError if `given` cannot hold.
         """
-        outer, self._required = self._required, {}
+        outer, self._required, guards = self._required, {}, self._guards
+        self._guards += tuple(g for g in map(condition, given) if isinstance(g, Condition))
         try:
             with self._known.scope():
                 for fact in given:
@@ -297,7 +302,7 @@ class Facts:
                     self.learn(self.simplify(condition(fact)))
                 yield self
         finally:
-            self._required = outer
+            self._required, self._guards = outer, guards
 
     # Symbols
 
@@ -348,6 +353,20 @@ class Facts:
     def effects(self) -> tuple[Origins, ...] | None:
         """The origins of all that was stated since `begin`; None if a fresh symbol was made."""
         return tuple(self._credits) if self._reusable else None
+
+    def mark(self) -> tuple[int, int]:
+        """How many assumptions and fresh symbols there are, for `retract`."""
+        return len(self._assumed), len(self.fresh_symbols)
+
+    def retract(self, mark: tuple[int, int]) -> None:
+        """Unlist the assumptions and symbols of a closed scope whose results are not used."""
+        for table, length in zip((self._assumed, self.fresh_symbols), mark, strict=True):
+            while len(table) > length:
+                table.popitem()
+
+    def scope_requirements(self) -> list[Statement]:
+        """All that was required in the current scope, in order, with nothing weeded out."""
+        return [_statement(required, origins) for required, origins in self._required.items()]
 
     def uncredit(self, origin: object) -> None:
         """Take a node off the conditions that it stated after another had."""

@@ -108,7 +108,8 @@ class Simplifier:
             if common != 1 and (residue := self._residue(x, c)) is not None:
                 # g*(x // (g*c)) == (x - r) // c, if x % (g*c) == r
                 return dim - term + cofactor // common * ((x - residue) // (c // common))
-        return _shortest(dim, self._other_remainders(dim))
+        best = _shortest(dim, self._other_remainders(dim))
+        return _one_quotient(dim) if best is dim else best
 
     def _other_remainders(self, dim: Expr) -> Iterator[Known]:
         """`dim` with `x % c` written as `x - c*(x // c)`, or the other way round."""
@@ -285,6 +286,19 @@ def _without_remainders(dim: Known) -> Known:
     expanded = {m: m.args[0] - m.args[0] // m.args[1] * m.args[1] for m in remainders}
     result: Known = Substitution(expanded)(dim)
     return result
+
+
+def _one_quotient(dim: Expr) -> Known:
+    """`n - n // 2` as `(n + 1) // 2`, unless that is longer."""
+    terms = terms_of(dim)[0]
+    for monomial, sign in terms if 1 < len(terms) <= _MAX_COMPARED else ():
+        if type(monomial) is FloorDiv and abs(sign) == 1 and type(c := monomial.args[1]) is int:
+            rest = dim - sign * monomial
+            merged: Known = (sign * monomial.args[0] + c * rest + (c - 1) * (sign < 0)) // c
+            fewer_terms = len(terms_of(merged)[0]) < len(terms)
+            if fewer_terms and operator_count(merged) <= operator_count(dim):
+                return merged
+    return dim
 
 
 def _operands(division: Expr) -> tuple[Known, Known]:

@@ -90,6 +90,8 @@ truncated_remainder = _arithmetic(lambda facts, a, b: a - b * _quotient(facts, a
 
 
 def power(facts: Facts, dtype: str | None, base: Element, exponent: Element) -> Element:
+    if exponent == Fraction(1, 2):
+        return square_root(facts, dtype, base)
     if not isinstance(exponent, (int, Fraction)) or exponent not in range(MAX_EXPONENT):
         return UNKNOWN
     if isinstance(base, _INTEGER):

@@ -70,6 +70,8 @@ def unify(
     pending = [pair for pair in pairs if pair[0] is not UNKNOWN]
     while found := _next_binding(facts, pending, new, bindings):
         symbol, size, pair = found
+        if isinstance(size, int) and size < 0:
+            raise ShapeError(f"no size {symbol} makes {pair[0]} equal {pair[1]}", pair)
         bindings[symbol] = size
         needed.append((ge(size, 0), pair))
     bindings |= {symbol: UNKNOWN for symbol in new if symbol not in bindings}
