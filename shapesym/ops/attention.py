@@ -5,8 +5,9 @@ from __future__ import annotations
 from shapesym.dims import UNKNOWN, Dim, Symbol, eq, ge, le
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
+from shapesym.ops.expectations import require_shape
 from shapesym.ops.operands import axis_index, ranked, with_size
-from shapesym.ops.patterns import matched, require_one_of, share
+from shapesym.ops.patterns import require_one_of, share
 from shapesym.values import Tensor
 
 
@@ -32,8 +33,12 @@ def dot_product_attention(
     Several heads of the query may share one of the key and the value.
     """
     batch, heads, queries, size = ranked(query, 4, "the query")
-    batch, shared, keys, size = matched(facts, key, (batch, UNKNOWN, UNKNOWN, size), "the key")
-    batch, shared, keys, size = matched(facts, value, (batch, shared, keys, UNKNOWN), "the value")
+    batch, shared, keys, size = require_shape(
+        facts, key, (batch, UNKNOWN, UNKNOWN, size), "the key"
+    )
+    batch, shared, keys, size = require_shape(
+        facts, value, (batch, shared, keys, UNKNOWN), "the value"
+    )
     if shared != heads:
         facts.require(ge(shared, 1), "the key has no head")
         facts.require(eq(heads % shared, 0), "{} heads cannot share {}", heads, shared)
@@ -54,24 +59,19 @@ def extend_cache(facts: Facts, past: Tensor | None, new: Tensor) -> Tensor:
     if past is None:
         return new
     shape = ranked(new, 4)
-    fitted = matched(facts, past, with_size(shape, 2, UNKNOWN), "the cache")
+    fitted = require_shape(facts, past, with_size(shape, 2, UNKNOWN), "the cache")
     return Tensor(with_size(fitted, 2, cache_length(facts, past) + shape[2]), new.dtype)
 
 
 def write_cache(facts: Facts, cache: Tensor, update: Tensor, axis: int, wraps: bool) -> Tensor:
     """A buffer of any rank in which a stretch of one axis is overwritten."""
-    if cache.shape is None:
-        rank = update.rank
-        return (
-            cache.like(cache.dtype)
-            if rank is None
-            else write_cache(facts, Tensor(ranked(cache, rank), cache.dtype), update, axis, wraps)
-        )
-    axis = axis_index(axis, len(cache.shape))
+    if (rank := cache.rank or update.rank) is None:
+        return cache.like(cache.dtype)
+    shape, axis = ranked(cache, rank), axis_index(axis, rank)
     if axis == 0:
         raise ShapeError("the first axis is the batch, not the sequence")
-    room = cache.shape[axis]
-    written = matched(facts, update, with_size(cache.shape, axis, UNKNOWN), "the update")
+    room = shape[axis]
+    written = require_shape(facts, update, with_size(shape, axis, UNKNOWN), "the update")
     if not wraps:
         facts.require(le(written[axis], room), "{} positions do not fit in {}", written[axis], room)
     return Tensor(with_size(written, axis, room), cache.dtype)
@@ -89,9 +89,9 @@ def require_padding_mask(facts: Facts, mask: Tensor | None, scores: Tensor) -> N
             require_one_of(facts, rows, (batch, 1), "the number of rows in the mask")
             require_one_of(facts, columns, (keys, 1), "the number of columns in the mask")
         case (_, _, _):
-            matched(facts, mask, (batch, queries, keys), "the mask")
+            require_shape(facts, mask, (batch, queries, keys), "the mask")
         case _:
-            room = matched(facts, mask, (batch, 1, UNKNOWN, UNKNOWN), "the mask")[3]
+            room = require_shape(facts, mask, (batch, 1, UNKNOWN, UNKNOWN), "the mask")[3]
             facts.require(le(keys, room), "a mask of {} does not cover {} keys", room, keys)
 
 
@@ -99,6 +99,6 @@ def require_score_bias(facts: Facts, bias: Tensor | None, scores: Tensor) -> Non
     """Require a bias to match the scores; it may be shared by the batch and by the heads."""
     if bias is not None:
         batch, heads, queries, keys = ranked(scores, 4)
-        own = matched(facts, bias, (UNKNOWN, UNKNOWN, queries, keys), "the attention bias")
+        own = require_shape(facts, bias, (UNKNOWN, UNKNOWN, queries, keys), "the attention bias")
         require_one_of(facts, own[0], (batch, 1), "the batch of the attention bias")
         require_one_of(facts, own[1], (heads, 1), "the number of heads in the attention bias")

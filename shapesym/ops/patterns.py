@@ -1,27 +1,11 @@
-"""Operands whose shape a specification spells out, such as `(batch, heads, length, size)`."""
+"""Sizes that must follow a pattern: one of a few, or a multiple of a count."""
 
 from __future__ import annotations
 
 from shapesym.dims import Dim, any_of, eq
 from shapesym.errors import InputError
 from shapesym.facts import Facts
-from shapesym.ops.operands import ranked
-from shapesym.values import Shape, Tensor
-
-
-def matched(facts: Facts, x: Tensor | None, pattern: Shape, what: str) -> Shape:
-    """Require an operand, if it is there, to have a shape; `UNKNOWN` in that matches any size.
-
-    The result is the pattern with all that the operand adds to it.
-    """
-    if x is None or x.shape == pattern:
-        return pattern
-    return tuple(
-        facts.require_equal(size, wanted, f"axis {axis} of {what} has size {{}}, not {{}}")
-        for axis, (size, wanted) in enumerate(
-            zip(ranked(x, len(pattern), what), pattern, strict=True)
-        )
-    )
+from shapesym.values import Shape
 
 
 def require_one_of(facts: Facts, size: Dim, choices: Shape, what: str) -> None:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from shapesym.dims import UNKNOWN, Dim, any_of, eq, ge, le
 from shapesym.facts import Facts
 from shapesym.ops.attention import split_heads
+from shapesym.ops.expectations import require_shape
 from shapesym.ops.indexing import require_in_range
 from shapesym.ops.operands import equal_shapes, ranked
-from shapesym.ops.patterns import matched, require_one_of
+from shapesym.ops.patterns import require_one_of
 from shapesym.values import Tensor
 
 
@@ -20,12 +21,12 @@ def embed_tokens(
     """
     batch, length = ranked(ids, 2, "the token ids")
     _, hidden = ranked(words, 2, "the word table")
-    room, hidden = matched(facts, places, (UNKNOWN, hidden), "the position table")
+    room, hidden = require_shape(facts, places, (UNKNOWN, hidden), "the position table")
     if positions is None:
         fits = any_of(le(length, room), eq(batch, 0))
         facts.require(fits, "{} tokens do not fit {} positions", length, room)
     else:
-        rows, length = matched(facts, positions, (UNKNOWN, length), "the positions")
+        rows, length = require_shape(facts, positions, (UNKNOWN, length), "the positions")
         require_one_of(facts, rows, (batch, 1), "the batch of the positions")
         require_in_range(facts, positions, room)
     return Tensor((batch, length, hidden), words.dtype)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from shapesym.dims import Dim, ceil_div, ge
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
+from shapesym.ops.expectations import require_shape
 from shapesym.ops.operands import axis_index, equal_shapes, with_size
-from shapesym.ops.patterns import matched, require_one_of
+from shapesym.ops.patterns import require_one_of
 from shapesym.values import Tensor
 
 
@@ -21,7 +22,7 @@ def require_scales(
     if block > 0 and len(scale.shape) == len(x.shape):
         axis = axis_index(axis, len(x.shape))
         blocks = ceil_div(x.shape[axis], block)
-        matched(facts, scale, with_size(x.shape, axis, blocks), "the scale")
+        require_shape(facts, scale, with_size(x.shape, axis, blocks), "the scale")
     elif len(scale.shape) == 1:
         along = x.shape[axis] if -len(x.shape) <= axis < len(x.shape) else 1
         require_one_of(facts, scale.shape[0], (along, 1), "the number of scales")
@@ -62,5 +63,5 @@ def project(facts: Facts, x: Tensor, inner: int, outer: int, bias: Tensor | None
     if not x.shape:
         raise ShapeError("a scalar cannot be multiplied with a matrix")
     facts.require_equal(x.shape[-1], inner, "the inner sizes {} and {} differ")
-    matched(facts, bias, (outer,), "the bias")
+    require_shape(facts, bias, (outer,), "the bias")
     return Tensor((*x.shape[:-1], outer), x.dtype)

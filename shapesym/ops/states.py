@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from shapesym.dims import UNKNOWN, ge
 from shapesym.facts import Facts
+from shapesym.ops.expectations import require_shape
 from shapesym.ops.operands import ranked
-from shapesym.ops.patterns import matched, require_one_of, share
+from shapesym.ops.patterns import require_one_of, share
 from shapesym.values import Tensor
 
 
@@ -26,14 +27,14 @@ def linear_attention(
     query_heads, key_heads, value_heads = heads
     batch, length, width = ranked(query, 3, "the query")
     size = share(facts, width, query_heads, "heads")
-    batch, length, _ = matched(facts, key, (batch, length, key_heads * size), "the key")
-    batch, length, width = matched(facts, value, (batch, length, UNKNOWN), "the value")
+    batch, length, _ = require_shape(facts, key, (batch, length, key_heads * size), "the key")
+    batch, length, width = require_shape(facts, value, (batch, length, UNKNOWN), "the value")
     value_size = share(facts, width, value_heads, "heads")
     for gate, other_width in zip(gates, (value_heads * size, 1), strict=True):
         if gate is not None:
-            width = matched(facts, gate, (batch, length, UNKNOWN), "a gate")[2]
+            width = require_shape(facts, gate, (batch, length, UNKNOWN), "a gate")[2]
             require_one_of(facts, width, (value_heads, other_width), "the width of a gate")
-    last = matched(facts, state, (batch, value_heads, size, value_size), "the state")
+    last = require_shape(facts, state, (batch, value_heads, size, value_size), "the state")
     dtype = (state or query).dtype
     output = Tensor((batch, length, max(query_heads, value_heads) * value_size), query.dtype)
     return output, Tensor(last, dtype), Tensor((last[0], length, *last[1:]), dtype)
@@ -49,8 +50,8 @@ def causal_conv(
 ) -> tuple[Tensor, Tensor]:
     """A depthwise convolution of `[batch, channels, length]`, and the history that it needs."""
     batch, channels, length = ranked(x, 3, "the input")
-    channels, _, kernel = matched(facts, weight, (channels, 1, UNKNOWN), "the weight")
+    channels, _, kernel = require_shape(facts, weight, (channels, 1, UNKNOWN), "the weight")
     facts.require(ge(kernel, 1), "the kernel is empty")
-    (channels,) = matched(facts, bias, (channels,), "the bias")
-    history = matched(facts, state, (batch, channels, (kernel - 1) * dilation), "the state")
+    (channels,) = require_shape(facts, bias, (channels,), "the bias")
+    history = require_shape(facts, state, (batch, channels, (kernel - 1) * dilation), "the state")
     return Tensor((*history[:2], length), x.dtype), Tensor(history, x.dtype)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from shapesym.dims import UNKNOWN, ge
 from shapesym.facts import Facts
+from shapesym.ops.expectations import require_shape
 from shapesym.ops.operands import ranked
-from shapesym.ops.patterns import matched
 from shapesym.values import Tensor
 
 
@@ -13,7 +13,9 @@ def filter_words(facts: Facts, x: Tensor, may_drop: bool) -> Tensor:
     """The words that are kept of one row. If none is, an empty string stands in for them."""
     if x.shape is None:
         return Tensor(None, "string") if may_drop else x.like("string")
-    *row, count = x.shape if len(x.shape) == 1 else matched(facts, x, (1, UNKNOWN), "the words")
+    *row, count = (
+        x.shape if len(x.shape) == 1 else require_shape(facts, x, (1, UNKNOWN), "the words")
+    )
     facts.require(ge(count, 1), "there is no word")
     return Tensor((*row, facts.fresh(1, count) if may_drop and count != 1 else count), "string")
 

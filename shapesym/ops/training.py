@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
-from shapesym.ops.patterns import matched
+from shapesym.ops.expectations import require_shape
 from shapesym.ops.pointwise import elementwise
 from shapesym.values import Tensor
 
@@ -20,8 +20,8 @@ def class_loss(
         if len(scores.shape) < 2:
             raise ShapeError(f"the scores must have rank 2 or more, not {len(scores.shape)}")
         batch, classes, *rest = scores.shape
-        matched(facts, weights, (classes,), "the weights")
-        shape = matched(facts, labels, (batch, *rest), "the labels")
+        require_shape(facts, weights, (classes,), "the weights")
+        shape = require_shape(facts, labels, (batch, *rest), "the labels")
     return Tensor(() if reduced else shape, scores.dtype)
 
 

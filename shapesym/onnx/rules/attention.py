@@ -13,9 +13,9 @@ from shapesym.ops.attention import (
     split_heads,
     write_cache,
 )
+from shapesym.ops.expectations import require_shape
 from shapesym.ops.experts import grouped_matmul
 from shapesym.ops.operands import equal_shapes, ranked, shared_dtype
-from shapesym.ops.patterns import matched
 from shapesym.ops.pointwise import broadcast_onto
 from shapesym.ops.positions import rotate
 from shapesym.ops.states import causal_conv, linear_attention
@@ -43,7 +43,7 @@ def attention(
     queries = split_heads(facts, query, q_num_heads)
     output, scores = dot_product_attention(facts, queries, keys, values)
     batch, _, _, total = ranked(scores, 4)
-    matched(facts, lengths, (batch,), "the lengths")
+    require_shape(facts, lengths, (batch,), "the lengths")
     if mask is not None and mask.shape:
         *outer, covered = mask.shape  # a shorter mask is padded
         broadcast_onto(facts, scores, Tensor((*outer, 1)))
@@ -129,7 +129,7 @@ def tensor_scatter(
     mode: str = "linear",
 ) -> Tensor:
     written = write_cache(facts, cache, update, axis, wraps=mode == "circular")
-    matched(facts, starts, (written.shape or (UNKNOWN,))[:1], "the write indices")
+    require_shape(facts, starts, (written.shape or (UNKNOWN,))[:1], "the write indices")
     return written
 
 

@@ -15,9 +15,10 @@ from shapesym.ops.attention import (
     require_score_bias,
     split_heads,
 )
+from shapesym.ops.expectations import require_shape
 from shapesym.ops.indexing import require_in_range
 from shapesym.ops.operands import ranked, scalar, with_size
-from shapesym.ops.patterns import matched, share
+from shapesym.ops.patterns import share
 from shapesym.ops.positions import require_table_covers
 from shapesym.values import Shape, Tensor
 
@@ -40,11 +41,11 @@ def attention(
     past_present_share_buffer: int = 0,
 ) -> tuple[Tensor, Tensor]:
     batch, length, width = ranked(x, 3, "the input")
-    hidden = _value_width(facts, width, weights, bias, qkv_hidden_sizes)
+    hidden = value_width(facts, width, weights, bias, qkv_hidden_sizes)
     size = share(facts, hidden, num_heads, "heads")
     held: Dim = 0
     if past is not None:
-        cache = matched(facts, past, (2, batch, num_heads, UNKNOWN, size), "the cache")
+        cache = require_shape(facts, past, (2, batch, num_heads, UNKNOWN, size), "the cache")
         held = cache_length(facts, Tensor(cache[1:]))
     in_place = past is not None and past_present_share_buffer
     scores = Tensor((batch, num_heads, length, UNKNOWN if in_place else held + length))
@@ -54,14 +55,14 @@ def attention(
     return Tensor((batch, length, hidden), x.dtype), Tensor(present, x.dtype)
 
 
-def _value_width(
+def value_width(
     facts: Facts, width: Dim, weights: Tensor, bias: Tensor | None, parts: tuple[int, ...]
 ) -> Dim:
     """Of the merged projection to queries, keys and values, the width of the values."""
     if len(parts) not in (0, 3):
         raise InputError(f"the attribute 'qkv_hidden_sizes' has {len(parts)} sizes, not 3")
-    _, merged = matched(facts, weights, (width, sum(parts) or UNKNOWN), "the weights")
-    (merged,) = matched(facts, bias, (merged,), "the bias")
+    _, merged = require_shape(facts, weights, (width, sum(parts) or UNKNOWN), "the weights")
+    (merged,) = require_shape(facts, bias, (merged,), "the bias")
     return parts[2] if parts else share(facts, merged, 3, "projections")
 
 
@@ -135,7 +136,7 @@ def _unpacked(facts: Facts, x: Tensor, heads: int, count: int) -> Tensor:
         size = share(facts, width, count * heads, "heads")
     else:
         pattern = (UNKNOWN, UNKNOWN, heads, count, UNKNOWN)
-        batch, length, _, _, size = matched(facts, x, pattern, "the packed operand")
+        batch, length, _, _, size = require_shape(facts, x, pattern, "the packed operand")
     return Tensor((batch, heads, length, size), x.dtype)
 
 
@@ -161,10 +162,12 @@ def group_query_attention(
     batch, length, width = ranked(query, 3, "the query")
     size = share(facts, width, num_heads + (0 if key else 2 * kv_num_heads), "heads")
     new = (batch, UNKNOWN if key else length, kv_num_heads * size)
-    batch, added, _ = matched(facts, value, matched(facts, key, new, "the key"), "the value")
+    batch, added, _ = require_shape(
+        facts, value, require_shape(facts, key, new, "the key"), "the value"
+    )
     cache: Shape = (batch, kv_num_heads, UNKNOWN, UNKNOWN if kv_cache_bit_width else size)
     for past in (past_key, past_value):
-        cache = matched(facts, past, cache, "the cache")
+        cache = require_shape(facts, past, cache, "the cache")
     held = cache_length(facts, Tensor(cache)) if past_key else 0
     total = scalar(total_length)
     require_table_covers(facts, cos, total)
@@ -206,5 +209,5 @@ def rotary_embedding(
         require_table_covers(facts, cos, length)
         if positions.rank == 2:
             require_in_range(facts, positions, ranked(cos, 2)[0])
-            matched(facts, positions, (batch, length), "the positions")
+            require_shape(facts, positions, (batch, length), "the positions")
     return x.like(x.dtype)

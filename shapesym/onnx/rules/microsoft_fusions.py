@@ -6,11 +6,12 @@ from shapesym import ops
 from shapesym.dims import UNKNOWN
 from shapesym.engine import Registry
 from shapesym.facts import Facts
-from shapesym.onnx.dtypes import DTYPE_NAMES
+from shapesym.onnx.rules.generators import element_type
+from shapesym.ops.expectations import require_shape
 from shapesym.ops.experts import mix_experts
+from shapesym.ops.normalization import layer_norm
 from shapesym.ops.operands import axis_index, equal_shapes, ranked, scalar
-from shapesym.ops.patterns import matched, share
-from shapesym.ops.pointwise import broadcast_onto
+from shapesym.ops.patterns import share
 from shapesym.ops.positions import embed_tokens
 from shapesym.values import Tensor
 
@@ -19,16 +20,13 @@ rules = Registry()
 _ANY = Tensor(None)
 
 
-def _microsoft(names: str) -> list[str]:
-    return [f"com.microsoft.{name}" for name in names.split()]
-
-
-rules.rule(
-    *_microsoft(
-        """BiasSoftmax GatedAdd GatedRMSNorm Gelu Inverse LongformerAttention MRotaryEmbedding
-        QuickGelu ScaledSiLU Trilu"""
-    )
-)(ops.like)
+rules.add(
+    """com.microsoft.BiasSoftmax com.microsoft.GatedAdd com.microsoft.GatedRMSNorm
+    com.microsoft.Gelu com.microsoft.Inverse com.microsoft.LongformerAttention
+    com.microsoft.MRotaryEmbedding com.microsoft.QuickGelu com.microsoft.ScaledSiLU
+    com.microsoft.Trilu""",
+    ops.like,
+)
 
 
 def _with_channels(facts: Facts, x: Tensor, axis: int, *vectors: Tensor | None) -> Tensor:
@@ -36,7 +34,7 @@ def _with_channels(facts: Facts, x: Tensor, axis: int, *vectors: Tensor | None) 
     if x.shape is not None:
         channels = x.shape[axis_index(axis, len(x.shape))]
         for vector in vectors:
-            matched(facts, vector, (channels,), "a scale or a bias")
+            require_shape(facts, vector, (channels,), "a scale or a bias")
     return x.like(x.dtype)
 
 
@@ -48,7 +46,7 @@ def bias_gelu(facts: Facts, x: Tensor, bias: Tensor | None = None) -> Tensor:
 @rules.rule("com.microsoft.BiasSplitGelu")
 def bias_split_gelu(facts: Facts, x: Tensor, bias: Tensor) -> Tensor:
     batch, length, width = ranked(x, 3, "the input")
-    (width,) = matched(facts, bias, (width,), "the bias")
+    (width,) = require_shape(facts, bias, (width,), "the bias")
     return Tensor((batch, length, share(facts, width, 2, "halves")), x.dtype)
 
 
@@ -64,31 +62,24 @@ def bias_dropout(facts: Facts, x: Tensor, *others: Tensor | None) -> tuple[Tenso
     return x.like(x.dtype), x.like("bool")
 
 
-def _statistic(x: Tensor, axis: int, dtype: str | None) -> Tensor:
-    """A mean or a deviation, taken over the axes from `axis` on."""
-    if x.shape is None:
-        return Tensor(None, dtype)
-    axis = axis_index(axis, len(x.shape))
-    return Tensor(x.shape[:axis] + (1,) * (len(x.shape) - axis), dtype)
-
-
 @rules.rule("SimplifiedLayerNormalization")
 def simplified_layer_normalization(
     facts: Facts, x: Tensor, scale: Tensor, *, axis: int = -1, stash_type: int = 1
 ) -> tuple[Tensor, Tensor]:
-    normalized = broadcast_onto(facts, x, scale).like(scale.dtype)
-    return normalized, _statistic(x, axis, DTYPE_NAMES.get(stash_type))
+    normalized, statistic = layer_norm(facts, x, scale, axis=axis)
+    return normalized.like(scale.dtype), statistic.like(element_type(stash_type))
 
 
-@rules.rule(*_microsoft("SkipLayerNormalization SkipSimplifiedLayerNormalization"))
+@rules.rule(
+    "com.microsoft.SkipLayerNormalization", "com.microsoft.SkipSimplifiedLayerNormalization"
+)
 def skip_layer_normalization(
     facts: Facts, x: Tensor, skip: Tensor, *vectors: Tensor | None
 ) -> tuple[Tensor, ...]:
     if x.shape is not None and skip.shape is not None:
         equal_shapes(facts, x.shape[-2:], skip.shape[-2:])
-    summed = _with_channels(facts, broadcast_onto(facts, x, skip), -1, *vectors)
-    statistic = _statistic(x, -1, "float32")
-    return summed, statistic, statistic, summed
+    summed, statistic = layer_norm(facts, _with_channels(facts, x, -1, *vectors), skip)
+    return summed, statistic.like("float32"), statistic.like("float32"), summed
 
 
 @rules.rule("com.microsoft.GroupNorm", "com.microsoft.SkipGroupNorm")
@@ -120,10 +111,10 @@ def embed_layer_normalization(
     mask: Tensor | None = None,
     positions: Tensor | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    tokens = matched(facts, segment_ids, ranked(ids, 2, "the token ids"), "the segment ids")
-    tokens = matched(facts, mask, tokens, "the mask")
+    tokens = require_shape(facts, segment_ids, ranked(ids, 2, "the token ids"), "the segment ids")
+    tokens = require_shape(facts, mask, tokens, "the mask")
     embedded = embed_tokens(facts, Tensor(tokens), words, places, positions)
-    matched(facts, segments, (UNKNOWN, ranked(embedded, 3)[2]), "the segment table")
+    require_shape(facts, segments, (UNKNOWN, ranked(embedded, 3)[2]), "the segment table")
     return _with_channels(facts, embedded, -1, scale, bias), Tensor(tokens[:1], "int32"), embedded
 
 
@@ -147,3 +138,15 @@ def mixture_of_experts(
 @rules.rule("com.microsoft.RelativePositionBias")
 def relative_position_bias(facts: Facts, table: Tensor, queries: Tensor, keys: Tensor) -> Tensor:
     return Tensor((1, ranked(table, 2, "the table")[1], scalar(queries), scalar(keys)), table.dtype)
+
+
+@rules.rule("com.microsoft.LinearAttentionGate")
+def linear_attention_gate(facts: Facts, x: Tensor, *others: Tensor | None) -> tuple[Tensor, Tensor]:
+    return x.like(x.dtype), x.like(x.dtype)
+
+
+@rules.rule("com.microsoft.GemmaRotaryEmbedding")
+def gemma_rotary_embedding(
+    facts: Facts, angles: Tensor, query: Tensor, turned: Tensor, key: Tensor, turned_key: Tensor
+) -> tuple[Tensor, Tensor]:
+    return query.like(query.dtype), key.like(key.dtype)

@@ -6,6 +6,7 @@ from shapesym import ops
 from shapesym.engine import Registry
 from shapesym.errors import InputError
 from shapesym.facts import Facts
+from shapesym.ops.reductions import reduce
 from shapesym.values import Tensor
 
 rules = Registry()
@@ -39,3 +40,10 @@ def concat(
     facts: Facts, scale: Tensor, zero: Tensor, *operands: Tensor | None, axis: int
 ) -> Tensor:
     return ops.concat(facts, _quantized(operands, len(operands) // 3), axis)
+
+
+@rules.rule("com.microsoft.QLinearReduceMean")
+def reduce_mean(
+    facts: Facts, x: Tensor, *others: Tensor | None, axes: tuple[int, ...], keepdims: int
+) -> Tensor:
+    return reduce(facts, x, axes or None, bool(keepdims))

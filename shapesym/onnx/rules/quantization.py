@@ -8,8 +8,8 @@ from shapesym.errors import InputError
 from shapesym.facts import Facts
 from shapesym.onnx.dtypes import DTYPE_NAMES
 from shapesym.ops import gather, quantization
+from shapesym.ops.expectations import require_shape
 from shapesym.ops.operands import scalar
-from shapesym.ops.patterns import matched
 from shapesym.ops.quantization import require_scales
 from shapesym.values import Tensor
 
@@ -55,7 +55,7 @@ def dynamic_quantize_linear(facts: Facts, x: Tensor) -> tuple[Tensor, Tensor, Te
 def dequantize_packed(
     facts: Facts, x: Tensor, *, shape: tuple[int, ...], output_dtype: int = 1
 ) -> Tensor:
-    matched(facts, x, (UNKNOWN,), "the bytes")
+    require_shape(facts, x, (UNKNOWN,), "the bytes")
     return Tensor(shape, DTYPE_NAMES.get(output_dtype))
 
 

@@ -1,0 +1,150 @@
+"""Matrix products that are quantised, or that onnxruntime fused with their neighbours."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from shapesym import ops
+from shapesym.dims import UNKNOWN, Dim
+from shapesym.engine import Registry
+from shapesym.facts import Facts
+from shapesym.onnx.rules.linalg import gemm
+from shapesym.ops.linalg import matmul
+from shapesym.ops.quantization import project
+from shapesym.ops.recurrent import recurrent_layer
+from shapesym.values import Tensor
+
+rules = Registry()
+
+rules.add("com.microsoft.FusedGemm", gemm)
+
+
+def _product(facts: Facts, a: Tensor, b: Tensor, dtype: str | None) -> Tensor:
+    return matmul(facts, a.like(dtype), b.like(dtype))
+
+
+@rules.rule("MatMulInteger")
+def integer_matmul(facts: Facts, a: Tensor, b: Tensor, *zeros: Tensor | None) -> Tensor:
+    return _product(facts, a, b, "int32")
+
+
+@rules.rule("QLinearMatMul")
+def qlinear_matmul(
+    facts: Facts,
+    a: Tensor,
+    a_scale: Tensor,
+    a_zero: Tensor,
+    b: Tensor,
+    b_scale: Tensor,
+    b_zero: Tensor,
+    scale: Tensor,
+    zero: Tensor,
+) -> Tensor:
+    return _product(facts, a, b, zero.dtype)
+
+
+@rules.rule("com.microsoft.DynamicQuantizeMatMul", "com.microsoft.GemmFastGelu")
+def matmul_in_first_dtype(facts: Facts, a: Tensor, b: Tensor, *others: Tensor | None) -> Tensor:
+    return _product(facts, a, b, a.dtype)
+
+
+@rules.rule("com.microsoft.MatMulIntegerToFloat")
+def matmul_in_scale_dtype(
+    facts: Facts, a: Tensor, b: Tensor, scale: Tensor, *others: Tensor | None
+) -> Tensor:
+    return _product(facts, a, b, scale.dtype)
+
+
+@rules.rule("com.microsoft.QGemm")
+def quantized_gemm(
+    facts: Facts,
+    a: Tensor,
+    a_scale: Tensor,
+    a_zero: Tensor,
+    b: Tensor,
+    b_scale: Tensor,
+    b_zero: Tensor | None = None,
+    bias: Tensor | None = None,
+    scale: Tensor | None = None,
+    zero: Tensor | None = None,
+    **attributes: Any,
+) -> Tensor:
+    dtype = zero.dtype if zero else "float32"
+    return gemm(facts, a.like(dtype), b.like(dtype), bias, **attributes)
+
+
+@rules.rule("com.microsoft.MatMulNBits")
+def matmul_n_bits(
+    facts: Facts,
+    a: Tensor,
+    b: Tensor,
+    scales: Tensor,
+    zeros: Tensor | None = None,
+    groups: Tensor | None = None,
+    bias: Tensor | None = None,
+    *,
+    K: int,
+    N: int,
+) -> Tensor:
+    return project(facts, a, K, N, bias)
+
+
+@rules.rule("com.microsoft.MatMulBnb4")
+def matmul_bnb4(
+    facts: Facts, a: Tensor, b: Tensor, scales: Tensor, *, K: int, N: int, transB: int = 1
+) -> Tensor:
+    return project(facts, a, K, N) if transB else project(facts, a, N, K)
+
+
+@rules.rule(
+    "com.microsoft.FusedMatMul", "com.microsoft.FusedMatMulActivation",
+    "com.microsoft.TransposeMatMul",
+)  # fmt: skip
+def fused_matmul(
+    facts: Facts,
+    a: Tensor,
+    b: Tensor,
+    *,
+    transA: int = 0,
+    transB: int = 0,
+    transBatchA: int = 0,
+    transBatchB: int = 0,
+) -> Tensor:
+    return matmul(
+        facts, _turned(facts, a, transBatchA, transA), _turned(facts, b, transBatchB, transB)
+    )
+
+
+def _turned(facts: Facts, x: Tensor, rows_first: int, transposed: int) -> Tensor:
+    """An operand as the product sees it. With `rows_first`, its rows come before its batch."""
+    if x.shape is None or len(x.shape) < 2:
+        return x
+    *batch, rows, columns = range(len(x.shape))
+    if rows_first:
+        rows, *batch = *batch, rows
+    return ops.transpose(facts, x, [*batch, *((columns, rows) if transposed else (rows, columns))])
+
+
+@rules.rule("com.microsoft.CDist")
+def distances(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+    return gemm(facts, a, b, transB=1)
+
+
+@rules.rule("com.microsoft.DynamicQuantizeLSTM")
+def quantized_lstm(
+    facts: Facts,
+    x: Tensor,
+    w: Tensor,
+    r: Tensor,
+    b: Tensor | None = None,
+    lengths: Tensor | None = None,
+    *others: Tensor | None,
+    hidden_size: Dim = UNKNOWN,
+    direction: str = "forward",
+) -> tuple[Tensor, ...]:
+    weight, recurrence = (ops.transpose(facts, t.like(x.dtype), (0, 2, 1)) for t in (w, r))
+    outputs, state = recurrent_layer(
+        facts, x, weight, recurrence, b, lengths, others[:2],
+        gates=4, hidden=hidden_size, directions=2 if direction == "bidirectional" else 1,
+    )  # fmt: skip
+    return outputs, state, state
