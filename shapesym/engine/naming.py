@@ -14,6 +14,8 @@ from shapesym.values.variants import constant_count
 
 MAX_FORMULA = 400  # parts; a longer formula helps nobody, and would slow down all that follows
 MAX_NAMED_ELEMENTS = 8
+# A choice among more made-up symbols than this says no more than a new one does.
+_MAX_MADE_UP: dict[type, int] = {Select: 2, Broadcast: 6}
 INDEX_DTYPES = ("int32", "int64")
 
 
@@ -41,9 +43,10 @@ class NameUnknowns(Rewriter):
         if item.size > MAX_FORMULA:
             return True
         made_up = self._facts.fresh_symbols
-        choices = (part for part in subformulas(item) if type(part) in (Broadcast, Select))
         return len(made_up) > 1 and any(
-            sum(symbol in made_up for symbol in choice.symbols) > 1 for choice in choices
+            sum(symbol in made_up for symbol in part.symbols) > _MAX_MADE_UP[type(part)]
+            for part in subformulas(item)
+            if type(part) in _MAX_MADE_UP
         )
 
     def _element(self, item: Element, named: bool) -> Element:

@@ -38,7 +38,7 @@ from shapesym.facts.equalities import solve
 from shapesym.facts.knowledge import Knowledge
 from shapesym.facts.prover import THOROUGH
 from shapesym.facts.simplifier import Simplifier
-from shapesym.facts.statements import Statement, without_implied
+from shapesym.facts.statements import Statement, with_residues_merged, without_implied
 from shapesym.facts.symbols import DATA, FRESH, Source, SymbolTable
 
 Origins = list[object]
@@ -139,11 +139,12 @@ class Facts:
     def requirements(self) -> tuple[Statement, ...]:
         """What was required in the current scope, without what follows from the rest."""
         # One on a data-dependent size is worth knowing; one that relates such sizes is not.
-        made_up = {c: len(self._known.made_up_in(c)) for c in self._required}
+        stated = with_residues_merged(self._required)
+        made_up = {c: len(self._known.made_up_in(c)) for c in stated}
         kept = set(without_implied([c for c in made_up if not made_up[c]], list(self._assumed)))
         return tuple(
             _statement(required, origins)
-            for required, origins in self._required.items()
+            for required, origins in stated.items()
             if required in kept or made_up[required] == 1
         )
 

@@ -12,6 +12,7 @@ from shapesym.dims.logic import conjuncts, is_non_negative
 from shapesym.dims.nodes import And, Mod, NonNegative, NonZero, Or, Sum, Zero, sort_key
 from shapesym.dims.polynomial import primitive_part
 from shapesym.facts.congruences import ANY, Congruence, both, congruence_from_operands
+from shapesym.facts.periodic import is_periodic, shared_residue
 from shapesym.facts.prover import QUICK, entails
 
 MAX_PREMISES = 32
@@ -32,6 +33,7 @@ class Knowledge:
         self.memo: dict[Any, Any] = {}
         self._ranges: dict[Expr, Interval] = {}
         self._residues: dict[Expr, Congruence] = {}
+        self._periodic: dict[Symbol, tuple[Condition, ...]] = {}
         # For each symbol, the premises and the keys of `_ranges` that mention it.
         self._mentions: dict[Symbol, dict[Condition | Expr, None]] = {}
         # The same for the prover: what is said of a made-up symbol is found only through it.
@@ -62,6 +64,8 @@ class Knowledge:
     def add(self, condition: Condition) -> None:
         self.memo = {}
         for part in conjuncts(condition):
+            if is_periodic(part):
+                self._add_periodic(part)
             if type(part) is NonNegative:
                 self._add_bound(part.args[0])
                 continue
@@ -88,6 +92,13 @@ class Knowledge:
         bound = (-constant, None) if sign > 0 else (None, constant)
         self.set(self._ranges, part, intersect(self._ranges.get(part, bound), bound))
         self._mention(part)
+
+    def _add_periodic(self, condition: Condition) -> None:
+        (symbol,) = condition.symbols
+        conditions = (*self._periodic.get(symbol, ())[-MAX_PREMISES:], condition)
+        self.set(self._periodic, symbol, conditions)
+        if found := shared_residue(conditions):
+            self.set(self._residues, symbol, both(self._residues.get(symbol, ANY), found[:2]))
 
     def _add_residue(self, dim: Expr) -> None:
         _, atom, constant = primitive_part(dim)

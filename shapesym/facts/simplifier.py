@@ -23,12 +23,14 @@ from shapesym.dims.polynomial import (
     terms_of,
 )
 from shapesym.dims.printing import operator_count
-from shapesym.dims.traversal import Substitution, is_total, map_operands
+from shapesym.dims.traversal import Substitution, is_total, map_operands, subformulas
 from shapesym.errors import LimitError
 from shapesym.facts.knowledge import Knowledge
+from shapesym.facts.periodic import one_division
 
 F = TypeVar("F", Known, Condition)
 
+_CHOICES = (Min, Max, nodes.Select)
 _MAX_COMPARED = 8  # operands and terms are tried in pairs or one by one
 
 
@@ -74,6 +76,8 @@ class Simplifier:
         low, high = self._known.bounds(formula)
         if low is not None and low == high:
             return low
+        if formula.depth > 2 and (shorter := _shortest(formula, [one_division(formula)])) != formula:
+            return shorter
         match type(formula):
             case nodes.Sum | nodes.Product:
                 return self._sum(formula)
@@ -193,12 +197,12 @@ class Simplifier:
             return choices.choose(test, self._given(test, then), self._given(~test, otherwise))
         return dim
 
-    def _given(self, test: Condition, dim: Known) -> Known:
-        if isinstance(dim, int):
-            return dim
+    def _given(self, test: Condition, formula: F) -> F:
+        if isinstance(formula, int):
+            return formula
         with self._known.scope():
             self._known.add(test)
-            return _shortest(dim, [self(dim)])
+            return _shortest(formula, [self(formula)])
 
     def _condition(self, condition: Condition) -> Condition:
         if self._known.proves(condition):
@@ -217,6 +221,11 @@ class Simplifier:
             rest = (conjoin if is_and else disjoin)(other for other in parts if other is not part)
             if self._known.proves(~rest | part if is_and else ~part | rest):
                 return rest
+            if any(type(node) in _CHOICES for node in subformulas(part)):
+                # One part matters only where the others leave the whole open.
+                shorter = self._given(rest if is_and else ~rest, part)
+                if shorter is not part:
+                    return rest & shorter if is_and else rest | shorter
         return condition
 
     def _restatements(self, comparison: Condition) -> Iterator[Condition]:
@@ -232,7 +241,10 @@ class Simplifier:
                 yield relation(dim // atom)
         terms, constant = terms_of(dim)
         for term, cofactor, atom in _atoms_in_terms(dim) if len(terms) <= _MAX_COMPARED else ():
-            if cases := _cases(atom):
+            if type(atom) is FloorDiv and cofactor in (1, -1) and type(c := atom.args[1]) is int:
+                if (residue := self._residue(*atom.args)) is not None:
+                    yield relation((dim - term) * c + cofactor * (atom.args[0] - residue))
+            elif cases := _cases(atom):
                 rest = dim - term
                 yield disjoin(when & relation(rest + cofactor * value) for when, value in cases)
                 if type(atom) in (Min, Max) and cofactor in (1, -1):
@@ -313,6 +325,14 @@ def _is_parity(dim: Expr) -> bool:
 def _shortest(formula: F, options: Iterable[F]) -> F:
     best = formula
     for option in options:
-        if option is not formula and operator_count(option) < operator_count(best):
+        if option is not best and _cost(option) < _cost(best):
             best = option
     return best
+
+
+def _cost(formula: Known | Condition) -> tuple[int, int]:
+    if isinstance(formula, int):
+        return -1, 0
+    # A condition that always has a value can be checked, and weeded out, in any order.
+    partial = isinstance(formula, Condition) and not is_total(formula)
+    return operator_count(formula) + 2 * partial, formula.depth

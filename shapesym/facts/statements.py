@@ -10,6 +10,8 @@ from shapesym.dims.nodes import sort_key
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import is_total
 from shapesym.facts.knowledge import MAX_PREMISES
+from shapesym.dims.logic import is_zero
+from shapesym.facts.periodic import is_periodic, shared_residue
 from shapesym.facts.prover import entails
 
 
@@ -27,6 +29,21 @@ class Statement:
 
     def __str__(self) -> str:
         return f"{self.condition}  # {self.origin}" if self.origins else str(self.condition)
+
+
+def with_residues_merged(stated: dict[Condition, list[object]]) -> dict[Condition, list[object]]:
+    """Replace the conditions on a symbol's residue by one such as `h % 16 == 0`, if one will do."""
+    groups: dict[frozenset[Symbol], list[Condition]] = {}
+    for condition in filter(is_periodic, stated):
+        groups.setdefault(condition.symbols, []).append(condition)
+    merged: dict[Condition, Condition] = {}
+    for (symbol,), group in groups.items():
+        if (found := shared_residue(group)) and found[2]:
+            merged |= dict.fromkeys(group, is_zero(symbol % found[0] - found[1]))
+    result: dict[Condition, list[object]] = {}
+    for condition, origins in stated.items():
+        result.setdefault(merged.get(condition, condition), []).extend(origins)
+    return result
 
 
 def without_implied(conditions: Sequence[Condition], given: Sequence[Condition]) -> list[Condition]:

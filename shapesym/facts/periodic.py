@@ -1,0 +1,94 @@
+"""Formulas of one symbol with constant divisors repeat, so one period tells all about them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from fractions import Fraction
+from math import gcd, lcm
+
+from shapesym.caching import cached
+from shapesym.dims import Condition, Expr, Known, Symbol
+from shapesym.dims.nodes import And, FloorDiv, Mod, Or, Sum
+from shapesym.dims.traversal import value_at
+
+MAX_PERIOD = 1024
+
+
+@cached
+def _growth(dim: Expr) -> tuple[int, int] | None:
+    """`period, step` such that the dim grows by `step` whenever its symbol does by `period`."""
+    if isinstance(dim, Symbol):
+        return 1, 1
+    if isinstance(dim, Sum):
+        period, step = 1, 0
+        for monomial, coefficient in dim.terms:
+            if (found := _growth(monomial)) is None:
+                return None
+            both = lcm(period, found[0])
+            period, step = both, step * both // period + coefficient * found[1] * both // found[0]
+    elif type(dim) in (FloorDiv, Mod) and type(divisor := dim.args[1]) is int:
+        if (found := _growth(dim.args[0])) is None:
+            return None
+        repeats = divisor // gcd(divisor, found[1])
+        period, step = found[0] * repeats, found[1] * repeats // divisor * (type(dim) is FloorDiv)
+    else:
+        return None
+    return (period, step) if period <= MAX_PERIOD else None
+
+
+@cached
+def one_division(dim: Expr) -> Known:
+    """The same dim with a single `//` or `%`, if it has such a form."""
+    if len(dim.symbols) != 1 or (growth := _growth(dim)) is None:
+        return dim
+    (symbol,), (period, step) = dim.symbols, growth
+    values = [value_at(dim, {symbol.name: size}) for size in range(period + 1)]
+    scale = gcd(*[value - values[0] for value in values])
+    if not scale:
+        return values[0]
+    least = min(values)
+    levels = [(value - least) // scale for value in values]
+    if step:
+        # level == (a*n + b) // c holds if b is within c of c*level - a*n, for every n.
+        a, c = Fraction(step // scale, period).as_integer_ratio()
+        offsets = [c * level - a * size for size, level in enumerate(levels)]
+        if max(offsets) - min(offsets) < c:
+            return (a * symbol + max(offsets)) // c * scale + least
+        return dim
+    modulus, stride = max(levels) + 1, levels[1] - levels[0]
+    if all(level == (levels[0] + stride * size) % modulus for size, level in enumerate(levels)):
+        return (stride * symbol + levels[0]) % modulus * scale + least
+    return dim
+
+
+def _period(condition: Condition) -> int | None:
+    if type(condition) in (And, Or):
+        periods = [_period(part) for part in condition.args]
+        period = None if None in periods else lcm(*filter(None, periods))
+        return period if period and period <= MAX_PERIOD else None
+    growth = _growth(condition.args[0])
+    return growth[0] if growth and not growth[1] else None
+
+
+def is_periodic(condition: Condition) -> bool:
+    """Whether a condition is about the residue of one symbol, and nothing else."""
+    return len(condition.symbols) == 1 and _period(condition) is not None
+
+
+@cached
+def _residues(condition: Condition) -> tuple[int, frozenset[int]]:
+    (symbol,), period = condition.symbols, _period(condition) or 1
+    return period, frozenset(n for n in range(period) if value_at(condition, {symbol.name: n}))
+
+
+def shared_residue(conditions: Collection[Condition]) -> tuple[int, int, bool] | None:
+    """The modulus and the residue that periodic conditions give a symbol, and if that is all."""
+    tables = [_residues(condition) for condition in conditions]
+    period = lcm(*[own for own, _ in tables])
+    if period > MAX_PERIOD:
+        return None
+    allowed = [n for n in range(period) if all(n % own in table for own, table in tables)]
+    if not allowed:
+        return None
+    modulus = gcd(period, *[size - allowed[0] for size in allowed])
+    return modulus, allowed[0], len(allowed) * modulus == period
