@@ -1,0 +1,181 @@
+"""From the shapes and the data of inputs to the values of symbols, as generated code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from shapesym.codegen.solving import Solution, solve
+from shapesym.codegen.steps import Lowering
+from shapesym.codegen.writer import Body, Identifiers, as_tuple, literal
+from shapesym.dims import UNKNOWN, Expr, Known, Symbol, symbols_in
+from shapesym.dims.logic import is_zero
+from shapesym.dims.nodes import sort_key
+from shapesym.dims.traversal import Substitution
+from shapesym.errors import InputError, LimitError
+from shapesym.values import RankedTensorArray, Tensor, TensorList, Value, free_symbols
+from shapesym.values.elements import INTEGER_RANGES
+
+
+@dataclass(slots=True)
+class _Slot:
+    """One number that a caller gives: what it was declared as, and the symbol that holds it."""
+
+    declared: Any
+    holder: Symbol
+    optional: bool
+
+
+class _Read(NamedTuple):
+    helper: str
+    arguments: str
+    slots: list[_Slot]
+
+
+class Binding:
+    """Which symbols the inputs settle, and the code that finds them.
+
+    `parameters` lists those symbols. Where only a formula such as `past + seq` is settled, a
+    symbol for its axis is listed in its place. One that is `optional` may turn out to be None.
+    """
+
+    def __init__(self, inputs: Mapping[str, Value | Symbol], defaults: Mapping[str, Value]) -> None:
+        self.required: list[str] = []
+        self.optional: set[Symbol] = set()
+        self._defaults = {name: defaults[name] for name in inputs if name in defaults}
+        self._reads: list[_Read] = []
+        self._solutions: list[Solution] = []
+        self._stand_ins: dict[Expr, Known] = {}
+        self._taken = {symbol for value in inputs.values() for symbol in free_symbols(value)}
+        for name, value in inputs.items():
+            self._declare(name, value)
+        slots = [slot for read in self._reads for slot in read.slots]
+        self._slots = [slot for slot in slots if isinstance(slot.declared, (int, Expr))]
+        self.known = {slot.holder for slot in slots}
+        self._bind([slot for slot in self._slots if not slot.optional])
+        self._bind(self._slots)
+        for slot in sorted(self._slots, key=lambda slot: slot.optional):
+            if self.express(slot.declared) is None:
+                self._stand_ins[slot.declared] = slot.holder
+        declared = (sorted(symbols_in(slot.declared), key=sort_key) for slot in self._slots)
+        settled = [symbol for symbols in declared for symbol in symbols if symbol in self.known]
+        self.parameters: list[Any] = [*dict.fromkeys(settled), *self._stand_ins.values()]
+
+    def express(self, formula: Any) -> Any:
+        """A dim or a condition in terms of the parameters; None if it needs anything else."""
+        if formula is not UNKNOWN and not symbols_in(formula) <= self.known:
+            try:
+                formula = Substitution(self._stand_ins)(formula)
+            except (ArithmeticError, LimitError):
+                return None
+        return formula if formula is not UNKNOWN and symbols_in(formula) <= self.known else None
+
+    def _declare(self, name: str, value: Value | Symbol) -> None:
+        optional = getattr(value, "optional", False)
+        if not optional and isinstance(value, (Symbol, Tensor, TensorList, RankedTensorArray)):
+            self.required.append(name)
+        quoted = literal(name)
+        given = f"inputs.get({quoted})"
+        if isinstance(value, Symbol):
+            slot = _Slot(value, self._holder(name), False)
+            self._reads.append(_Read("_elements", f"{given}, 1, {quoted}", [slot]))
+        elif isinstance(value, Tensor):
+            self._declare_axes(name, given, value, optional)
+            self._declare_data(name, value)
+        elif isinstance(value, TensorList):
+            arguments = f"{given}, {len(value.items)}, {quoted}"
+            self._reads.append(_Read("_items", arguments, []))
+            for index, item in enumerate(value.items):
+                self._declare_axes(f"{name}[{index}]", f"_list[{index}]", item, optional)
+        elif isinstance(value, RankedTensorArray):
+            self._declare_array(name, given, value)
+        elif not isinstance(value, Value):
+            raise InputError(f"the input {name!r} must be a value such as Tensor, not {value!r}")
+
+    def _declare_axes(self, name: str, given: str, tensor: Tensor, optional: bool) -> None:
+        if tensor.shape is not None:
+            sizes = enumerate(tensor.shape)
+            slots = [_Slot(size, self._holder(f"{name}.shape[{a}]"), optional) for a, size in sizes]
+            self._reads.append(_Read("_axes", f"{given}, {len(slots)}, {literal(name)}", slots))
+
+    def _declare_data(self, name: str, tensor: Tensor) -> None:
+        if tensor.data and (tensor.dtype is None or tensor.dtype in INTEGER_RANGES):
+            items = enumerate(tensor.data)
+            slots = [_Slot(item, self._holder(f"{name}.flat", i), True) for i, item in items]
+            arguments = f"data.get({literal(name)}), {len(slots)}, {literal(name)}"
+            self._reads.append(_Read("_elements", arguments, slots))
+
+    def _declare_array(self, name: str, given: str, array: RankedTensorArray) -> None:
+        hint = array.shape_hint
+        shared = {axis: size for axis, size in enumerate(hint or ()) if size is not UNKNOWN}
+        slots = [_Slot(array.size, self._holder(f"len({name})"), array.optional)]
+        slots += [_Slot(s, self._holder(f"{name}[0].shape[{a}]"), True) for a, s in shared.items()]
+        rank = None if hint is None else len(hint)
+        self._reads.append(
+            _Read("_array", f"{given}, {rank}, {list(shared)}, {literal(name)}", slots)
+        )
+
+    def _holder(self, name: str, *index: int) -> Symbol:
+        while (symbol := Symbol(name, *index)) in self._taken:
+            name += "'"
+        self._taken.add(symbol)
+        return symbol
+
+    def _bind(self, slots: Sequence[_Slot]) -> None:
+        for slot in slots:
+            if isinstance(slot.declared, Symbol) and slot.declared not in self.known:
+                slot.holder = slot.declared
+                self.known.add(slot.holder)
+            if slot.optional:
+                self.optional.add(slot.holder)
+        first = {slot.declared: slot.holder for slot in reversed(slots)}
+        zeros = [
+            declared - first[declared] for declared in dict.fromkeys(s.declared for s in slots)
+        ]
+        for solution in solve(zeros, self.known):
+            self._solutions.append(solution)
+            symbol, dividend, divisor = solution
+            if not isinstance(divisor, int) or not self.optional.isdisjoint(symbols_in(dividend)):
+                self.optional.add(symbol)
+
+    @property
+    def helpers(self) -> set[str]:
+        """The functions of `runtime` that the code calls."""
+        return {"_present", *(read.helper for read in self._reads)}
+
+    def write(self, body: Body, identifiers: Identifiers) -> None:
+        """Read the inputs, solve for the symbols, and check all that was declared."""
+        body.line("inputs, data = dict(inputs), dict(data or {})")
+        for name, default in self._defaults.items():
+            _write_default(body, literal(name), default)
+        body.line("_present(inputs)")
+        for helper, arguments, slots in self._reads:
+            targets = ", ".join(identifiers[slot.holder] for slot in slots)
+            target = "_list = " if helper == "_items" else f"[{targets}] = " * bool(slots)
+            body.line(f"{target}{helper}({arguments})")
+        lower = Lowering()
+        for symbol, dividend, divisor in self._solutions:
+            found = lower(dividend // divisor)
+            if not isinstance(divisor, int):
+                found = lower.step("select", lower(is_zero(divisor)), None, found)
+            body.assign(symbol, found)
+        for slot in self._slots:
+            if (declared := self.express(slot.declared)) not in (None, slot.holder):
+                body.require(
+                    lower.step("==", slot.holder, lower(declared)),
+                    f"{slot.holder.name} == {slot.declared} is required by the input's declaration",
+                    [slot.holder, *sorted(symbols_in(declared), key=sort_key)],
+                )
+
+
+def _write_default(body: Body, name: str, default: Value) -> None:
+    if isinstance(default, Tensor) and default.shape is not None and _all_constant(default.shape):
+        body.line(f"if {name} not in inputs:")
+        body.line(f"    inputs[{name}] = {as_tuple(map(str, default.shape))}")
+        if default.data and _all_constant(default.data):
+            body.line(f"    data.setdefault({name}, {as_tuple(map(str, default.data))})")
+
+
+def _all_constant(items: Iterable[object]) -> bool:
+    return all(isinstance(item, int) for item in items)

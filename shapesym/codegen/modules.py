@@ -1,0 +1,140 @@
+"""A generated module: its checks, its results and its text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from shapesym.codegen import runtime
+from shapesym.codegen.binding import Binding
+from shapesym.codegen.checks import Checks
+from shapesym.codegen.steps import Term
+from shapesym.codegen.writer import Body, Identifiers, literal
+from shapesym.dims import Symbol, symbols_in
+from shapesym.dims.logic import conjuncts, is_non_negative
+from shapesym.dims.traversal import Substitution
+from shapesym.errors import LimitError
+from shapesym.facts import Statement
+from shapesym.values import Null, RankedTensorArray, Tensor, TensorList
+
+
+class Module:
+    """Collects the function that takes symbols. `definitions` gives further symbols a formula."""
+
+    def __init__(self, binding: Binding, definitions: Mapping[Symbol, Any] | None = None) -> None:
+        self.binding = binding
+        self._definitions: dict[Any, Any] = {}
+        for symbol, definition in (definitions or {}).items():
+            if (found := self._express(definition)) is not None:
+                self._definitions[symbol] = found
+        self._identifiers = Identifiers(binding.parameters)
+        self.body = Body(self._identifiers, binding.optional)
+        self.checks = Checks(self.body, binding.optional)
+        self._terms: dict[Any, Term] = {}
+        for symbol in binding.parameters:
+            if symbol.is_size:
+                self.checks.size(symbol)
+
+    def _express(self, formula: Any) -> Any:
+        if not symbols_in(formula).isdisjoint(self._definitions):
+            try:
+                formula = Substitution(self._definitions)(formula)
+            except (ArithmeticError, LimitError):
+                return None
+        return self.binding.express(formula)
+
+    def check(self, statements: Iterable[Statement], verb: str) -> None:
+        """Check each condition that the parameters settle. `verb` says why it must hold."""
+        for statement in statements:
+            why = f"{verb} by {statement.origin}" if statement.origin else verb
+            for part in conjuncts(statement.condition):
+                if (condition := self._express(part)) is not None:
+                    self.checks.condition(condition, why)
+
+    def require_value(self, label: object, item: Any) -> None:
+        """Refuse the sizes at which a result has no value."""
+        for formula in map(self._express, dims_of(item)):
+            if formula is not None:
+                self.checks.has_value(formula, f"required to compute {label!r}")
+
+    def require_sizes(self, label: object, item: Any) -> None:
+        """Refuse the sizes at which a value would have a negative dim."""
+        for size in map(self._express, dims_of(item)):
+            if size is not None:
+                self.checks.unless_proved(is_non_negative(size), f"required to compute {label!r}")
+
+    def term(self, item: Any) -> Term:
+        """A tensor as its shape, a list or an array as a list of shapes, a formula as its value."""
+        if item not in self._terms:
+            self._terms[item] = self._term(item)
+        return self._terms[item]
+
+    def _term(self, item: Any) -> Term:
+        step = self.checks.lower.step
+        if isinstance(item, Tensor):
+            return None if item.shape is None else step("tuple", *map(self.term, item.shape))
+        if isinstance(item, TensorList):
+            return step("list", *map(self.term, item.items))
+        if isinstance(item, RankedTensorArray):
+            size = self.term(item.size)
+            return (
+                size if size is None else step("repeat", self.term(Tensor(item.shape_hint)), size)
+            )
+        formula = None if isinstance(item, Null) else self._express(item)
+        return None if formula is None else self.checks.lower(formula)
+
+    def source(
+        self,
+        title: str,
+        names: Sequence[object],
+        entries: Sequence[tuple[str, str]],
+        finish: Callable[[str], str],
+    ) -> str:
+        """The module's text. `entries` names and describes the function that takes inputs, then
+        the one that takes symbols; `finish` makes the result of the first from a call of the other.
+        """
+        (outer, outer_doc), (inner, inner_doc) = entries
+        binding, identifiers = self.binding, self._identifiers
+        symbols = sorted(binding.parameters, key=lambda symbol: symbol in binding.optional)
+        parameters = [identifiers[s] + "=None" * (s in binding.optional) for s in symbols]
+        reading = Body(identifiers, binding.optional)
+        binding.write(reading, identifiers)
+        call = f"{inner}({', '.join(identifiers[symbol] for symbol in symbols)})"
+        reading.line(f"return {finish(call)}")
+        used = {name for h in binding.helpers for name in (h, *runtime.NEEDS.get(h, ()))}
+        parts = [
+            [f'"""{title} Generated by shapesym."""'],
+            _function(outer, "inputs, data=None", outer_doc, reading),
+            _function(inner, ", ".join(parameters), inner_doc, self.body),
+            *([text.strip()] for name, text in runtime.HELPERS.items() if name in used),
+            [*_table("INPUTS", binding.required), *_table("NAMES", names)],
+        ]
+        return "\n\n\n".join("\n".join(lines) for lines in parts) + "\n"
+
+
+def dims_of(item: Any) -> Sequence[Any]:
+    """The formulas that make up a result."""
+    if isinstance(item, Tensor):
+        return item.shape or ()
+    if isinstance(item, TensorList):
+        return [size for tensor in item.items for size in tensor.shape or ()]
+    if isinstance(item, RankedTensorArray):
+        return [item.size, *(item.shape_hint or ())]
+    return () if isinstance(item, Null) else [item]
+
+
+def _function(name: str, parameters: str, doc: str, body: Body) -> list[str]:
+    return [f"def {name}({parameters}):", f'    """{doc}"""', *body.render()]
+
+
+def _table(name: str, items: Sequence[object]) -> Iterator[str]:
+    yield f"{name} = ("
+    yield from (f"    {literal(item)}," for item in items)
+    yield ")"
+
+
+def run_source(source: str) -> dict[str, Any]:
+    """The namespace of a generated module."""
+    namespace: dict[str, Any] = {"__name__": "shapes"}
+    exec(compile(source, "<shapesym>", "exec"), namespace)
+    return namespace
