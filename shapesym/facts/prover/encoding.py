@@ -70,7 +70,7 @@ def _encode(problem: Problem, dim: Known) -> Poly:
 def _define(problem: Problem, atom: Expr) -> Poly:
     kind = type(atom)
     if isinstance(atom, Symbol):
-        value = above(problem.fresh(), -problem.origin[atom.name])
+        value = problem.fresh()
         if atom.is_size:
             problem.rows.append(value)
         return value

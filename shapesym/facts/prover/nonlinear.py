@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from math import gcd
+from math import gcd, lcm
 
+from shapesym.caching import cached
+from shapesym.dims.nodes import Expr
+from shapesym.dims.traversal import value_at
 from shapesym.facts.prover.algebra import (
     Model,
     Poly,
     above,
     below,
     exact_value,
+    minus,
     plus,
     times,
     value_in,
     variables_of,
 )
 from shapesym.facts.prover.equations import name_operands, substitute_equations
-from shapesym.facts.prover.problem import Case, Choice, Problem
+from shapesym.facts.prover.problem import Case, Choice, Problem, scatter
 from shapesym.facts.prover.products import Lemmas
 from shapesym.facts.prover.ranges import Ranges
 
@@ -82,6 +86,19 @@ class _Refinement:
                 polys = (self.problem.polys[selected[0]],) if selected else equations
                 if any(gcd(m, product) > 1 for p in polys for m in p for product in self.wrong):
                     return self.problem.choices.pop(position)
+        return ()
+
+    def split_twins(self) -> Choice:
+        """Try whether two factors that seem to differ by a constant do, so that one can go."""
+        seen: dict[tuple[int, ...], Poly] = {}
+        factors = lcm(*[m for m in self.model if len(variables_of(m)) > 1])
+        for atom, poly in self.problem.polys.items():
+            if any(gcd(m, factors) > 1 for m in poly):
+                self.problem.budget.spend(1)
+                if growth := _growth(atom):
+                    gap = minus(poly, seen.setdefault(growth, poly))
+                    if gap.keys() - {1} and all(len(variables_of(m)) <= 1 for m in gap):
+                        return _around(gap, value_in(gap, self.model))
         return ()
 
     def split_cofactor(self) -> Choice:
@@ -150,6 +167,7 @@ class _Refinement:
 
 
 _COSTS: dict[Callable[[_Refinement], Choice], int] = {
+    _Refinement.split_twins: 1,
     _Refinement.multiply_facts: 2,
     _Refinement.split_choice: 2,
     _Refinement.split_cofactor: 3,
@@ -158,6 +176,17 @@ _COSTS: dict[Callable[[_Refinement], Choice], int] = {
     _Refinement.raise_degree: 11,
     _Refinement.split_value: 20,
 }
+
+
+@cached
+def _growth(atom: Expr) -> tuple[int, ...]:
+    """How an atom changes between some scattered points; nothing if it lacks a value at one."""
+    points = [{s.name: scatter(s, seed) % 4_096 for s in atom.symbols} for seed in range(8)]
+    try:
+        first, *others = [value_at(atom, point) for point in points]
+    except ArithmeticError:
+        return ()
+    return tuple([value - first for value in others])
 
 
 def _adding(rows: list[Poly]) -> Choice:

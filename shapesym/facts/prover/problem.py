@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeAlias
+from zlib import crc32
 
+from shapesym.caching import cached
 from shapesym.dims.nodes import TRUE, Condition, Expr, Known, Symbol
 from shapesym.dims.traversal import value_at
 from shapesym.errors import LimitError
@@ -30,9 +32,9 @@ Choice: TypeAlias = tuple[Case, ...]  # one of the cases holds
 class Problem:
     """Equations, rows and open choices whose integer solutions are those of some conditions."""
 
-    def __init__(self, budget: Budget, origin: Sizes) -> None:
+    def __init__(self, budget: Budget, zeros: Sizes) -> None:
         self.budget = budget
-        self.origin = origin  # the size of each symbol when its variable is 0, as models prefer
+        self.zeros = zeros  # for the symbols that no constraint mentions yet
         self.variables = 0
         self.equations: list[Poly] = []
         self.rows: list[Poly] = []
@@ -47,7 +49,7 @@ class Problem:
 
     def copy(self) -> Problem:
         self.budget.spend(2 + len(self.choices) // 4)
-        copy = Problem(self.budget, self.origin)
+        copy = Problem(self.budget, self.zeros)
         copy.variables, copy.turns = self.variables, self.turns
         copy.equations, copy.rows = self.equations.copy(), self.rows.copy()
         copy.lemmas, copy.choices = self.lemmas.copy(), self.choices.copy()
@@ -90,7 +92,7 @@ class Problem:
     def sizes(self, model: Model) -> Sizes:
         """What a model says of the symbols."""
         found = {s.name: value_in(p, model) for s, p in self.polys.items() if type(s) is Symbol}
-        return self.origin | found
+        return self.zeros | found
 
     def broken_choice(self, model: Model) -> int | None:
         """The position of the first choice of which the model meets no case."""
@@ -132,3 +134,9 @@ def holds_at(conditions: Iterable[Condition], sizes: Mapping[str, int]) -> bool:
         return all(value_at(condition, sizes) for condition in conditions)
     except ArithmeticError:
         return False
+
+
+@cached
+def scatter(symbol: Symbol, seed: int) -> int:
+    """A number that looks random, and depends on nothing but a name and a seed."""
+    return crc32(ascii(symbol.name).encode(), seed) ** 2 >> 16

@@ -11,7 +11,7 @@ from shapesym.errors import LimitError
 from shapesym.facts.prover.budget import QUICK, THOROUGH, Budget
 from shapesym.facts.prover.factoring import factored
 from shapesym.facts.prover.problem import Sizes, holds_at
-from shapesym.facts.prover.samples import groups_of, holds_at_a_sample, holds_at_round_sizes
+from shapesym.facts.prover.samples import groups_of, holds_at_a_sample, round_sizes
 from shapesym.facts.prover.search import satisfy
 from shapesym.facts.prover.witnesses import guess, shrink
 
@@ -26,7 +26,7 @@ def entails(premises: tuple[Condition, ...], claim: Condition, effort: int = QUI
     if claim is TRUE or claim in premises or FALSE in premises:
         return True
     if claim is FALSE:
-        if holds_at_round_sizes(premises):
+        if round_sizes(premises):
             return False
         return any(_is_impossible(group.conditions, effort) for group in groups_of(premises))
     groups = [g for g in groups_of(premises) if not g.symbols.isdisjoint(claim.symbols)]

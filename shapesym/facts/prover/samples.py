@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from math import lcm
 from typing import NamedTuple
-from zlib import crc32
 
 from shapesym.caching import cached
 from shapesym.dims.logic import conjuncts
-from shapesym.dims.nodes import Condition, Symbol
+from shapesym.dims.nodes import Condition, Symbol, sort_key
 from shapesym.errors import LimitError
 from shapesym.facts.prover.budget import QUICK, Budget
-from shapesym.facts.prover.problem import Sizes, holds_at
+from shapesym.facts.prover.problem import Sizes, holds_at, scatter
 from shapesym.facts.prover.search import satisfy
 
 # Where the points lie: at sizes with nothing special about them, at the edges, and far out.
@@ -44,9 +43,10 @@ def groups_of(conditions: tuple[Condition, ...]) -> list[Group]:
     return [Group(frozenset().union(*[c.symbols for c in g]), tuple(g)) for g in members.values()]
 
 
-def holds_at_round_sizes(conditions: tuple[Condition, ...]) -> bool:
-    """Whether conditions are true when all sizes are equal, large and divisible by much."""
-    return holds_at(conditions, {s.name: _ROUND for c in conditions for s in c.symbols})
+def round_sizes(conditions: tuple[Condition, ...]) -> Sizes | None:
+    """Equal, large sizes with many divisors, if they meet the conditions, as they mostly do."""
+    sizes = {symbol.name: _ROUND for condition in conditions for symbol in condition.symbols}
+    return sizes if holds_at(conditions, sizes) else None
 
 
 def holds_at_a_sample(condition: Condition, groups: list[Group]) -> bool:
@@ -64,18 +64,35 @@ def holds_at_a_sample(condition: Condition, groups: list[Group]) -> bool:
     return False
 
 
-@cached
 def _spot(region: range, symbol: Symbol) -> int:
-    return region[crc32(symbol.name.encode(errors="replace")) % len(region)]
+    return region[scatter(symbol, 0) % len(region)]
 
 
 @cached
 def _point(group: Group, region: range) -> Sizes | None:
-    """Sizes that meet a group, as near to a region as the search finds them."""
-    origin = {symbol.name: _spot(region, symbol) for symbol in group.symbols}
-    if holds_at(group.conditions, origin):
-        return origin
-    try:
-        return satisfy(group.conditions, Budget(QUICK), origin)
-    except LimitError:
+    """Sizes that meet a group, with as many of them in a region as can be moved there."""
+    spots = {symbol.name: _spot(region, symbol) for symbol in group.symbols}
+    if holds_at(group.conditions, spots):
+        return spots
+    sizes = _solution(group)
+    if sizes is None:
         return None
+    sizes = sizes.copy()
+    for symbol in sorted(group.symbols, key=sort_key):
+        name, start = symbol.name, sizes[symbol.name]
+        affected = [condition for condition in group.conditions if symbol in condition.symbols]
+        # The second try keeps the remainders that the solution has.
+        for sizes[name] in (spots[name], start + spots[name] * _ROUND):
+            if holds_at(affected, sizes):
+                break
+        else:
+            sizes[name] = start
+    return sizes
+
+
+@cached
+def _solution(group: Group) -> Sizes | None:
+    try:
+        return satisfy(group.conditions, Budget(QUICK // 2))
+    except LimitError:
+        return round_sizes(group.conditions)

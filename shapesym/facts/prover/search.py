@@ -17,19 +17,14 @@ from shapesym.facts.prover.encoding import assume, branch
 from shapesym.facts.prover.problem import Problem, Sizes, holds_at
 
 
-def satisfy(
-    conditions: Sequence[Condition],
-    budget: Budget,
-    origin: Sizes | None = None,
-    rename: bool = True,
-) -> Sizes | None:
-    """Sizes, near the origin, at which all conditions are true; None if there are none.
+def satisfy(conditions: Sequence[Condition], budget: Budget, rename: bool = True) -> Sizes | None:
+    """Sizes at which all conditions are true, or None if there are none.
 
     `rename` makes divisors and remainders variables, which shortens most proofs but not all.
     Raises LimitError if the budget runs out first.
     """
     symbols = [symbol for condition in conditions for symbol in condition.symbols]
-    root = Problem(budget, origin or {symbol.name: 0 for symbol in symbols})
+    root = Problem(budget, {symbol.name: 0 for symbol in symbols})
     stack: list[Iterator[Problem]] = [iter((root,))]
     for position, condition in enumerate(conditions):
         assume(root, condition)

@@ -44,14 +44,3 @@ def test_agrees_with_enumeration_on_products(rename):
         else:
             check_solution(conditions, sizes)
     assert min(verdicts[True], verdicts[False]) > 20
-
-
-def test_the_origin_changes_no_verdict():
-    rng = random.Random(2)
-    origin = {"a": 37, "b": 101, "c": 1 << 40, "t[0]": 12}
-    for _ in range(50):
-        conditions = random_conditions(rng, linear=True)
-        sizes = satisfy(conditions, Budget(THOROUGH), origin)
-        assert (sizes is None) == (satisfy(conditions, Budget(THOROUGH)) is None)
-        if sizes is not None:
-            check_solution(conditions, sizes)
