@@ -1,23 +1,28 @@
 """`join`, `meet` and the order that they define. Lower means that more is known.
 
 Dims form a flat lattice under `?`. Two dims are the same where the facts prove them equal; `meet`
-requires them to be, so the laws hold under the facts that it leaves.
+requires them to be, so the laws hold under the facts that it leaves. Nothing may be required of a
+value that may be absent or of an array, which may have no element: there `meet` keeps one of two
+dims that it cannot tell apart. It does the same with the notes on a tensor (`extremes`, the names).
+An array's `totals` are always true, but which of them survive can depend on the order of joins.
 """
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import fields, replace
 from functools import reduce
 from typing import Any, NoReturn, TypeVar
 
-from shapesym.dims import UNKNOWN, Expr, Unknown, total
+from shapesym.dims import UNKNOWN, Condition, Expr, Truth, Unknown, eq, total
 from shapesym.dims.nodes import sort_key
-from shapesym.errors import ShapeError
+from shapesym.errors import LimitError, ShapeError
 from shapesym.facts import Facts
 from shapesym.values.elements import is_symbolic
 from shapesym.values.pairs import Commutative
 from shapesym.values.passes import simplify
-from shapesym.values.variants import Null, RankedTensorArray, Tensor, TensorList, Value
+from shapesym.values.variants import Null, RankedTensorArray, ShapeOrData, Tensor, TensorList, Value
 
 T = TypeVar("T")
 Array = RankedTensorArray
@@ -33,9 +38,6 @@ _meet = Commutative("meet", otherwise=_different_kinds)
 
 def join(a: Value, b: Value, facts: Facts | None = None) -> Value:
     """The most that is true of both values."""
-    if isinstance(a, Null) or isinstance(b, Null):
-        other = b if isinstance(a, Null) else a
-        return other if isinstance(other, (Null, Unknown)) else replace(other, optional=True)
     return _join(facts or Facts(), a, b)
 
 
@@ -44,23 +46,38 @@ def meet(a: Value, b: Value, facts: Facts | None = None) -> Value:
 
     Raises ShapeError if no value fits both.
     """
-    if isinstance(a, Unknown) or isinstance(b, Unknown):
-        return b if isinstance(a, Unknown) else a
     facts = facts or Facts()
-    if not all(isinstance(value, Null) or value.optional for value in (a, b)):
-        return simplify(_meet(facts, a, b), facts)
-    # Both may be absent, so nothing that holds only of a present value may be required.
-    try:
-        with facts.scope():
-            return simplify(_meet(facts, a, b), facts)
-    except ShapeError:
-        return Null()
+
+    def both() -> Value:
+        before = facts.state
+        met = _meet(facts, a, b)
+        return met if facts.state is before else simplify(met, facts)
+
+    may_be_absent = all(isinstance(v, Null) or getattr(v, "optional", False) for v in (a, b))
+    return _if_possible(facts, both, Null()) if may_be_absent else both()
 
 
 def refines(a: Value, b: Value, facts: Facts | None = None) -> bool:
     """The order of the lattice: whether `a` says all that `b` does."""
-    facts = facts or Facts()
-    return simplify(join(a, b, facts), facts) == simplify(b, facts)
+    return _outline(join(a, b, facts)) == _outline(b)
+
+
+def _outline(part: object) -> object:
+    """What is known of a value, without the formulas, of which a join may pick equal ones."""
+    if isinstance(part, ShapeOrData):
+        return type(part), _outline(tuple(getattr(part, field.name) for field in fields(part)))
+    if isinstance(part, tuple):
+        return tuple(map(_outline, part))
+    return part if isinstance(part, bool | Unknown | None) else "known"
+
+
+def _if_possible(facts: Facts, build: Callable[[], Value], otherwise: Value) -> Value:
+    """What `build` makes without requiring anything, unless what it needs cannot hold."""
+    try:
+        with facts.scope():
+            return build()
+    except ShapeError:
+        return otherwise
 
 
 def _same(a: T, b: T) -> T | None:
@@ -71,17 +88,34 @@ def _shorter(a: Any, b: Any) -> Any:
     return min(a, b, key=lambda d: (getattr(d, "size", 0), sort_key(d)))
 
 
+def _equality(a: object, b: object) -> Truth:
+    """The condition that two dims, or two conditions, are the same."""
+    with suppress(LimitError):
+        if isinstance(a, (int, Expr)) and isinstance(b, (int, Expr)):
+            return eq(a, b)
+        if isinstance(a, Condition) and isinstance(b, Condition):
+            return (a & b) | (~a & ~b)
+    return UNKNOWN
+
+
 def _join_dims(facts: Facts, a: Any, b: Any) -> Any:
     if a == b and type(a) is type(b):
         return a
-    comparable = isinstance(a, (int, Expr)) and isinstance(b, (int, Expr))
-    return _shorter(a, b) if comparable and facts.equal(a, b) else UNKNOWN
+    return _shorter(a, b) if facts.proves(_equality(a, b)) else UNKNOWN
 
 
 def _join_each(facts: Facts, a: tuple[Any, ...] | None, b: tuple[Any, ...] | None) -> Any:
     if a is None or b is None or len(a) != len(b):
         return None
     return tuple(_join_dims(facts, x, y) for x, y in zip(a, b, strict=True))
+
+
+@_join.case(Null, Null)
+@_join.case(Null, Tensor)
+@_join.case(Null, TensorList)
+@_join.case(Null, Array)
+def _join_null(facts: Facts, a: Null, b: ShapeOrData) -> Value:
+    return b if isinstance(b, Null) else replace(b, optional=True)
 
 
 @_join.case(Tensor, Tensor)
@@ -143,11 +177,17 @@ def _meet_field(a: T | None, b: T | None, what: str) -> T | None:
     return b if a is None else a
 
 
+def _either(a: T | None, b: T | None) -> T | None:
+    """One of two true statements: the same one in whichever order they come."""
+    return b if a is None else a if b is None else min(a, b, key=repr)
+
+
 def _meet_dims(facts: Facts, a: Any, b: Any) -> Any:
     if a is UNKNOWN or b is UNKNOWN or a == b:
         return b if a is UNKNOWN else a
-    if isinstance(a, (int, Expr)) and isinstance(b, (int, Expr)):
-        return facts.require_equal(a, b)
+    if (equality := _equality(a, b)) is not UNKNOWN:
+        facts.require(equality, "{} and {} must be equal", a, b)
+        return _shorter(a, b)
     if not any(map(is_symbolic, (a, b))):
         raise ShapeError(f"the elements {a} and {b} differ")
     return min(a, b, key=lambda item: (is_symbolic(item), repr(item)))
@@ -160,16 +200,25 @@ def _meet_each(facts: Facts, a: tuple[Any, ...] | None, b: tuple[Any, ...] | Non
     return tuple(_meet_dims(facts, x, y) for x, y in zip(a, b, strict=True))
 
 
+@_meet.case(Unknown, Unknown)
+@_meet.case(Unknown, Null)
+@_meet.case(Unknown, Tensor)
+@_meet.case(Unknown, TensorList)
+@_meet.case(Unknown, Array)
+def _meet_unknown(facts: Facts, a: Unknown, b: Value) -> Value:
+    return b
+
+
 @_meet.case(Tensor, Tensor)
 def _meet_tensors(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
     return Tensor(
         _meet_each(facts, a.shape, b.shape),
         _meet_field(a.dtype, b.dtype, "dtypes"),
         _meet_each(facts, a.data, b.data),
-        extremes=a.extremes or b.extremes,
+        extremes=_either(a.extremes, b.extremes),
         optional=a.optional and b.optional,
-        shape_name=b.shape_name if a.shape_name is None else a.shape_name,
-        data_name=b.data_name if a.data_name is None else a.data_name,
+        shape_name=_either(a.shape_name, b.shape_name),
+        data_name=_either(a.data_name, b.data_name),
     )
 
 
@@ -194,17 +243,17 @@ def _meet_list_and_array(facts: Facts, a: TensorList, b: Array) -> Value:
 
 @_meet.case(Array, Array)
 def _meet_arrays(facts: Facts, a: Array, b: Array) -> Value:
-    size = _meet_dims(facts, a.size, b.size)
-    blank, hint = a.blank or b.blank, None
-    dtype = _meet_field(a.dtype, b.dtype, "dtypes")
-    if not blank:
+    size, optional = _meet_dims(facts, a.size, b.size), a.optional and b.optional
+    if a.dtype and b.dtype and a.dtype != b.dtype:
+        # Only the empty list, which has no dtype, lies below both.
+        facts.require(eq(size, 0), f"the dtypes {a.dtype} and {b.dtype} differ")
+        return TensorList((), optional=optional)
+    dtype, grows = a.dtype or b.dtype, a.dynamic_size and b.dynamic_size
+    blank = Array(None, dtype, size, dynamic_size=grows, blank=True, optional=optional)
+
+    def written() -> Array:
         hint = _meet_each(facts, a.shape_hint, b.shape_hint)
-    return Array(
-        hint,
-        dtype,
-        size,
-        dynamic_size=a.dynamic_size and b.dynamic_size,
-        blank=blank,
-        totals=hint and _meet_each(facts, a.totals, b.totals),
-        optional=a.optional and b.optional,
-    )
+        totals = hint and _meet_each(facts, a.totals, b.totals)
+        return replace(blank, shape_hint=hint, totals=totals, blank=False)
+
+    return blank if a.blank or b.blank else _if_possible(facts, written, blank)
