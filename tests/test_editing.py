@@ -31,7 +31,9 @@ def registry(called):
     @registry.rule("head")
     def head(facts, x, *, tag=""):
         called.append(tag)
-        return Tensor([x.shape[0] if facts.proves(ss.le(x.shape[0], 8)) else f"min({x.shape[0]}, 8)"], x.dtype)
+        return Tensor(
+            [x.shape[0] if facts.proves(ss.le(x.shape[0], 8)) else f"min({x.shape[0]}, 8)"], x.dtype
+        )
 
     return registry
 
@@ -44,7 +46,9 @@ def build(*nodes):
 
 
 def test_only_what_a_value_needs_is_inferred(registry, called):
-    graph = build(("grow", "x", "a", {"by": 1}), ("grow", "a", "b", {"by": 2}), ("grow", "x", "c", {"by": 3}))
+    graph = build(
+        ("grow", "x", "a", {"by": 1}), ("grow", "a", "b", {"by": 2}), ("grow", "x", "c", {"by": 3})
+    )
     session = Session(graph, registry)
     assert (session["b"].shape, called) == ((n + 3,), ["a", "b"])
     graph.add("grow", "b", output="d", by=4, tag="d")
@@ -52,7 +56,9 @@ def test_only_what_a_value_needs_is_inferred(registry, called):
 
 
 def test_an_edit_reaches_only_what_depends_on_it(registry, called):
-    graph = build(("grow", "x", "a", {"by": 1}), ("grow", "a", "b", {"by": 2}), ("grow", "x", "c", {"by": 3}))
+    graph = build(
+        ("grow", "x", "a", {"by": 1}), ("grow", "a", "b", {"by": 2}), ("grow", "x", "c", {"by": 3})
+    )
     session = Session(graph, registry)
     before = session.analysis()
     called.clear()
@@ -62,7 +68,12 @@ def test_an_edit_reaches_only_what_depends_on_it(registry, called):
 
 
 def test_old_requirements_are_withdrawn_with_all_that_rested_on_them(registry, called):
-    graph = build(("limit", "x", "a", {"to": 4}), ("head", "x", "b", {}), ("grow", "x", "c", {"by": 1}), ("limit", "c", "d", {"to": 100}))
+    graph = build(
+        ("limit", "x", "a", {"to": 4}),
+        ("head", "x", "b", {}),
+        ("grow", "x", "c", {"by": 1}),
+        ("limit", "c", "d", {"to": 100}),
+    )
     session = Session(graph, registry)
     assert session.analysis()["b"].shape == (n,)
     called.clear()
@@ -90,7 +101,11 @@ def test_any_edits_end_where_a_new_analysis_does(registry, seed):
 
     def node(index):
         op, attributes = rng.choice(
-            [("grow", {"by": rng.randint(0, 3)}), ("limit", {"to": rng.randint(30, 40)}), ("head", {})]
+            [
+                ("grow", {"by": rng.randint(0, 3)}),
+                ("limit", {"to": rng.randint(30, 40)}),
+                ("head", {}),
+            ]
         )
         return Node(op, [rng.choice(["x", *map(str, range(index))])], [str(index)], attributes)
 
@@ -102,7 +117,10 @@ def test_any_edits_end_where_a_new_analysis_does(registry, seed):
         session.replace(str(index), node(index))
     edited, afresh = session.analysis(), ss.analyze(graph, registry)
     for size in range(45):
-        runs = [all(ss.evaluate(r.condition, {n: size}) for r in a.requirements) for a in (edited, afresh)]
+        runs = [
+            all(ss.evaluate(r.condition, {n: size}) for r in a.requirements)
+            for a in (edited, afresh)
+        ]
         assert runs[0] == runs[1]
         for name in afresh if runs[0] else ():
             assert ss.substitute(edited[name], {n: size}) == ss.substitute(afresh[name], {n: size})

@@ -123,6 +123,7 @@ class IncrementalWalk:
         self._withdraw(old)
 
     def _withdraw(self, node: Node) -> None:
+        self._walk.twins.clear()
         stale = [node]
         while stale:
             node = stale.pop()

@@ -55,7 +55,7 @@ _NEVER_THE_SAME = object()  # stays the answer of a call that raised
 
 class _JournalledRule(Rule):
     def __init__(self, rule: Rule, entries: dict[Node, _Entry]) -> None:
-        super().__init__(rule.function)
+        super().__init__(rule.function, deterministic=rule.deterministic)
         self._rule, self._entries = rule, entries
 
     def __call__(

@@ -18,12 +18,19 @@ class Registry:
         self._parents = parents
         self._rules: dict[str, dict[int, Rule]] = {}
 
-    def rule(self, *ops: str, since: int = 0, every_attribute: bool = False) -> Callable[[F], F]:
-        """A decorator that makes a function the rule of some operators, from version `since` on."""
+    def rule(
+        self, *ops: str, since: int = 0, deterministic: bool = False, every_attribute: bool = False
+    ) -> Callable[[F], F]:
+        """A decorator that makes a function the rule of some operators, from version `since` on.
+
+        `deterministic` says that the operator draws no random numbers, so that two nodes on the
+        very same operands share their data-dependent sizes. With `every_attribute`, an attribute
+        that the function has no parameter for is an error.
+        """
 
         def register(function: F) -> F:
             for op in ops:
-                rule = Rule(function, every_attribute=every_attribute)
+                rule = Rule(function, deterministic=deterministic, every_attribute=every_attribute)
                 self._rules.setdefault(op, {})[since] = rule
             return function
 

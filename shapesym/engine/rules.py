@@ -49,10 +49,17 @@ class _UnknownOperand(Exception):
 
 
 class Rule:
-    """Calls a function on a node. With `every_attribute`, one that it lacks is an error."""
+    """Calls a function on a node; `Registry.rule` explains the options."""
 
-    def __init__(self, function: Callable[..., Any], *, every_attribute: bool = False) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        deterministic: bool = False,
+        every_attribute: bool = False,
+    ) -> None:
         self.function = function
+        self.deterministic = deterministic
         self._every_attribute = every_attribute
 
     @cached_property

@@ -89,6 +89,8 @@ class Walk:
         self._registry = registry
         self._rules: dict[tuple[str, int], Rule | None] = {}
         self._applications: dict[tuple[Any, ...], _Application] = {}
+        # Results with fresh symbols, by the names of the operands that determine them.
+        self.twins: dict[tuple[Any, ...] | None, _Application] = {}
         self._visible: dict[Operand, Any] = {"": None}
         self._depth = 0
         self._inputs = declare_inputs(self.facts, graph)
@@ -183,6 +185,9 @@ class Walk:
             self._rules[node.op, node.version] = self._registry.find(node.op, node.version)
         if (rule := self._rules[node.op, node.version]) is None:
             return self._take_on_trust(node, found.graph)
+        twin = (*key[:4], found, *node.inputs) if rule.deterministic else None
+        if twin in self.twins:
+            return self.twins[twin].outputs
         regions = {name: Region(self, graph) for name, graph in node.regions.items()}
         operands = self._operands(node.inputs)
         try:
@@ -195,6 +200,8 @@ class Walk:
                 found.regions[node] = {name: region.result for name, region in regions.items()}
         if not regions and (credits := self.facts.effects()) is not None:
             self.facts.remember(self._applications, key, _Application(outputs, credits, node))
+        elif twin and not regions:
+            self.facts.remember(self.twins, twin, _Application(outputs, (), node))
         return outputs
 
     def _take_on_trust(self, node: Node, graph: Graph) -> list[Value]:

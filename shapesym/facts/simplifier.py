@@ -76,7 +76,10 @@ class Simplifier:
         low, high = self._known.bounds(formula)
         if low is not None and low == high:
             return low
-        if formula.depth > 2 and (shorter := _shortest(formula, [one_division(formula)])) != formula:
+        if (
+            formula.depth > 2
+            and (shorter := _shortest(formula, [one_division(formula)])) != formula
+        ):
             return shorter
         match type(formula):
             case nodes.Sum | nodes.Product:

@@ -73,7 +73,9 @@ def test_a_size_read_from_data_gets_one_symbol():
 
 def test_the_length_of_a_cache_is_not_assumed_away_even_before_its_concat():
     graph = graph_of(cache=["past", 4], new=["seq", 4], other=["k", 1])
-    target = graph.add("concat", [graph.add("shape_of", "cache", end=1), graph.add("shape_of", "other", start=1)])
+    target = graph.add(
+        "concat", [graph.add("shape_of", "cache", end=1), graph.add("shape_of", "other", start=1)]
+    )
     graph.add("reshape", "other", target)
     graph.add("concat", ["cache", "new"])
     assert ss.analyze(graph).assumptions == ()
@@ -165,3 +167,13 @@ def test_separate_analyses_run_in_separate_threads():
 
 def test_values_pickle():
     assert pickle.loads(pickle.dumps(padded_chain(2))) == Tensor(["n + 2", "m"], "float32")
+
+
+def test_a_deterministic_operator_gives_one_symbol_for_one_operand():
+    registry = Registry()
+    registry.rule("filter", deterministic=True)(lambda facts, x: Tensor([facts.fresh()], x.dtype))
+    graph = graph_of(x=["n"], y=["n"])
+    first, again, other = (graph.add("filter", name) for name in "xxy")
+    analysis = ss.analyze(graph, registry)
+    assert ss.same_shape(analysis[first], analysis[again])
+    assert ss.same_shape(analysis[first], analysis[other]) is None

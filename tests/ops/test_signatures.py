@@ -41,7 +41,12 @@ def test_unknown_ranks():
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("n", "no `->`"), ("n -> ... n", "in no operand"), ("n -> m", "'m'"), ("n, n -> n", "takes 2")],
+    [
+        ("n", "no `->`"),
+        ("n -> ... n", "in no operand"),
+        ("n -> m", "'m'"),
+        ("n, n -> n", "takes 2"),
+    ],
 )
 def test_a_bad_signature_is_named(text, message):
     with pytest.raises(InputError, match=message):
