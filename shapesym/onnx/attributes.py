@@ -8,9 +8,7 @@ from typing import Any
 from onnx import AttributeProto
 
 from shapesym.errors import InputError
-from shapesym.onnx.dtypes import DTYPE_NAMES
 from shapesym.onnx.tensors import TensorReader
-from shapesym.values import Tensor
 
 
 class Attributes(Mapping[str, Any]):
@@ -38,8 +36,7 @@ class Attributes(Mapping[str, Any]):
             case AttributeProto.STRINGS:
                 return tuple(text.decode(errors="replace") for text in proto.strings)
             case AttributeProto.SPARSE_TENSOR:
-                sparse = proto.sparse_tensor
-                return Tensor(sparse.dims, DTYPE_NAMES.get(sparse.values.data_type))
+                return self._read_tensor.sparse(proto.sparse_tensor)
             case AttributeProto.TYPE_PROTO:
                 return proto.tp
         raise InputError(f"the attribute {name!r} has a type that no rule reads")

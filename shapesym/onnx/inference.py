@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import TypedDict, Unpack
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, NoReturn, TypedDict, Unpack
 
 from onnx import ModelProto
 
 from shapesym.analysis import Analysis
-from shapesym.dims import ConditionLike, DimLike
-from shapesym.engine import Registry, infer
+from shapesym.dims import ConditionLike
+from shapesym.engine import Registry, Result, infer
+from shapesym.engine.rules import Rule
+from shapesym.errors import InputError
+from shapesym.facts import Facts
 from shapesym.files import PathLike
+from shapesym.onnx.external import ModelFolder
+from shapesym.onnx.inputs import Shapes
 from shapesym.onnx.loading import load
-from shapesym.onnx.reader import read_model
+from shapesym.onnx.reader import MALFORMED, ModelReader
 from shapesym.onnx.rules import RULES
+from shapesym.onnx.schemas import opset_warnings
+from shapesym.onnx.staleness import stale_shape_warnings
 from shapesym.onnx.writer import annotate
-from shapesym.values import Tensor
+from shapesym.values import Tensor, Value, free_symbols
 
 
 class Options(TypedDict, total=False):
     """The keywords of `analyze`, for the functions that pass them on."""
 
     assume: Iterable[ConditionLike]
-    inputs: Mapping[str, str | Iterable[DimLike]] | None
+    inputs: Shapes | None
     freeze_initializers: bool
     registry: Registry | None
     strict: bool
@@ -33,26 +41,94 @@ def analyze(
     model: ModelProto | PathLike,
     *,
     assume: Iterable[ConditionLike] = (),
-    inputs: Mapping[str, str | Iterable[DimLike]] | None = None,
+    inputs: Shapes | None = None,
     freeze_initializers: bool = False,
     registry: Registry | None = None,
     strict: bool = False,
     source: PathLike | None = None,
 ) -> Analysis:
-    """Infer every value of a model. The rules of `registry` come before the built-in ones."""
+    """Infer every value of a model. The rules of `registry` come before the built-in ones.
+
+    `inputs` gives inputs other shapes, such as `{"image": "batch,3,h,w"}`. With
+    `freeze_initializers`, an input that has an initializer is taken to keep it. `source` is the
+    file that a ModelProto was loaded from, beside which its external data lies.
+    """
     if not isinstance(model, ModelProto):
-        model = load(model)
-    graph = read_model(model, freeze_initializers)
-    for name, shape in (inputs or {}).items():
-        dtype = getattr(graph.inputs[name], "dtype", None)
-        graph.inputs[name] = Tensor(shape.split(",") if isinstance(shape, str) else shape, dtype)
-    rules = RULES if registry is None else Registry(registry, RULES)
-    return Analysis(infer(graph, rules, assume, strict))
+        model, source = load(model), model
+    reader, result = _run(
+        model,
+        assume=assume,
+        inputs=inputs,
+        freeze_initializers=freeze_initializers,
+        registry=registry,
+        strict=strict,
+        source=source,
+    )
+    result.warnings += [*opset_warnings(reader.versions), *stale_shape_warnings(result)]
+    if not freeze_initializers and _freezing_helps(reader, result, _Rules(registry)):
+        result.warnings.append(
+            "some shapes depend on inputs that have an initializer, which a caller may override;"
+            " if none does, use --freeze-initializers (freeze_initializers=True)"
+        )
+    return Analysis(result)
 
 
 def infer_shapes(model: ModelProto | PathLike, **options: Unpack[Options]) -> ModelProto:
     """A copy of the model in which every value has its shape, with formulas as `dim_param`."""
-    annotated = ModelProto()
-    annotated.CopyFrom(model if isinstance(model, ModelProto) else load(model))
-    annotate(annotated, analyze(annotated, **options))
+    if isinstance(model, ModelProto):
+        annotated = ModelProto()
+        annotated.CopyFrom(model)
+    else:
+        annotated, options["source"] = load(model), model
+    annotate(annotated, Analysis(_run(annotated, **options)[1]))
     return annotated
+
+
+def _run(model: ModelProto, **options: Unpack[Options]) -> tuple[ModelReader, Result]:
+    for name in options.keys() - Options.__optional_keys__:
+        raise TypeError(f"got an unexpected keyword argument {name!r}")
+    source, strict = options.get("source"), options.get("strict", False)
+    folder = None if source is None else ModelFolder(source)
+    freeze = options.get("freeze_initializers", False)
+    reader = ModelReader(model, options.get("inputs") or {}, freeze, folder)
+    if strict and reader.errors:
+        raise reader.errors[0]
+    rules = _Rules(options.get("registry"))
+    result = infer(reader.graph, rules, options.get("assume", ()), strict)
+    result.errors[:0] = reader.errors
+    return reader, result
+
+
+class _Rules(Registry):
+    """The user's rules, then the built-in ones, and one that reports a malformed node."""
+
+    def __init__(self, registry: Registry | None) -> None:
+        super().__init__(*([] if registry is None else [registry]), RULES)
+
+    def find(self, op: str, version: int = 0) -> Rule | None:
+        return Rule(_refuse) if version == MALFORMED else super().find(op, version)
+
+
+def _refuse(facts: Facts, *operands: Any, fault: str) -> NoReturn:
+    raise InputError(fault)
+
+
+def _freezing_helps(reader: ModelReader, result: Result, rules: Registry) -> bool:
+    """Whether more shapes would follow from the other inputs' alone."""
+    graph, defaults = reader.graph, reader.defaults
+    if not defaults:
+        return False
+    inputs = {name: value for name, value in result.inputs.items() if name not in defaults}
+    given = frozenset().union(*map(free_symbols, inputs.values()))
+
+    def is_open(value: Value) -> bool:
+        if not isinstance(value, Tensor) or value.shape is None:
+            return True
+        return not all(free_symbols(size) <= given for size in value.shape)
+
+    values = result.top.values
+    unresolved = [n for node in graph.nodes for n in node.outputs if n and is_open(values[n])]
+    if not unresolved:
+        return False
+    frozen = infer(replace(graph, inputs=inputs, constants=graph.constants | defaults), rules)
+    return not all(is_open(frozen.top.values[name]) for name in unresolved)

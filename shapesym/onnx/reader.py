@@ -1,67 +1,135 @@
-"""A ModelProto as a `Graph`."""
+"""A ModelProto as a `Graph`. Node `i` of each graph is node `i` of the model's."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto
 
-from shapesym.dims import Symbol
+from shapesym.dims import UNKNOWN
 from shapesym.engine import Graph, Node
 from shapesym.engine.graph import NO_ATTRIBUTES, NO_REGIONS
+from shapesym.errors import InputError, ShapeError
 from shapesym.onnx.attributes import Attributes
+from shapesym.onnx.declared import Declared
+from shapesym.onnx.external import ModelFolder
+from shapesym.onnx.inputs import Inputs, Shapes
+from shapesym.onnx.schemas import attribute_fault, opset_versions
 from shapesym.onnx.tensors import TensorReader
 from shapesym.onnx.types import read_type
+from shapesym.values import Value
+
+MALFORMED = -1  # the version of a node whose only attribute, `fault`, says what is wrong with it
 
 _MAX_SHARED_BYTES = 4096
 
-
-def read_model(model: ModelProto, freeze_initializers: bool = False) -> Graph:
-    """Node `i` of each graph in the result is node `i` of the model's."""
-    return _Reader(model, freeze_initializers).graph(model.graph, is_top=True)
+T = TypeVar("T")
 
 
-class _Reader:
-    def __init__(self, model: ModelProto, freeze_initializers: bool) -> None:
-        self._versions = {opset.domain: opset.version for opset in model.opset_import}
-        self._versions.setdefault("", self._versions.get("ai.onnx", 0))
-        self._overridable = model.ir_version >= 4 and not freeze_initializers
-        self._read_tensor = TensorReader()
-        self._attributes: dict[tuple[bytes, ...], Attributes] = {}
+class _Operation(NamedTuple):
+    """All of a node but its name, inputs and outputs. Equal nodes share one."""
 
-    def graph(self, proto: GraphProto, is_top: bool = False) -> Graph:
-        graph = Graph(name=proto.name, outputs=[info.name for info in proto.output])
-        graph.constants = {tensor.name: self._read_tensor(tensor) for tensor in proto.initializer}
-        for info in proto.input:
-            if info.name in graph.constants and is_top and not self._overridable:
-                continue
-            graph.constants.pop(info.name, None)
-            graph.inputs[info.name] = (
-                read_type(info.type, Symbol) if is_top else read_type(info.type)
-            )
-        graph.nodes = [self.node(node) for node in proto.node]
-        return graph
+    op: str
+    attributes: Mapping[str, Any]
+    version: int
+    regions: Mapping[str, Graph] = NO_REGIONS
 
-    def node(self, proto: NodeProto) -> Node:
-        domain, op = proto.domain, proto.op_type
-        if domain and domain != "ai.onnx":
-            op = f"{domain}.{op}"
-        attributes, regions = NO_ATTRIBUTES, NO_REGIONS
-        if protos := proto.attribute[:]:
-            key = tuple([attribute.SerializeToString() for attribute in protos])
-            if key in self._attributes:
-                attributes = self._attributes[key]
+
+def has_overridable_initializers(model: ModelProto) -> bool:
+    """Whether an initializer that is also an input is a mere default, as from IR version 4 on."""
+    return not 0 < model.ir_version < 4
+
+
+class ModelReader:
+    """`graph` is the model's. `errors` has one for each corrupt initializer."""
+
+    def __init__(
+        self, model: ModelProto, shapes: Shapes, freeze: bool, folder: ModelFolder | None
+    ) -> None:
+        self.versions = opset_versions(model.opset_import)
+        self.errors: list[ShapeError] = []
+        self._read_tensor = TensorReader(folder)
+        self._operations: dict[tuple[Any, ...], _Operation] = {}
+        constants = self._constants(model.graph)
+        infos = model.graph.input[:]
+        if not has_overridable_initializers(model):
+            infos = [info for info in infos if info.name not in constants]
+        elif freeze:
+            infos = [info for info in infos if info.name not in constants or info.name in shapes]
+        self._inputs = Inputs(model, infos, shapes)
+        inputs = self._inputs.values
+        self.defaults = {name: constants.pop(name) for name in inputs if name in constants}
+        self.graph = self._graph(model.graph, inputs, constants)
+        self.graph.unnamed = self._inputs.unnamed()
+
+    def _region(self, proto: GraphProto) -> Graph:
+        constants = self._constants(proto)
+        infos = [info for info in proto.input if info.name not in constants]
+        return self._graph(proto, {info.name: read_type(info.type) for info in infos}, constants)
+
+    def _graph(
+        self, proto: GraphProto, inputs: dict[str, Value], constants: dict[str, Value]
+    ) -> Graph:
+        nodes, outputs = self._nodes(proto.node), [info.name for info in proto.output]
+        _refuse_undecoded([*inputs, *constants, *outputs], nodes)
+        declared = Declared(proto, self._inputs)
+        return Graph(inputs, constants, nodes, outputs, str(proto.name), declared)
+
+    def _constants(self, proto: GraphProto) -> dict[str, Value]:
+        read = self._read_tensor
+        constants = {}
+        for tensor in proto.initializer:
+            read.refuse_outside_data(tensor)
+            name = tensor.name
+            constants[name] = self._constant(name, read, tensor)
+        for sparse in proto.sparse_initializer:
+            constants[sparse.values.name] = self._constant(sparse.values.name, read.sparse, sparse)
+        return constants
+
+    def _constant(self, name: str, read: Callable[[T], Value], tensor: T) -> Value:
+        try:
+            return read(tensor)
+        except InputError as error:
+            self.errors.append(ShapeError(f"the initializer {name!r} is corrupt: {error}"))
+            return UNKNOWN
+
+    def _nodes(self, protos: Iterable[NodeProto]) -> list[Node]:
+        # The hot loop. Each field costs a call into protobuf, and a slice is its quickest list.
+        nodes = []
+        operations, serialize = self._operations, AttributeProto.SerializeToString
+        for proto in protos:
+            if stored := proto.attribute:
+                key = (proto.domain, proto.op_type, *map(serialize, stored[:]))
             else:
-                attributes, regions = self._new_attributes(protos, key)
-        version = self._versions.get(domain, 0)
-        return Node(op, proto.input[:], proto.output[:], attributes, proto.name, version, regions)
+                key = (proto.domain, proto.op_type)
+            op, attributes, version, regions = operations.get(key) or self._operation(proto, key)
+            inputs, outputs = proto.input[:], proto.output[:]
+            nodes.append(Node(op, inputs, outputs, attributes, proto.name, version, regions))
+        return nodes
 
-    def _new_attributes(
-        self, protos: list[AttributeProto], key: tuple[bytes, ...]
-    ) -> tuple[Mapping[str, Any], Mapping[str, Graph]]:
-        regions = {a.name: self.graph(a.g) for a in protos if a.type == AttributeProto.GRAPH}
-        attributes = Attributes([a for a in protos if a.name not in regions], self._read_tensor)
+    def _operation(self, proto: NodeProto, key: tuple[Any, ...]) -> _Operation:
+        domain, op_type = "" if key[0] == "ai.onnx" else str(key[0]), str(key[1])
+        op, version = f"{domain}.{op_type}" if domain else op_type, self.versions.get(domain, 0)
+        protos = proto.attribute[:]
+        if protos and (fault := attribute_fault(domain, op_type, version, protos)):
+            return _Operation(op, {"fault": fault}, MALFORMED)
+        regions = {a.name: self._region(a.g) for a in protos if a.type == AttributeProto.GRAPH}
+        plain = [a for a in protos if a.name not in regions] if regions else protos
+        attributes = Attributes(plain, self._read_tensor) if plain else NO_ATTRIBUTES
+        operation = _Operation(op, attributes, version, regions or NO_REGIONS)
         if not regions and sum(map(len, key)) <= _MAX_SHARED_BYTES:
-            self._attributes[key] = attributes
-        return attributes, regions or NO_REGIONS
+            self._operations[key] = operation
+        return operation
+
+
+def _refuse_undecoded(names: list[Any], nodes: list[Node]) -> None:
+    """Protobuf gives bytes for a text that is not UTF-8."""
+    for node in nodes:
+        names += node.inputs
+        names += node.outputs
+    try:
+        "".join(names)
+    except TypeError:
+        name = next(name for name in names if isinstance(name, bytes))
+        raise InputError(f"the model is corrupt: the name {name!r} is not UTF-8") from None

@@ -23,7 +23,8 @@ def read_type(proto: TypeProto, named: Callable[[str], Dim] = lambda name: UNKNO
             dtype = DTYPE_NAMES.get(tensor.elem_type)
             return Tensor(shape if tensor.HasField("shape") else None, dtype)
         case "sequence_type":
-            element = read_type(proto.sequence_type.elem_type, named)
+            # Exporters name a dim here even if it differs between the elements.
+            element = read_type(proto.sequence_type.elem_type)
             if isinstance(element, Tensor):
                 return RankedTensorArray(element.shape, element.dtype)
         case "optional_type":
@@ -36,30 +37,55 @@ def read_type(proto: TypeProto, named: Callable[[str], Dim] = lambda name: UNKNO
 def _read_dim(dim: TensorShapeProto.Dimension, named: Callable[[str], Dim]) -> Dim:
     if dim.HasField("dim_value"):
         return dim.dim_value if dim.dim_value >= 0 else UNKNOWN
-    return UNKNOWN if dim.dim_param in ("", "?") else named(dim.dim_param)
+    name = dim.dim_param  # bytes, unless it is UTF-8
+    return named(name) if name and isinstance(name, str) else UNKNOWN
 
 
-def write_type(value: Value) -> TypeProto | None:
-    """The type that declares a value, if ONNX has one."""
+def tensor_type_in(proto: TypeProto) -> TypeProto.Tensor:
+    """The tensor that a type is or holds. Changing it makes any other type a tensor's."""
+    match proto.WhichOneof("value"):
+        case "sequence_type":
+            return tensor_type_in(proto.sequence_type.elem_type)
+        case "optional_type":
+            return tensor_type_in(proto.optional_type.elem_type)
+    return proto.tensor_type
+
+
+def write_type(value: Value, proto: TypeProto) -> None:
+    """Make a type declare a value. Its denotations stay, and its dtype if the value has none."""
     if isinstance(value, (Null, Unknown)):
-        return None
-    outer = proto = TypeProto()
-    if value.optional:
+        if (tensor := tensor_type_in(proto)).HasField("shape"):
+            tensor.ClearField("shape")
+        return
+    if value.optional or proto.HasField("optional_type"):
         proto = proto.optional_type.elem_type
     if isinstance(value, TensorList):
         value = as_array(Facts(), value)
     if isinstance(value, RankedTensorArray):
         proto, value = proto.sequence_type.elem_type, Tensor(value.shape_hint, value.dtype)
-    proto.tensor_type.elem_type = DTYPE_CODES.get(value.dtype, 0)
-    if value.shape is not None:
-        _write_shape(value.shape, proto.tensor_type.shape)
-    return outer
+    tensor = proto.tensor_type
+    if value.dtype in DTYPE_CODES:
+        tensor.elem_type = DTYPE_CODES[value.dtype]
+    if value.shape is None:
+        tensor.ClearField("shape")
+    else:
+        _write_shape(value.shape, tensor.shape)
 
 
 def _write_shape(shape: Shape, proto: TensorShapeProto) -> None:
     proto.SetInParent()
-    for size in shape:
-        if isinstance(size, Expr):
-            proto.dim.add(dim_param=size.name if isinstance(size, Symbol) else str(size))
-        else:
-            proto.dim.add(dim_value=size if isinstance(size, int) else None)
+    dims = proto.dim
+    if len(old := dims[:]) != len(shape):
+        del dims[:]
+        old = [dims.add() for _ in shape]
+    for dim, size in zip(old, shape, strict=True):
+        write_dim(size, dim)
+
+
+def write_dim(size: Dim, proto: TensorShapeProto.Dimension) -> None:
+    if isinstance(size, Expr):
+        proto.dim_param = size.name if isinstance(size, Symbol) else str(size)
+    elif isinstance(size, int) and size < 2**63:
+        proto.dim_value = size
+    else:
+        proto.ClearField("value")

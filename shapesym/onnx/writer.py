@@ -2,35 +2,173 @@
 
 from __future__ import annotations
 
-from onnx import GraphProto, ModelProto, TypeProto
+from collections.abc import Container
+
+from onnx import AttributeProto, GraphProto, ModelProto, TypeProto, ValueInfoProto
 
 from shapesym.analysis import Analysis
-from shapesym.engine import GraphResult
-from shapesym.onnx.types import write_type
+from shapesym.caching import cached
+from shapesym.dims import UNKNOWN, Expr, Symbol, Unknown
+from shapesym.engine import GraphResult, Result
+from shapesym.errors import InputError
+from shapesym.onnx import metadata
+from shapesym.onnx.dtypes import DTYPE_CODES
+from shapesym.onnx.names import spelled
+from shapesym.onnx.reader import has_overridable_initializers
+from shapesym.onnx.types import read_type, tensor_type_in, write_dim, write_type
+from shapesym.values import Null, RankedTensorArray, Shape, Tensor, Value, free_symbols
+
+# In protobuf's encoding a text or a message is its field's tag, its length and its bytes.
+_VALUE_INFO, _NAME, _TYPE = (
+    bytes([number << 3 | 2])
+    for number in (
+        GraphProto.VALUE_INFO_FIELD_NUMBER,
+        ValueInfoProto.NAME_FIELD_NUMBER,
+        ValueInfoProto.TYPE_FIELD_NUMBER,
+    )
+)
 
 
 def annotate(model: ModelProto, analysis: Analysis) -> None:
     """Give each value of the model its inferred type, and list the conditions in its metadata."""
-    result = analysis.result
-    types: dict[int, TypeProto | None] = {}
-    for info in model.graph.input:
-        if info.name in result.inputs and (declared := write_type(result.inputs[info.name])):
-            info.type.CopyFrom(declared)
-    _annotate_graph(model.graph, result.top, types)
-    for key, statements in (("requires", result.requirements), ("assumes", result.assumptions)):
-        model.metadata_props.add(key=f"shapesym.{key}", value="\n".join(map(str, statements)))
+    result, graph = analysis.result, model.graph
+    names = [info.name for info in graph.input]
+    if len(graph.node) != len(result.top.nodes) or not result.inputs.keys() <= set(names):
+        raise InputError("the analysis is of another model")
+    symbols = {symbol for value in set(result.inputs.values()) for symbol in free_symbols(value)}
+    for info in graph.input:
+        if isinstance(value := result.inputs.get(info.name), Tensor):
+            _write_input(value, info.type)
+    _Writer(result, symbols).graph(graph, result.top)
+    alone = {s for v in result.inputs.values() if isinstance(v, Tensor) for s in v.shape or ()}
+    inside = {s for size in alone if isinstance(size, Expr) for s in size.symbols} - alone
+    frozen = [Symbol(name) for name in names if name not in result.inputs]
+    lists = {
+        metadata.REQUIRES: result.requirements,
+        metadata.ASSUMES: result.assumptions,
+        metadata.FROZEN: frozen if has_overridable_initializers(model) else (),
+        metadata.SYMBOLS: sorted(map(str, inside)),
+    }
+    metadata.write_lists(model, lists)
 
 
-def _annotate_graph(
-    graph: GraphProto, found: GraphResult, types: dict[int, TypeProto | None]
-) -> None:
-    outputs = {info.name: info for info in graph.output}
-    del graph.value_info[:]
-    add = graph.value_info.add
-    for node in found.nodes:
-        for name in filter(None, node.outputs):
-            value = found.values[name]
-            if id(value) not in types:
-                types[id(value)] = write_type(value)
-            if (proto := types[id(value)]) is not None:
-                (outputs.get(name) or add(name=name)).type.CopyFrom(proto)
+def _write_input(value: Tensor, proto: TypeProto) -> None:
+    """Callers bind an input's dims by name, so a formula keeps the file's spelling."""
+    dims = tensor_type_in(proto).shape.dim
+    if dims and len(dims) == value.rank:
+        for dim, size in zip(dims, value.shape or (), strict=True):
+            if not _is_formula(size) or spelled(str(dim.dim_param)) != size:
+                write_dim(size, dim)
+    elif value.shape is not None:
+        write_type(value, proto)
+
+
+def _is_formula(size: object) -> bool:
+    return isinstance(size, Expr) and not isinstance(size, Symbol)
+
+
+class _Writer:
+    def __init__(self, result: Result, input_symbols: set[Symbol]) -> None:
+        self._trusted = set(result.trusted)
+        self._symbols = input_symbols | result.fresh_symbols.keys()
+        self._updates: dict[tuple[bytes, int], TypeProto] = {}
+        self._fields: dict[object, bytes] = {}
+
+    def graph(self, proto: GraphProto, found: GraphResult) -> None:
+        values, declared = found.values, found.graph.declared
+        outputs = set(found.graph.outputs)
+        done = {*found.graph.inputs, *found.graph.constants}
+        for info in (*proto.output, *proto.value_info):
+            done.add(name := info.name)
+            if (value := values.get(name)) is None:
+                continue
+            if name in self._trusted or (name in outputs and _is_shapeless(value)):
+                self._keep(info.type, declared.get(name, UNKNOWN), value)
+            else:
+                self._update(info.type, value)
+        proto.MergeFromString(self._value_infos(values, done))
+        for index, node in enumerate(found.graph.nodes if found.regions else ()):
+            if node in found.regions:
+                for attribute in proto.node[index].attribute:
+                    region = found.regions[node].get(attribute.name)
+                    if region is not None and attribute.type == AttributeProto.GRAPH:
+                        self._region(attribute.g, region)
+
+    def _region(self, proto: GraphProto, found: GraphResult) -> None:
+        for info in proto.input:
+            value, declared = found.values.get(info.name), read_type(info.type)
+            # Runtimes build a loop's counter and condition at the rank that is declared.
+            if value is not None and _rank(declared) in (None, _rank(value)):
+                self._update(info.type, value)
+        self.graph(proto, found)
+
+    def _update(self, proto: TypeProto, value: Value) -> None:
+        key = (proto.SerializeToString(), id(value))
+        if key not in self._updates:
+            self._updates[key] = _written(value, key[0])
+        if key[0] or self._updates[key].ByteSize():
+            proto.CopyFrom(self._updates[key])
+
+    def _keep(self, proto: TypeProto, believed: Value, value: Value) -> None:
+        """Leave a declared type, but for the dims that would now say something unfounded."""
+        tensor = tensor_type_in(proto)
+        if not tensor.HasField("shape"):
+            self._update(proto, value)
+        elif isinstance(value, Tensor) and value.dtype in DTYPE_CODES:
+            tensor.elem_type = DTYPE_CODES[value.dtype]
+        for dim, size in zip(tensor.shape.dim, _shape(believed) or (), strict=False):
+            if size is UNKNOWN and (dim.dim_value > 0 or self._has_symbol(str(dim.dim_param))):
+                write_dim(UNKNOWN, dim)
+
+    def _has_symbol(self, text: str) -> bool:
+        return not self._symbols.isdisjoint((Symbol(text), *free_symbols(spelled(text))))
+
+    def _value_infos(self, values: dict[str, Value], done: Container[str]) -> bytes:
+        """New entries, encoded: one merge costs far less than building a message for each."""
+        fields = {key: self._field(v) for key, v in {id(v): v for v in values.values()}.items()}
+        parts = []
+        for name, value in values.items():
+            if (field := fields[id(value)]) and name not in done:
+                text = name.encode()
+                parts += (_head(len(text), len(field)), text, field)
+        return b"".join(parts)
+
+    def _field(self, value: Value) -> bytes:
+        """The encoded `type` field for a value, or nothing if it has no type."""
+        key = (value.shape, value.dtype, value.optional) if isinstance(value, Tensor) else value
+        if (field := self._fields.get(key)) is None:
+            content = _written(value).SerializeToString()
+            field = self._fields[key] = content and _TYPE + _varint(len(content)) + content
+        return field
+
+
+def _written(value: Value, old: bytes = b"") -> TypeProto:
+    proto = TypeProto.FromString(old)
+    write_type(value, proto)
+    # onnxruntime refuses a model with a tensor of no dtype.
+    return proto if old or tensor_type_in(proto).elem_type else TypeProto()
+
+
+def _is_shapeless(value: Value) -> bool:
+    return isinstance(value, (Null, Unknown)) or (isinstance(value, Tensor) and value.shape is None)
+
+
+def _shape(value: Value) -> Shape | None:
+    if isinstance(value, RankedTensorArray):
+        return value.shape_hint
+    return value.shape if isinstance(value, Tensor) else None
+
+
+def _rank(value: Value) -> int | None:
+    return value.rank if isinstance(value, Tensor) else None
+
+
+@cached
+def _head(name_length: int, field_length: int) -> bytes:
+    """The bytes of a `value_info` entry that come before its name."""
+    name = _NAME + _varint(name_length)
+    return _VALUE_INFO + _varint(len(name) + name_length + field_length) + name
+
+
+def _varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)

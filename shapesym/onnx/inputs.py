@@ -1,0 +1,103 @@
+"""A model's inputs, as its file declares them and as the user reshapes them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import TypeAlias
+
+from onnx import ModelProto, ValueInfoProto
+
+from shapesym.dims import UNKNOWN, Dim, DimLike, Expr, Symbol, dim
+from shapesym.engine.inputs import axis_name
+from shapesym.errors import InputError, suggestion
+from shapesym.onnx.metadata import SYMBOLS, read_names
+from shapesym.onnx.names import formula_of, input_names
+from shapesym.onnx.types import read_type, tensor_type_in
+from shapesym.values import Tensor, Value
+
+Shapes: TypeAlias = Mapping[str, "str | Iterable[DimLike | None]"]
+
+
+class Inputs:
+    """The inputs' values, and how far the file's other shapes still hold for them."""
+
+    def __init__(self, model: ModelProto, infos: list[ValueInfoProto], shapes: Shapes) -> None:
+        texts = [d.dim_param for info in infos for d in tensor_type_in(info.type).shape.dim]
+        texts += read_names(model, SYMBOLS)
+        self._names = input_names({text for text in texts if isinstance(text, str)})
+        self.values = {info.name: read_type(info.type, self._named) for info in infos}
+        self._symbols = {s for _, _, size in self._axes() for s in _symbols_of(size)}
+        self.keeps_constants = True  # whether the numbers in the file's other shapes still hold
+        for name, shape in shapes.items():
+            self.values[name] = self._reshaped(name, shape)
+
+    def meaning(self, text: str) -> Dim:
+        """What a dim's name stands for elsewhere in the file."""
+        found = Symbol(text)
+        return found if found in self._symbols else formula_of(text, self._symbols) or UNKNOWN
+
+    def unnamed(self) -> set[Symbol]:
+        """The symbols that an earlier annotation made up, which must count as such again."""
+        return {
+            size
+            for name, axis, size in self._axes()
+            if isinstance(size, Symbol)
+            and "_dim" in size.name
+            and size.name.rstrip("_") == axis_name(name, axis)
+        }
+
+    def _axes(self) -> Iterator[tuple[str, int, Dim]]:
+        for name, value in self.values.items():
+            for axis, size in enumerate(value.shape or () if isinstance(value, Tensor) else ()):
+                yield name, axis, size
+
+    def _named(self, text: str) -> Dim:
+        return self._names.get(text, UNKNOWN)
+
+    def _reshaped(self, name: str, given: str | Iterable[DimLike | None]) -> Value:
+        if name not in self.values:
+            hint = suggestion(name, self.values) or f"; it has {', '.join(self.values) or 'none'}"
+            raise InputError(f"the model has no input {name!r}{hint}")
+        old = Tensor(None) if self.values[name] is UNKNOWN else self.values[name]
+        if not isinstance(old, Tensor):
+            raise InputError(f"the input {name!r} is no tensor, so it cannot be given a shape")
+        try:
+            shape = tuple(map(self._size, _split(given) if isinstance(given, str) else given))
+        except InputError as error:
+            raise InputError(f"in the shape of {name!r}: {error}") from None
+        if old.rank not in (None, len(shape)):
+            raise InputError(f"the input {name!r} is {old}, but its new shape has rank {len(shape)}")
+        for before, after in zip(old.shape or (), shape, strict=False):
+            if before != after:
+                self._symbols -= _symbols_of(before)
+                self.keeps_constants &= not isinstance(before, int)
+        return replace(old, shape=shape)
+
+    def _size(self, given: DimLike | None) -> Dim:
+        if isinstance(given, str) and given in self._names and not given.isdecimal():
+            return self._names[given]
+        size = UNKNOWN if given is None else dim(given)
+        if isinstance(size, int) and size < -1:
+            raise InputError(f"a size cannot be {size}")
+        return UNKNOWN if size == -1 else size
+
+
+def _symbols_of(size: Dim) -> frozenset[Symbol]:
+    return size.symbols if isinstance(size, Expr) else frozenset()
+
+
+def _split(text: str) -> list[str]:
+    """The dims in a text such as `batch,3,max(h, 8)`, which may stand in brackets."""
+    text = text.strip()
+    if text.startswith("[") and text.endswith("]"):
+        text = text[1:-1].strip()
+    parts, depth = [""], 0
+    for token in re.findall(r"`[^`]*`|.", text, re.DOTALL):
+        depth += (token == "(") - (token == ")")
+        if token == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return [part.strip() for part in parts] if text else []
