@@ -16,11 +16,12 @@ from shapesym.errors import InputError
 from shapesym.facts import Facts
 from shapesym.files import PathLike
 from shapesym.onnx.external import ModelFolder
+from shapesym.onnx.functions import function_rules
 from shapesym.onnx.inputs import Shapes
 from shapesym.onnx.loading import load
 from shapesym.onnx.reader import MALFORMED, ModelReader
 from shapesym.onnx.rules import RULES
-from shapesym.onnx.schemas import opset_warnings
+from shapesym.onnx.schemas import opset_versions, opset_warnings
 from shapesym.onnx.staleness import stale_shape_warnings
 from shapesym.onnx.writer import annotate
 from shapesym.values import Tensor, Value, free_symbols
@@ -54,8 +55,8 @@ def analyze(
     file that a ModelProto was loaded from, beside which its external data lies.
     """
     if not isinstance(model, ModelProto):
-        model, source = load(model), model
-    reader, result = _run(
+        source, model = model, load(model)
+    result = _run(
         model,
         assume=assume,
         inputs=inputs,
@@ -64,8 +65,9 @@ def analyze(
         strict=strict,
         source=source,
     )
-    result.warnings += [*opset_warnings(reader.versions), *stale_shape_warnings(result)]
-    if not freeze_initializers and _freezing_helps(reader, result, _Rules(registry)):
+    versions = opset_versions(model.opset_import)
+    result.warnings += [*opset_warnings(versions), *stale_shape_warnings(result)]
+    if not freeze_initializers and _freezing_helps(result, _Rules(model, registry)):
         result.warnings.append(
             "some shapes depend on inputs that have an initializer, which a caller may override;"
             " if none does, use --freeze-initializers (freeze_initializers=True)"
@@ -80,11 +82,11 @@ def infer_shapes(model: ModelProto | PathLike, **options: Unpack[Options]) -> Mo
         annotated.CopyFrom(model)
     else:
         annotated, options["source"] = load(model), model
-    annotate(annotated, Analysis(_run(annotated, **options)[1]))
+    annotate(annotated, Analysis(_run(annotated, **options)))
     return annotated
 
 
-def _run(model: ModelProto, **options: Unpack[Options]) -> tuple[ModelReader, Result]:
+def _run(model: ModelProto, **options: Unpack[Options]) -> Result:
     for name in options.keys() - Options.__optional_keys__:
         raise TypeError(f"got an unexpected keyword argument {name!r}")
     source, strict = options.get("source"), options.get("strict", False)
@@ -93,17 +95,17 @@ def _run(model: ModelProto, **options: Unpack[Options]) -> tuple[ModelReader, Re
     reader = ModelReader(model, options.get("inputs") or {}, freeze, folder)
     if strict and reader.errors:
         raise reader.errors[0]
-    rules = _Rules(options.get("registry"))
+    rules = _Rules(model, options.get("registry"))
     result = infer(reader.graph, rules, options.get("assume", ()), strict)
     result.errors[:0] = reader.errors
-    return reader, result
+    return result
 
 
 class _Rules(Registry):
-    """The user's rules, then the built-in ones, and one that reports a malformed node."""
+    """The user's rules, the model's functions, the built-in rules, and one for malformed nodes."""
 
-    def __init__(self, registry: Registry | None) -> None:
-        super().__init__(*([] if registry is None else [registry]), RULES)
+    def __init__(self, model: ModelProto, registry: Registry | None) -> None:
+        super().__init__(*([] if registry is None else [registry]), function_rules(model), RULES)
 
     def find(self, op: str, version: int = 0) -> Rule | None:
         return Rule(_refuse) if version == MALFORMED else super().find(op, version)
@@ -113,9 +115,9 @@ def _refuse(facts: Facts, *operands: Any, fault: str) -> NoReturn:
     raise InputError(fault)
 
 
-def _freezing_helps(reader: ModelReader, result: Result, rules: Registry) -> bool:
+def _freezing_helps(result: Result, rules: Registry) -> bool:
     """Whether more shapes would follow from the other inputs' alone."""
-    graph, defaults = reader.graph, reader.defaults
+    graph, defaults = result.top.graph, result.top.graph.defaults
     if not defaults:
         return False
     inputs = {name: value for name, value in result.inputs.items() if name not in defaults}

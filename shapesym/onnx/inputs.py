@@ -36,7 +36,7 @@ class Inputs:
     def meaning(self, text: str) -> Dim:
         """What a dim's name stands for elsewhere in the file."""
         found = Symbol(text)
-        return found if found in self._symbols else formula_of(text, self._symbols) or UNKNOWN
+        return found if found in self._symbols else formula_of(text, self._symbols)
 
     def unnamed(self) -> set[Symbol]:
         """The symbols that an earlier annotation made up, which must count as such again."""
@@ -68,7 +68,9 @@ class Inputs:
         except InputError as error:
             raise InputError(f"in the shape of {name!r}: {error}") from None
         if old.rank not in (None, len(shape)):
-            raise InputError(f"the input {name!r} is {old}, but its new shape has rank {len(shape)}")
+            raise InputError(
+                f"the input {name!r} is {old}, but its new shape has rank {len(shape)}"
+            )
         for before, after in zip(old.shape or (), shape, strict=False):
             if before != after:
                 self._symbols -= _symbols_of(before)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Set
+from typing import TypeGuard
 
 from shapesym.dims import UNKNOWN, Dim, Expr, Symbol, dim
 from shapesym.errors import InputError, LimitError
@@ -10,19 +11,23 @@ from shapesym.errors import InputError, LimitError
 _PLACEHOLDERS = ("", "?", "-1", "None")  # each use is a size of its own
 
 
-def input_names(texts: Iterable[str]) -> dict[str, Expr]:
+def input_names(texts: Iterable[str]) -> dict[str, Dim]:
     """The meaning of each name in the inputs: a formula of the other names, or else a symbol."""
     names = {text: Symbol(text) for text in texts if text.strip() not in _PLACEHOLDERS}
-    symbols = {s for text, s in names.items() if formula_of(text, names.values()) is None}
-    return {text: formula_of(text, symbols) or symbol for text, symbol in names.items()}
+    every = set(names.values())
+    plain = {symbol for text, symbol in names.items() if formula_of(text, every) is UNKNOWN}
+    formulas = {text: formula_of(text, plain) for text in names}
+    return {text: names[text] if found is UNKNOWN else found for text, found in formulas.items()}
 
 
-def formula_of(text: str, symbols: Collection[Expr]) -> Expr | None:
-    """The formula that a name spells, if it is one of these symbols alone."""
+def formula_of(text: str, symbols: Set[Symbol]) -> Dim:
+    """The formula that a name spells, if it has only these symbols; else unknown."""
     found = spelled(text)
-    if not isinstance(found, Expr) or isinstance(found, Symbol):
-        return None
-    return found if all(symbol in symbols for symbol in found.symbols) else None
+    return found if is_formula(found) and found.symbols <= symbols else UNKNOWN
+
+
+def is_formula(size: Dim) -> TypeGuard[Expr]:
+    return isinstance(size, Expr) and not isinstance(size, Symbol)
 
 
 def spelled(text: str) -> Dim:

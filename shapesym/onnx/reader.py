@@ -14,6 +14,7 @@ from shapesym.errors import InputError, ShapeError
 from shapesym.onnx.attributes import Attributes
 from shapesym.onnx.declared import Declared
 from shapesym.onnx.external import ModelFolder
+from shapesym.onnx.functions import Functions
 from shapesym.onnx.inputs import Inputs, Shapes
 from shapesym.onnx.schemas import attribute_fault, opset_versions
 from shapesym.onnx.tensors import TensorReader
@@ -47,10 +48,11 @@ class ModelReader:
     def __init__(
         self, model: ModelProto, shapes: Shapes, freeze: bool, folder: ModelFolder | None
     ) -> None:
-        self.versions = opset_versions(model.opset_import)
+        self._versions = opset_versions(model.opset_import)
         self.errors: list[ShapeError] = []
         self._read_tensor = TensorReader(folder)
         self._operations: dict[tuple[Any, ...], _Operation] = {}
+        self._functions = Functions(model, self._function_body) if model.functions else None
         constants = self._constants(model.graph)
         infos = model.graph.input[:]
         if not has_overridable_initializers(model):
@@ -59,9 +61,17 @@ class ModelReader:
             infos = [info for info in infos if info.name not in constants or info.name in shapes]
         self._inputs = Inputs(model, infos, shapes)
         inputs = self._inputs.values
-        self.defaults = {name: constants.pop(name) for name in inputs if name in constants}
+        defaults = {name: constants.pop(name) for name in inputs if name in constants}
         self.graph = self._graph(model.graph, inputs, constants)
-        self.graph.unnamed = self._inputs.unnamed()
+        self.graph.defaults, self.graph.unnamed = defaults, self._inputs.unnamed()
+
+    def _function_body(self, proto: GraphProto, versions: Mapping[str, int]) -> Graph:
+        outer = self._versions, self._operations
+        if not versions.items() <= self._versions.items():
+            self._versions, self._operations = {**self._versions, **versions}, {}
+        body = self._region(proto)
+        self._versions, self._operations = outer
+        return body
 
     def _region(self, proto: GraphProto) -> Graph:
         constants = self._constants(proto)
@@ -110,8 +120,10 @@ class ModelReader:
 
     def _operation(self, proto: NodeProto, key: tuple[Any, ...]) -> _Operation:
         domain, op_type = "" if key[0] == "ai.onnx" else str(key[0]), str(key[1])
-        op, version = f"{domain}.{op_type}" if domain else op_type, self.versions.get(domain, 0)
+        op, version = f"{domain}.{op_type}" if domain else op_type, self._versions.get(domain, 0)
         protos = proto.attribute[:]
+        if self._functions and (body := self._functions.body(proto)):
+            return _Operation(op, Attributes(protos, self._read_tensor), version, {"body": body})
         if protos and (fault := attribute_fault(domain, op_type, version, protos)):
             return _Operation(op, {"fault": fault}, MALFORMED)
         regions = {a.name: self._region(a.g) for a in protos if a.type == AttributeProto.GRAPH}

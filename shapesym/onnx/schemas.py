@@ -65,4 +65,4 @@ def _attribute_types(domain: str, op: str, version: int) -> dict[str, int] | Non
     if not (0 < version <= newest and defs.has(op, version, domain)):
         return None
     schema = defs.get_schema(op, version, domain)
-    return {name: attribute.type.value for name, attribute in schema.attributes.items()}
+    return {name: int(attribute.type) for name, attribute in schema.attributes.items()}

@@ -42,5 +42,6 @@ def stale_shape_warnings(result: Result) -> Iterator[str]:
         name, others = stale[0], len(stale) - 1
         yield (
             f"the file declares {name!r} as {declared[name]}, but it is {clear_data(values[name])}"
-            + (f"; {others} more of its shapes {'is' if others == 1 else 'are'} stale") * (others > 0)
+            + (f"; {others} more of its shapes {'is' if others == 1 else 'are'} stale")
+            * (others > 0)
         )

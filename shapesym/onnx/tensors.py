@@ -87,7 +87,7 @@ class TensorReader:
             return None
         layout = f"<{count}{letter}"
         if proto.data_location == TensorProto.EXTERNAL:
-            raw = self._folder and self._folder.read(proto, calcsize(layout))
+            raw = self._folder.read(proto, calcsize(layout)) if self._folder else None
         elif not (raw := proto.raw_data):
             return tuple(getattr(proto, field)[:]) or None  # none: the weights were stripped
         if raw is None:

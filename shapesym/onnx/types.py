@@ -57,7 +57,8 @@ def write_type(value: Value, proto: TypeProto) -> None:
         if (tensor := tensor_type_in(proto)).HasField("shape"):
             tensor.ClearField("shape")
         return
-    if value.optional or proto.HasField("optional_type"):
+    kind = proto.WhichOneof("value")
+    if kind == "optional_type" or (value.optional and kind is None):
         proto = proto.optional_type.elem_type
     if isinstance(value, TensorList):
         value = as_array(Facts(), value)

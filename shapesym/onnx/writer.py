@@ -9,11 +9,11 @@ from onnx import AttributeProto, GraphProto, ModelProto, TypeProto, ValueInfoPro
 from shapesym.analysis import Analysis
 from shapesym.caching import cached
 from shapesym.dims import UNKNOWN, Expr, Symbol, Unknown
-from shapesym.engine import GraphResult, Result
+from shapesym.engine import Graph, GraphResult, Result
 from shapesym.errors import InputError
 from shapesym.onnx import metadata
 from shapesym.onnx.dtypes import DTYPE_CODES
-from shapesym.onnx.names import spelled
+from shapesym.onnx.names import is_formula, spelled
 from shapesym.onnx.reader import has_overridable_initializers
 from shapesym.onnx.types import read_type, tensor_type_in, write_dim, write_type
 from shapesym.values import Null, RankedTensorArray, Shape, Tensor, Value, free_symbols
@@ -57,30 +57,29 @@ def _write_input(value: Tensor, proto: TypeProto) -> None:
     dims = tensor_type_in(proto).shape.dim
     if dims and len(dims) == value.rank:
         for dim, size in zip(dims, value.shape or (), strict=True):
-            if not _is_formula(size) or spelled(str(dim.dim_param)) != size:
+            if not is_formula(size) or spelled(str(dim.dim_param)) != size:
                 write_dim(size, dim)
     elif value.shape is not None:
         write_type(value, proto)
-
-
-def _is_formula(size: object) -> bool:
-    return isinstance(size, Expr) and not isinstance(size, Symbol)
 
 
 class _Writer:
     def __init__(self, result: Result, input_symbols: set[Symbol]) -> None:
         self._trusted = set(result.trusted)
         self._symbols = input_symbols | result.fresh_symbols.keys()
+        self._has_optionals = _has_optionals(result.top.graph)
         self._updates: dict[tuple[bytes, int], TypeProto] = {}
         self._fields: dict[object, bytes] = {}
 
     def graph(self, proto: GraphProto, found: GraphResult) -> None:
         values, declared = found.values, found.graph.declared
         outputs = set(found.graph.outputs)
-        done = {*found.graph.inputs, *found.graph.constants}
+        unsure = _may_be_optional(found.graph) if self._has_optionals else set()
+        done = {*found.graph.inputs, *found.graph.constants, *unsure}
         for info in (*proto.output, *proto.value_info):
             done.add(name := info.name)
-            if (value := values.get(name)) is None:
+            value = values.get(name)
+            if value is None or (name in unsure and not info.HasField("type")):
                 continue
             if name in self._trusted or (name in outputs and _is_shapeless(value)):
                 self._keep(info.type, declared.get(name, UNKNOWN), value)
@@ -96,9 +95,11 @@ class _Writer:
 
     def _region(self, proto: GraphProto, found: GraphResult) -> None:
         for info in proto.input:
-            value, declared = found.values.get(info.name), read_type(info.type)
+            value = found.values.get(info.name)
+            if value is None or (self._has_optionals and not info.HasField("type")):
+                continue
             # Runtimes build a loop's counter and condition at the rank that is declared.
-            if value is not None and _rank(declared) in (None, _rank(value)):
+            if _rank(read_type(info.type)) in (None, _rank(value)):
                 self._update(info.type, value)
         self.graph(proto, found)
 
@@ -126,7 +127,7 @@ class _Writer:
     def _value_infos(self, values: dict[str, Value], done: Container[str]) -> bytes:
         """New entries, encoded: one merge costs far less than building a message for each."""
         fields = {key: self._field(v) for key, v in {id(v): v for v in values.values()}.items()}
-        parts = []
+        parts: list[bytes] = []
         for name, value in values.items():
             if (field := fields[id(value)]) and name not in done:
                 text = name.encode()
@@ -147,6 +148,19 @@ def _written(value: Value, old: bytes = b"") -> TypeProto:
     write_type(value, proto)
     # onnxruntime refuses a model with a tensor of no dtype.
     return proto if old or tensor_type_in(proto).elem_type else TypeProto()
+
+
+def _has_optionals(graph: Graph) -> bool:
+    return any(getattr(value, "optional", False) for value in graph.inputs.values()) or any(
+        node.op == "Optional" or (node.regions and any(map(_has_optionals, node.regions.values())))
+        for node in graph.nodes
+    )
+
+
+def _may_be_optional(graph: Graph) -> set[str]:
+    """Names whose type only the file can tell: to an analysis, a full optional is its content."""
+    passing = (n for n in graph.nodes if n.regions or n.op in ("Optional", "Identity"))
+    return {name for node in passing for name in node.outputs}
 
 
 def _is_shapeless(value: Value) -> bool:
