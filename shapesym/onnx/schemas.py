@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from onnx import AttributeProto, OperatorSetIdProto, defs
 
@@ -64,5 +65,5 @@ def _attribute_types(domain: str, op: str, version: int) -> dict[str, int] | Non
     newest = defs.C.schema_version_map().get(domain, (0, 0))[1]
     if not (0 < version <= newest and defs.has(op, version, domain)):
         return None
-    schema = defs.get_schema(op, version, domain)
-    return {name: int(attribute.type) for name, attribute in schema.attributes.items()}
+    attributes: dict[str, Any] = defs.get_schema(op, version, domain).attributes
+    return {name: int(attribute.type) for name, attribute in attributes.items()}
