@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from shapesym.dims import ConditionLike
 from shapesym.engine import Graph, Registry, Result, builtin_rules, infer
 from shapesym.errors import ShapeError, suggestion
 from shapesym.facts import Facts, Statement
 from shapesym.values import Value
+
+if TYPE_CHECKING:  # reports and generated code load on first use, to keep `import shapesym` quick
+    from shapesym.report.explanation import Explainer
+    from shapesym.report.memory import Memory
 
 
 class Analysis(Mapping[str, Value]):
@@ -32,6 +37,14 @@ class Analysis(Mapping[str, Value]):
 
     def __len__(self) -> int:
         return len(self.result.top.values)
+
+    def __str__(self) -> str:
+        return self.dump()
+
+    def __repr__(self) -> str:
+        from shapesym.report.listing import verdict
+
+        return f"<Analysis: {verdict(self.result)}>"
 
     @property
     def graph(self) -> Graph:
@@ -72,6 +85,57 @@ class Analysis(Mapping[str, Value]):
         for statement in (*self.assumptions, *self.requirements):
             facts.learn(statement.condition)
         return facts
+
+    def dump(
+        self,
+        *,
+        every_value: bool = True,
+        grep: str | None = None,
+        style: str = "plain",
+        at: Mapping[Any, int] | None = None,
+        colour: bool = False,
+    ) -> str:
+        """A listing of every value, of the inputs and outputs, or of those that `grep` names.
+
+        `style` is "plain" or "paddle". `at` gives sizes, and adds the numbers and the bytes there;
+        it raises ShapeError if the program cannot run at them.
+        """
+        from shapesym.report.listing import dump
+
+        return dump(
+            self.result, every_value=every_value, grep=grep, style=style, at=at, colour=colour
+        )
+
+    def explain(self, subject: str | ShapeError, *, colour: bool = False) -> str:
+        """The nodes that made each dim of a value, or the two dims of one of `errors`."""
+        if isinstance(subject, ShapeError):
+            return self._explainer.error(subject, colour)
+        return self._explainer.value(subject, colour)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        from shapesym.report.explanation import Explainer
+
+        return Explainer(self.result)
+
+    def peak_memory(self, at: Mapping[Any, int] | None = None) -> Memory:
+        """The most bytes of activations that are live at once, as formulas or `at` some sizes."""
+        from shapesym.report.memory import peak_memory
+
+        return peak_memory(self.result, at)
+
+    def to_json(self) -> str:
+        """All that the analysis found, in a format with a version. Attributes are left out."""
+        from shapesym.report.json_writer import to_json
+
+        return to_json(self.result)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Analysis:
+        """Load what `to_json` wrote. Raises InputError if it is damaged or of a newer version."""
+        from shapesym.report.json_reader import from_json
+
+        return cls(from_json(text))
 
 
 def analyze(

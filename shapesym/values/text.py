@@ -1,18 +1,99 @@
-"""The short text form of a value, and the `repr` that evaluates back."""
+"""The short text form of a value, and the `repr` that evaluates back.
+
+docs/dumps.md has the grammar, and `parsing` reads it.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import struct
+from collections.abc import Callable, Iterable, Mapping
+from fractions import Fraction
+from typing import Any
 
-from shapesym.dims import Unknown
-from shapesym.values.variants import Null, RankedTensorArray, Tensor, TensorList, Value, Visitor
+from shapesym.dims import FALSE, TRUE, Expr, Formula, Unknown, printing
+from shapesym.values.elements import Element, Ratio
+from shapesym.values.variants import (
+    Null,
+    RankedTensorArray,
+    Shape,
+    Tensor,
+    TensorList,
+    Value,
+    Visitor,
+)
+
+_STRUCT_CODES: dict[str | None, str] = {"float16": "<e", "float32": "<f"}
 
 
-def _bracketed(items: Iterable[object] | None) -> str:
-    return "[...]" if items is None else f"[{', '.join(map(str, items))}]"
+def to_text(value: Value, names: Mapping[Any, str] | None = None) -> str:
+    """Write a value. A formula that has an entry in `names` is written as that name."""
+    return _Text(names).visit(value)
+
+
+def to_source(value: Value) -> str:
+    """Python that gives the value in the namespace of `from shapesym import *`."""
+    return _Source().visit(value)
+
+
+def nearest_float(number: float | Fraction, dtype: str | None) -> float | None:
+    """What a literal means in float16 or float32, or else in float64. None if it overflows."""
+    code = _STRUCT_CODES.get(dtype, "<d")
+    try:
+        rounded: float = struct.unpack(code, struct.pack(code, float(number)))[0]
+    except OverflowError:
+        return None
+    return rounded if abs(rounded) != float("inf") else None
+
+
+def _fraction_text(number: Fraction, dtype: str | None) -> str:
+    exact = nearest_float(number, dtype)
+    if exact != number:
+        return f"{number.numerator}/{number.denominator}"
+    if dtype in _STRUCT_CODES and number.denominator != 1:
+        shortened = (float(f"{exact:.{digits}g}") for digits in range(1, 18))
+        exact = next(short for short in shortened if nearest_float(short, dtype) == exact)
+    return repr(exact)
+
+
+def _listed(items: Iterable[Any], write: Callable[[Any], str]) -> str:
+    return f"[{', '.join(map(write, items))}]"
+
+
+def _call(function: str, *arguments: str | bool | None) -> str:
+    """A call with those of the arguments that are texts."""
+    return f"{function}({', '.join(a for a in arguments if isinstance(a, str))})"
 
 
 class _Text(Visitor[str]):
+    def __init__(self, names: Mapping[Any, str] | None) -> None:
+        self._names = names
+
+    def visit(self, value: Value) -> str:
+        text = super().visit(value)
+        return f"optional({text})" if getattr(value, "optional", False) else text
+
+    def _formula(self, item: Any) -> str:
+        return printing.to_text(item, self._names) if isinstance(item, Formula) else str(item)
+
+    def _type(self, dtype: str | None, shape: Shape | None, name: Expr | None = None) -> str:
+        kind = "?" if dtype is None else printing.quote(dtype)
+        if shape is None:
+            return f"{kind}[...]" if name is None else f"{kind}[*{name}]"
+        return kind + _listed(shape, self._formula)
+
+    def _element(self, item: Element, dtype: str | None) -> str:
+        if isinstance(item, Fraction):
+            return _fraction_text(item, dtype)
+        if not isinstance(item, Ratio):
+            return self._formula(item)
+        return _call(
+            "ratio",
+            self._formula(item.numerator),
+            self._formula(item.denominator),
+            item.provided is not TRUE and f"provided={self._formula(item.provided)}",
+            item.rounded and "rounded",
+        )
+
     def visit_unknown(self, value: Unknown) -> str:
         return "?"
 
@@ -20,19 +101,79 @@ class _Text(Visitor[str]):
         return "null"
 
     def visit_tensor(self, value: Tensor) -> str:
-        text = f"{value.dtype or '?'}{_bracketed(value.shape)}"
-        return text if value.data is None else f"{text} = {_bracketed(value.data)}"
+        text = self._type(value.dtype, value.shape, value.shape_name)
+        if value.data is not None:
+            text += f" = {_listed(value.data, lambda item: self._element(item, value.dtype))}"
+        if value.data_name is not None:
+            text += f" = [*{value.data_name}]"
+        if value.extremes is not None:
+            text += f" in [{' .. '.join(map(self._formula, value.extremes))}]"
+        return text
 
     def visit_list(self, value: TensorList) -> str:
-        return f"list({', '.join(map(self.visit, value.items))})"
+        return _call("list", *map(self.visit, value.items))
 
     def visit_array(self, value: RankedTensorArray) -> str:
-        return f"array({value.dtype or '?'}{_bracketed(value.shape_hint)}, size={value.size})"
+        return _call(
+            "array",
+            self._type(value.dtype, value.shape_hint),
+            f"size={self._formula(value.size)}",
+            value.totals is not None and f"totals={_listed(value.totals, self._formula)}",
+            value.dynamic_size and "dynamic_size",
+            value.blank and "blank",
+        )
 
 
-def to_text(value: Value) -> str:
-    return _Text().visit(value)
+def _literal(item: Any) -> str:
+    """A dim, an element, a sequence of them or None, as the constructors take it."""
+    if isinstance(item, tuple):
+        return _listed(item, _literal)
+    if item is TRUE or item is FALSE:
+        return str(item)
+    if isinstance(item, Fraction):
+        return repr(float(item))
+    return repr(str(item) if isinstance(item, Formula) else item)
 
 
-def to_source(value: Value) -> str:
-    return f"value({to_text(value)!r})"
+def _has_literal(item: Element) -> bool:
+    if isinstance(item, Fraction):
+        return nearest_float(item, "float64") == item
+    return not isinstance(item, Ratio)
+
+
+class _Source(Visitor[str]):
+    def visit_unknown(self, value: Unknown) -> str:
+        return repr(value)
+
+    def visit_null(self, value: Null) -> str:
+        return "Null()"
+
+    def visit_tensor(self, value: Tensor) -> str:
+        if not all(map(_has_literal, value.data or ())):
+            return f"value({to_text(value)!r})"
+        return _call(
+            "Tensor",
+            _literal(value.shape),
+            value.dtype is not None and repr(value.dtype),
+            value.data is not None and f"data={_literal(value.data)}",
+            value.extremes is not None and f"extremes={_literal(value.extremes)}",
+            value.optional and "optional=True",
+            value.shape_name is not None and f"shape_name={value.shape_name!r}",
+            value.data_name is not None and f"data_name={value.data_name!r}",
+        )
+
+    def visit_list(self, value: TensorList) -> str:
+        items = _listed(value.items, self.visit)
+        return _call("TensorList", items, value.optional and "optional=True")
+
+    def visit_array(self, value: RankedTensorArray) -> str:
+        return _call(
+            "RankedTensorArray",
+            _literal(value.shape_hint),
+            value.dtype is not None and repr(value.dtype),
+            not isinstance(value.size, Unknown) and f"size={_literal(value.size)}",
+            value.dynamic_size and "dynamic_size=True",
+            value.blank and "blank=True",
+            value.totals is not None and f"totals={_literal(value.totals)}",
+            value.optional and "optional=True",
+        )

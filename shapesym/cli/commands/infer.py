@@ -4,28 +4,58 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
+from shapesym.analysis import Analysis
 from shapesym.cli.console import Console, Status
 from shapesym.cli.diagnostics import show_diagnostics
 from shapesym.cli.hosts import analyze_model
-from shapesym.cli.options import add_model_arguments
+from shapesym.cli.options import add_model_arguments, sizes
+from shapesym.errors import InputError
 
 EXAMPLES = """\
 shapesym infer model.onnx
+shapesym infer model.onnx --input 'image=batch,3,h,w' --assume 'h % 32 == 0'
+shapesym infer model.onnx -o annotated.onnx
+shapesym infer model.onnx --grep 'attn.*MatMul' --at batch=2,seq=128
+shapesym infer model.onnx --memory
 """
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser)
-    parser.add_argument("--all", action="store_true", help="list every value")
-    parser.add_argument("-o", "--output", metavar="OUT", help="write the model with its shapes")
+    add = parser.add_argument_group("output").add_argument
+    add("--all", action="store_true", help="list every value, not only inputs and outputs")
+    add("--grep", metavar="PATTERN", help="list the values whose name a regular expression finds")
+    add("--at", type=sizes, metavar="SIZES", help="add numbers and bytes at batch=2,seq=128")
+    add("--memory", action="store_true", help="add the peak of the live activations")
+    add("--style", choices=("plain", "paddle"), help="write values as shapesym or as Paddle does")
+    add("--json", action="store_true", help="print the whole analysis as JSON instead")
+    add("-o", "--output", metavar="OUT", help="write a copy of the model that has the shapes")
 
 
 def run(arguments: Namespace, console: Console) -> Status:
+    for option in ("grep", "at", "memory", "style") if arguments.json else ():
+        if getattr(arguments, option) not in (None, False):
+            raise InputError(f"--{option} changes the listing, so it does not go with --json")
     analysis, save_annotated = analyze_model(arguments)
-    if arguments.output and not analysis.errors:
+    text = analysis.to_json() if arguments.json else _listing(analysis, arguments, console)
+    if arguments.output is not None and not analysis.errors:
         save_annotated(arguments.output)
-    for name, value in (analysis if arguments.all else analysis.outputs).items():
-        console.out.line(f"{name}  {value}")
-    for requirement in analysis.requirements:
-        console.out.line(f"requires {requirement}")
-    return show_diagnostics(analysis, console)
+    console.out.write(text + "\n")
+    status = show_diagnostics(analysis, console)
+    if arguments.output is not None and analysis.errors:
+        console.error(f"{arguments.output} is not written, since the model can never run")
+    return status
+
+
+def _listing(analysis: Analysis, arguments: Namespace, console: Console) -> str:
+    colour = console.out.colour
+    text = analysis.dump(
+        every_value=arguments.all,
+        grep=arguments.grep,
+        style=arguments.style or "plain",
+        at=arguments.at,
+        colour=colour,
+    )
+    if arguments.memory:
+        text += "\n" + analysis.peak_memory(arguments.at).text(colour)
+    return text

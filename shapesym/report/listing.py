@@ -1,0 +1,151 @@
+"""An analysis as an aligned listing."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from shapesym.dims import UNKNOWN, Formula, Symbol, symbols_in
+from shapesym.engine import GraphResult, Result
+from shapesym.errors import InputError
+from shapesym.facts import Statement
+from shapesym.report import rows as select
+from shapesym.report.definitions import regions_of
+from shapesym.report.rows import Row
+from shapesym.report.sizing import Sizes, byte_count
+from shapesym.report.styles import STYLES, Style
+from shapesym.report.tables import Line, aligned, counted, heading, section
+from shapesym.report.terminal import Ink
+from shapesym.values import RankedTensorArray, Tensor, TensorList, Value, clear_data, free_symbols
+from shapesym.values.passes import formulas_in
+from shapesym.values.text import to_text
+
+_VALUE_INKS = (Ink.PLAIN, Ink.VALUE, Ink.FAINT)
+_NOTE_INKS = (Ink.PLAIN, Ink.FAINT)
+
+
+def dump(
+    result: Result,
+    *,
+    every_value: bool,
+    grep: str | None,
+    style: str,
+    at: Mapping[Any, int] | None,
+    colour: bool,
+) -> str:
+    """The values, then the conditions under which they hold, then a line that sums up."""
+    if style not in STYLES:
+        raise InputError(f"there is no style {style!r}; the styles are {', '.join(STYLES)}")
+    if grep is not None:
+        rows = select.matching(result, grep)
+    else:
+        rows = select.everything(result) if every_value else select.ends(result)
+    formulas = cache(formulas_in)
+    shown = [formula for row in rows if row.value is not None for formula in formulas(row.value)]
+    shown += [statement.condition for statement in (*result.requirements, *result.assumptions)]
+    fresh = _fresh_symbols(result, shown)
+    definitions = (result.fresh_symbols[symbol].definition for symbol in fresh)
+    writer = STYLES[style]([*shown, *fresh, *(d for d in definitions if isinstance(d, Formula))])
+    text = aligned(_value_lines(rows, writer, None if at is None else Sizes(result, at)), colour)
+    for title, lines in _notes(result, writer, fresh).items():
+        text += aligned(section(title, lines), colour, gap=4)
+    return "\n".join([*text, verdict(result)])
+
+
+def _value_lines(rows: Sequence[Row], writer: Style, sizes: Sizes | None) -> Iterator[Line]:
+    values = dict.fromkeys(row.value for row in rows if row.value is not None)
+    cells = {value: [writer.value(value)] for value in values}
+    inks: Sequence[Ink] = _VALUE_INKS
+    if sizes is not None:
+        inks = (Ink.PLAIN, Ink.VALUE, Ink.PLAIN, Ink.PLAIN, Ink.FAINT)
+        numbers = {value: _numbers(sizes.value(value)) for value in values}
+        width = max((len(size) for _, size in numbers.values()), default=0)
+        for value, (shape, size) in numbers.items():
+            cells[value] += [shape, size and size.rjust(width)]
+    for depth, name, found, maker in rows:
+        if found is not None:
+            yield Line(depth, [name, *cells[found], maker], inks)
+        else:
+            yield Line(depth, [name]) if depth else heading(name)
+
+
+def _numbers(value: Value) -> tuple[str, str]:
+    """A value at given sizes without its dtype, which stands beside it already, and its bytes."""
+    text, size = to_text(value), byte_count(value)
+    if isinstance(value, Tensor) and not value.optional:
+        text = text.removeprefix(to_text(Tensor((), value.dtype)).removesuffix("[]"))
+    return text, f"{size:,} B" if isinstance(size, int) else ""
+
+
+def _fresh_symbols(result: Result, shown: Iterable[Formula]) -> list[Symbol]:
+    """Those that a reader meets, in the formulas or in each other's definitions."""
+    met = {symbol for formula in set(shown) for symbol in formula.symbols}
+    for symbol, source in reversed(result.fresh_symbols.items()):
+        if symbol in met:
+            met |= symbols_in(source.definition)
+    return [symbol for symbol in result.fresh_symbols if symbol in met]
+
+
+def _notes(result: Result, writer: Style, fresh: Sequence[Symbol]) -> dict[str, list[Line]]:
+    def conditions(statements: Sequence[Statement]) -> list[Line]:
+        return [note(writer.formula(s.condition), s.origin or "given") for s in statements]
+
+    def source(symbol: Symbol) -> Line:
+        origin, definition = result.fresh_symbols[symbol]
+        meaning = "" if definition is None else f" = {writer.formula(definition)}"
+        return note(writer.formula(symbol) + meaning, origin)
+
+    def note(*cells: str) -> Line:
+        return Line(1, cells, _NOTE_INKS)
+
+    return {
+        "where": [note(f"{name} = {meaning}") for name, meaning in writer.legend()],
+        "requires": conditions(result.requirements),
+        "assumes": conditions(result.assumptions),
+        "fresh symbols": [source(symbol) for symbol in fresh],
+        "without a rule": [note(op, counted(n, "node")) for op, n in result.missing_rules.items()],
+        "taken on trust": [note(name) for name in result.trusted],
+    }
+
+
+def verdict(result: Result) -> str:
+    """Such as `637 nodes, every shape known`. The nodes of regions count too."""
+    nodes = 0
+    values: Counter[Value] = Counter()
+    for graph in _graphs(result.top):
+        nodes += len(graph.nodes)
+        names = (name for node in graph.nodes for name in node.outputs)
+        values.update(graph.values[name] for name in names if name in graph.values)
+    unknown = fresh = 0
+    for value, count in values.items():
+        if _has_unknown(value):
+            unknown += count
+        elif any(symbol in result.fresh_symbols for symbol in free_symbols(clear_data(value))):
+            fresh += count
+    findings = [
+        result.errors and f"{len(result.errors)} can never run",
+        unknown and f"{counted(unknown, 'shape')} unknown",
+        fresh and f"{counted(fresh, 'shape')} with fresh symbols",
+    ]
+    found = ", ".join(text for text in findings if isinstance(text, str))
+    return f"{counted(nodes, 'node')}, {found or 'every shape known'}"
+
+
+def _graphs(graph: GraphResult) -> Iterator[GraphResult]:
+    yield graph
+    for node in graph.nodes:
+        for region in regions_of(graph, node).values() if node.regions else ():
+            yield from _graphs(region)
+
+
+def _has_unknown(value: Value) -> bool:
+    if isinstance(value, TensorList):
+        return any(map(_has_unknown, value.items))
+    if isinstance(value, RankedTensorArray):
+        is_empty = value.blank or value.size == 0
+        return not is_empty and (value.shape_hint is None or UNKNOWN in value.shape_hint)
+    if isinstance(value, Tensor):
+        return value.shape is None or UNKNOWN in value.shape
+    return value is UNKNOWN

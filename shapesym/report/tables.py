@@ -1,0 +1,68 @@
+"""Lines in aligned columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+from unicodedata import combining, east_asian_width
+
+from shapesym.report.terminal import Ink, printable
+
+INDENT = "  "
+MAX_COLUMN = 56  # a wider cell pushes its neighbours along, and leaves the other rows be
+
+
+class Line(NamedTuple):
+    """Cells that share their columns with those of other lines. A lone cell takes no part."""
+
+    depth: int
+    cells: Sequence[str]
+    inks: Sequence[Ink] = (Ink.PLAIN,)  # the last one goes for all further cells
+
+
+def heading(text: str, depth: int = 0) -> Line:
+    return Line(depth, [text], [Ink.HEADING])
+
+
+def section(title: str, lines: Sequence[Line]) -> list[Line]:
+    """Lines under a heading, or nothing if there are none."""
+    return [heading(title), *lines] if lines else []
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def aligned(lines: Iterable[Line], colour: bool, gap: int = 2) -> list[str]:
+    """The text of each line, in which no name can act on a terminal."""
+    rows = [(_cells(line), line.inks) for line in lines]
+    columns = zip_longest(*(cells[:-1] for cells, _ in rows), fillvalue="")
+    widths = [max((w for w in map(_width, c) if w <= MAX_COLUMN), default=0) for c in columns]
+    return [_joined(cells, inks, widths, colour, gap) for cells, inks in rows]
+
+
+def _cells(line: Line) -> list[str]:
+    first, *others = map(printable, line.cells)
+    while others and not others[-1]:
+        others.pop()
+    return [INDENT * line.depth + first, *others]
+
+
+def _joined(
+    cells: list[str], inks: Sequence[Ink], widths: list[int], colour: bool, gap: int
+) -> str:
+    text, overhang = "", 0
+    for index, cell in enumerate(cells):
+        text += inks[min(index, len(inks) - 1)].paint(cell, colour)
+        if index + 1 < len(cells):
+            room = widths[index] - _width(cell) - overhang
+            text += " " * (max(room, 0) + gap)
+            overhang = max(-room, 0)
+    return text
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if combining(c) else 1 + (east_asian_width(c) in "WF") for c in text)
