@@ -13,6 +13,7 @@ from shapesym.facts import Facts, Statement
 from shapesym.values import Value
 
 if TYPE_CHECKING:  # reports and generated code load on first use, to keep `import shapesym` quick
+    from shapesym.codegen import ShapeFunction
     from shapesym.report.explanation import Explainer
     from shapesym.report.memory import Memory
 
@@ -85,6 +86,12 @@ class Analysis(Mapping[str, Value]):
         for statement in (*self.assumptions, *self.requirements):
             facts.learn(statement.condition)
         return facts
+
+    def shape_function(self, value_names: Iterable[str] | None = None) -> ShapeFunction:
+        """Generated code for the shapes of some values, which by default are the outputs."""
+        from shapesym.codegen import analysis_function
+
+        return analysis_function(self.result, value_names)
 
     def dump(
         self,

@@ -30,8 +30,8 @@ def to_json(result: Result) -> str:
         "requirements": _statements(result.requirements),
         "assumptions": _statements(result.assumptions),
         "fresh_symbols": [
-            {"symbol": str(symbol), "origin": origin, "definition": _dim(definition)}
-            for symbol, (origin, definition) in result.fresh_symbols.items()
+            {"symbol": str(symbol), "origin": source.origin, "definition": _dim(source.definition)}
+            for symbol, source in result.fresh_symbols.items()
         ],
         "errors": list(map(writer.error, result.errors)),
         "warnings": result.warnings,

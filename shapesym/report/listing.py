@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -22,6 +23,7 @@ from shapesym.values import RankedTensorArray, Tensor, TensorList, Value, clear_
 from shapesym.values.passes import formulas_in
 from shapesym.values.text import to_text
 
+_MAX_CONSTANT_TEXT = 56
 _VALUE_INKS = (Ink.PLAIN, Ink.VALUE, Ink.FAINT)
 _NOTE_INKS = (Ink.PLAIN, Ink.FAINT)
 
@@ -42,9 +44,11 @@ def dump(
         rows = select.matching(result, grep)
     else:
         rows = select.everything(result) if every_value else select.ends(result)
+    conditions = [statement.condition for statement in (*result.requirements, *result.assumptions)]
+    rows = _without_clutter(result, rows, conditions)
     formulas = cache(formulas_in)
     shown = [formula for row in rows if row.value is not None for formula in formulas(row.value)]
-    shown += [statement.condition for statement in (*result.requirements, *result.assumptions)]
+    shown += conditions
     fresh = _fresh_symbols(result, shown)
     definitions = (result.fresh_symbols[symbol].definition for symbol in fresh)
     writer = STYLES[style]([*shown, *fresh, *(d for d in definitions if isinstance(d, Formula))])
@@ -52,6 +56,23 @@ def dump(
     for title, lines in _notes(result, writer, fresh).items():
         text += aligned(section(title, lines), colour, gap=4)
     return "\n".join([*text, verdict(result)])
+
+
+def _without_clutter(result: Result, rows: list[Row], conditions: Sequence[Formula]) -> list[Row]:
+    """Leave out data that tells a reader nothing: weights, and symbols that nothing rests on."""
+    values = {row.value for row in rows if row.value is not None}
+    sizes = [formula for value in values for formula in formulas_in(clear_data(value))]
+    idle = set(result.fresh_symbols).difference(_fresh_symbols(result, [*sizes, *conditions]))
+
+    def tidied(value: Value) -> Value:
+        if not isinstance(value, Tensor) or value.data is None:
+            return value
+        is_idle = all(isinstance(item, Symbol) and item in idle for item in value.data)
+        is_bulk = not free_symbols(value) and len(str(value)) > _MAX_CONSTANT_TEXT
+        return replace(value, data=None) if is_idle or is_bulk else value
+
+    tidy: dict[Value | None, Value] = {value: tidied(value) for value in values}
+    return [row._replace(value=tidy.get(row.value)) for row in rows]
 
 
 def _value_lines(rows: Sequence[Row], writer: Style, sizes: Sizes | None) -> Iterator[Line]:
@@ -93,9 +114,9 @@ def _notes(result: Result, writer: Style, fresh: Sequence[Symbol]) -> dict[str, 
         return [note(writer.formula(s.condition), s.origin or "given") for s in statements]
 
     def source(symbol: Symbol) -> Line:
-        origin, definition = result.fresh_symbols[symbol]
-        meaning = "" if definition is None else f" = {writer.formula(definition)}"
-        return note(writer.formula(symbol) + meaning, origin)
+        found = result.fresh_symbols[symbol]
+        meaning = "" if found.definition is None else f" = {writer.formula(found.definition)}"
+        return note(writer.formula(symbol) + meaning, found.origin)
 
     def note(*cells: str) -> Line:
         return Line(1, cells, _NOTE_INKS)

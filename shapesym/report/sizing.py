@@ -76,7 +76,7 @@ class Sizes:
         known = {s for value in result.inputs.values() for s in free_symbols(value)}
         symbols = {s.name: s for s in (*sorted(known, key=sort_key), *result.fresh_symbols)}
         self._given = dict(_checked(symbols, key, size) for key, size in sizes.items())
-        self._substitute = Substitution({**self._given})
+        self._substitute = Substitution(dict(self._given.items()))
         self._facts = Facts()
         for symbol, size in self._given.items():
             self._facts.learn(eq(symbol, size))

@@ -10,7 +10,7 @@ from unicodedata import combining, east_asian_width
 from shapesym.report.terminal import Ink, printable
 
 INDENT = "  "
-MAX_COLUMN = 56  # a wider cell pushes its neighbours along, and leaves the other rows be
+_NARROW, _WIDE = 48, 96
 
 
 class Line(NamedTuple):
@@ -38,8 +38,15 @@ def aligned(lines: Iterable[Line], colour: bool, gap: int = 2) -> list[str]:
     """The text of each line, in which no name can act on a terminal."""
     rows = [(_cells(line), line.inks) for line in lines]
     columns = zip_longest(*(cells[:-1] for cells, _ in rows), fillvalue="")
-    widths = [max((w for w in map(_width, c) if w <= MAX_COLUMN), default=0) for c in columns]
+    widths = [_column_width([_width(cell) for cell in column if cell]) for column in columns]
     return [_joined(cells, inks, widths, colour, gap) for cells, inks in rows]
+
+
+def _column_width(widths: list[int]) -> int:
+    """Room for most cells. The few that are wider push their own neighbours along."""
+    widths = sorted(width for width in widths if width <= _WIDE)
+    usual = max(_NARROW, widths[len(widths) * 9 // 10]) if widths else 0
+    return max((width for width in widths if width <= usual), default=0)
 
 
 def _cells(line: Line) -> list[str]:
