@@ -3,10 +3,26 @@
 Each takes a `Facts` first, requires of it what must hold, and raises ShapeError for what cannot.
 """
 
+from shapesym.ops.arrays import (
+    array_append,
+    array_concat,
+    array_gather,
+    array_new,
+    array_pop,
+    array_read,
+    array_scatter,
+    array_size,
+    array_slice,
+    array_split,
+    array_stack,
+    array_unstack,
+    array_write,
+)
 from shapesym.ops.creation import arange, element_count, full, shape_of
 from shapesym.ops.indexing import gather, gather_elements, gather_nd, scatter_elements, scatter_nd
 from shapesym.ops.joining import concat, stack
 from shapesym.ops.layout import expand, flatten, squeeze, tile, transpose, unsqueeze
+from shapesym.ops.optionals import is_present, unwrap
 from shapesym.ops.pointwise import (
     add,
     add_n,
@@ -38,11 +54,13 @@ from shapesym.ops.slicing import strided_slice
 from shapesym.ops.splitting import split, split_by_sizes, split_into_chunks
 
 __all__ = [
-    "add", "add_n", "arange", "cast", "concat", "divide", "element_count", "elementwise", "equal",
-    "expand", "flatten", "floor_divide", "full", "gather", "gather_elements", "gather_nd",
-    "greater", "greater_equal", "identity", "less", "less_equal", "like", "logical_and",
-    "logical_not", "logical_or", "maximum", "minimum", "multiply", "negative", "not_equal",
-    "remainder", "reshape", "scatter_elements", "scatter_nd", "shape_of", "split", "split_by_sizes",
-    "split_into_chunks", "squeeze", "stack", "strided_slice", "subtract", "tile", "transpose",
-    "unsqueeze", "where",
+    "add", "add_n", "arange", "array_append", "array_concat", "array_gather", "array_new",
+    "array_pop", "array_read", "array_scatter", "array_size", "array_slice", "array_split",
+    "array_stack", "array_unstack", "array_write", "cast", "concat", "divide", "element_count",
+    "elementwise", "equal", "expand", "flatten", "floor_divide", "full", "gather",
+    "gather_elements", "gather_nd", "greater", "greater_equal", "identity", "is_present", "less",
+    "less_equal", "like", "logical_and", "logical_not", "logical_or", "maximum", "minimum",
+    "multiply", "negative", "not_equal", "remainder", "reshape", "scatter_elements", "scatter_nd",
+    "shape_of", "split", "split_by_sizes", "split_into_chunks", "squeeze", "stack", "strided_slice",
+    "subtract", "tile", "transpose", "unsqueeze", "unwrap", "where",
 ]  # fmt: skip

@@ -9,7 +9,7 @@ from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.operands import Vector, integers
 from shapesym.ops.splitting import axis_size
-from shapesym.values import Tensor, TensorList
+from shapesym.values import Tensor, TensorList, Value
 
 rules = Registry()
 
@@ -40,10 +40,23 @@ def split(
     elif num_outputs in (None, output_count):
         # Parts that start past the end are empty, as in onnx.reference; onnxruntime refuses them.
         each = ceil_div(size, output_count)
-        sizes = tuple(minimum(each, maximum(size - i * each, 0)) for i in range(output_count))
-        sizes = (*map(facts.simplify, sizes[:-1]), -1)
+        left = (maximum(size - index * each, 0) for index in range(output_count - 1))
+        sizes = (*[facts.simplify(minimum(each, rest)) for rest in left], -1)
     else:
         raise InputError(f"num_outputs is {num_outputs}, but there are {output_count} outputs")
     pieces = ops.split_by_sizes(facts, x, sizes, axis)
     assert isinstance(pieces, TensorList)
     return pieces.items
+
+
+@rules.rule("SplitToSequence")
+def split_to_sequence(
+    facts: Facts, x: Tensor, split: Tensor | None = None, *, axis: int = 0, keepdims: int = 1
+) -> Value:
+    if split is None and not keepdims:
+        return ops.array_unstack(facts, x, axis)
+    if split is None or split.shape == ():
+        return ops.split_into_chunks(facts, x, 1 if split is None else split, axis)
+    for length in integers(split) or ():
+        facts.require(ge(length, 0), "a piece would have the size {}", length)
+    return ops.split_by_sizes(facts, x, split, axis)

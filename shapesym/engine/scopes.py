@@ -1,0 +1,96 @@
+"""What may leave the scope in which a branch or a loop body was run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from shapesym.dims import UNKNOWN, Condition, Dim, Expr, Formula, Symbol, Truth, Unknown, any_of, ne
+from shapesym.dims.traversal import Substitution
+from shapesym.errors import ShapeError
+from shapesym.facts import Facts
+from shapesym.values import Tensor, Value
+from shapesym.values.passes import MapFormulas
+
+
+class Scope:
+    """One run of a region. The symbols made since it began are local: outside they mean nothing."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.requirements: list[Condition] = []
+        self._facts = facts
+        self._mark, self._outer_count = facts.mark(), len(facts.fresh_symbols)
+        self._definitions: dict[Symbol, Dim | None] = {}
+
+    @contextmanager
+    def opened(self, *given: Truth) -> Iterator[None]:
+        """Run with `given` as facts. If that raises ShapeError, nothing of the run is left."""
+        try:
+            with self._facts.scope(*given):
+                yield
+                self.requirements = [s.condition for s in self._facts.scope_requirements()]
+        except ShapeError:
+            self.retract()
+            raise
+
+    def retract(self) -> None:
+        """Unlist the symbols and assumptions of a run whose results are not used."""
+        self._facts.retract(self._mark)
+
+    def note_locals(self) -> None:
+        """Take stock of the local symbols, once the region has run."""
+        made = self._facts.fresh_symbols
+        newest = islice(reversed(made.items()), len(made) - self._outer_count)
+        self._definitions = {symbol: source.definition for symbol, source in newest}
+
+    def is_local(self, item: object) -> bool:
+        """Whether a formula has a local symbol."""
+        return isinstance(item, Formula) and not self._definitions.keys().isdisjoint(item.symbols)
+
+    def spelt_out(self, item: Any) -> Any:
+        """A formula in which each local symbol that only names a formula is that again."""
+        while isinstance(item, Formula):
+            named = {s: d for s in item.symbols if (d := self._definitions.get(s)) is not None}
+            if not named:
+                break
+            item = replaced(item, named)
+        return item
+
+    def outside(self, item: Any, known: Mapping[Symbol, Dim] = {}) -> Any:
+        """A formula without local symbols but for those that are `known`, or else `UNKNOWN`."""
+        item = replaced(self.spelt_out(item), known)
+        return UNKNOWN if self.is_local(item) else item
+
+    def value_outside(self, value: Value, known: Mapping[Symbol, Dim] = {}) -> Value:
+        """A value with `outside` applied to each of its formulas."""
+        return MapFormulas(lambda item: self.outside(item, known))(value)
+
+    def hand_out(self, ran: Truth, known: Mapping[Symbol, Dim] = {}) -> None:
+        """Require outside what the region needs, wherever it is known to have run."""
+        for needed in () if isinstance(ran, Unknown) else self.requirements:
+            self._facts.require(any_of(~ran, self.outside(needed, known)))
+
+
+def replaced(item: Any, replacements: Mapping[Symbol, Dim]) -> Any:
+    """A formula with dims for some symbols; `UNKNOWN` if it has no value then."""
+    if not isinstance(item, Formula):
+        return item
+    used: dict[Expr, Any] = {s: replacements[s] for s in item.symbols if s in replacements}
+    try:
+        return UNKNOWN if UNKNOWN in used.values() else Substitution(used)(item)
+    except ArithmeticError:
+        return UNKNOWN
+
+
+def truth_of(test: Value) -> Truth:
+    """The one element of a tensor, as a condition."""
+    if isinstance(test, Unknown):
+        return UNKNOWN
+    if not isinstance(test, Tensor) or len(test.elements or (UNKNOWN,)) != 1:
+        raise ShapeError(f"a condition is a tensor with one element, not {test}")
+    (item,) = test.data or (UNKNOWN,)
+    if isinstance(item, (int, Expr)):
+        return ne(item, 0)
+    return item if isinstance(item, Condition) else UNKNOWN
