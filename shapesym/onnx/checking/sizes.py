@@ -1,0 +1,132 @@
+"""Choosing input sizes that meet a model's conditions and are likely to expose a wrong shape."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+from random import Random
+
+from shapesym.dims import Condition, Expr, Symbol, Truth, eq, ge, le
+from shapesym.dims.nodes import sort_key
+from shapesym.engine import Result
+from shapesym.errors import InputError, suggestion
+from shapesym.facts.prover import find_sizes
+from shapesym.values import Tensor, Value, free_symbols
+
+Sizes = dict[str, int]
+
+_STEPS = (1, 2, 4, 6, 10, 12, 16)  # from a least size of 1, these give distinct primes
+_EFFORT = 20_000
+_PATIENCE = 20  # choices in a row that were made before
+
+
+class SizeChooser:
+    """Gives a value to each size of the inputs, and to each of their elements that matters."""
+
+    def __init__(self, result: Result, fixed: Mapping[str, int]) -> None:
+        self._result = result
+        given = [s for value in result.inputs.values() for s in _symbols(value)]
+        by_name = {symbol.name: symbol for symbol in given}
+        for name in fixed.keys() - by_name.keys():
+            raise InputError(f"no input has a size named {name!r}{suggestion(name, by_name)}")
+        pins = [eq(by_name[name], size) for name, size in fixed.items()]
+        self._conditions = _known([*_conditions(result), *pins])
+        steering = {symbol for condition in self._conditions for symbol in condition.symbols}
+        self._symbols = [s for s in by_name.values() if s.is_size or s in steering]
+
+    def choices(self) -> Iterator[Sizes]:
+        """The least sizes, then distinct odd ones, then ever larger ones with some left least."""
+        least = self._near(dict.fromkeys(self._symbols, 1))
+        if least is None:
+            raise InputError("found no input sizes that meet the requirements and assumptions")
+        seen, repeats = [least], 0
+        yield least
+        for turn in count():
+            wanted = self._emptied(seen[-1]) if turn == 2 else self._awkward(least, turn)
+            sizes = self._near(wanted)
+            if sizes is not None and sizes not in seen:
+                seen.append(sizes)
+                repeats = 0
+                yield sizes
+            elif (repeats := repeats + 1) > _PATIENCE:
+                return
+
+    def _awkward(self, least: Sizes, turn: int) -> dict[Symbol, int]:
+        random = Random(turn)
+        steps = list(_STEPS[: max(len(self._symbols), 3) + min(turn, 2)])
+        if turn:
+            random.shuffle(steps)
+        wanted = {}
+        for index, symbol in enumerate(self._symbols):
+            size = least[symbol.name]
+            stays = turn % 3 == 0 and turn > 0 and random.random() < 0.4
+            growth = (size - 1) * min(turn, 8) // 2 + steps[index % len(steps)] + turn // 3 * 2
+            wanted[symbol] = size if stays else size + growth
+        return wanted
+
+    def _emptied(self, sizes: Sizes) -> dict[Symbol, int]:
+        """Zero for each size that the outputs have only in sums, such as the length of a cache."""
+        values, graph = self._result.top.values, self._result.top.graph
+        shapes = [getattr(values[name], "shape", None) or () for name in graph.outputs]
+        summed = {s for shape in shapes for size in shape for s in _summands(size)}
+        summed -= {size for shape in shapes for size in shape}
+        return {symbol: 0 if symbol in summed else sizes[symbol.name] for symbol in self._symbols}
+
+    def _near(self, wanted: dict[Symbol, int]) -> Sizes | None:
+        """The wanted sizes if they will do, or else as many of them as will and the rest nearby."""
+        found = self._solve([eq(symbol, size) for symbol, size in wanted.items()])
+        if found is None and (found := self._solve([])) is not None:
+            chosen = [ge(symbol, min(size, 1)) for symbol, size in wanted.items()]
+            if self._solve(chosen) is None:
+                chosen = []
+            for symbol, size in wanted.items():
+                for wish in (eq(symbol, size), ge(symbol, size), le(symbol, size), ge(symbol, 1)):
+                    if (closer := self._solve([*chosen, wish])) is not None:
+                        found = closer
+                        chosen.append(eq(symbol, closer.get(symbol.name, 0)))
+                        break
+        return None if found is None else {s.name: found.get(s.name, 0) for s in self._symbols}
+
+    def _solve(self, wishes: Sequence[Truth]) -> Sizes | None:
+        return find_sizes((*self._conditions, *_known(wishes)), _EFFORT)
+
+
+def _conditions(result: Result) -> Iterator[Truth]:
+    """All that the inputs alone decide. An input with a default is left to it."""
+    unknowable: set[Symbol] = set()
+    for symbol, source in result.fresh_symbols.items():
+        if source.definition is None or not unknowable.isdisjoint(free_symbols(source.definition)):
+            unknowable.add(symbol)
+        else:
+            yield eq(symbol, source.definition)
+    for statement in (*result.assumptions, *result.requirements):
+        if unknowable.isdisjoint(statement.condition.symbols):
+            yield statement.condition
+    for name, value in result.inputs.items():
+        if isinstance(value, Tensor) and value.shape is not None:
+            yield from (ge(size, 0) for size in value.shape)
+            if isinstance(default := result.top.graph.defaults.get(name), Tensor):
+                yield from map(eq, value.shape, default.shape or ())
+                yield from (eq(a, b) for a, b in _integer_pairs(value, default))
+
+
+def _integer_pairs(value: Tensor, default: Tensor) -> Iterator[tuple[Expr, int]]:
+    for item, number in zip(value.data or (), default.data or (), strict=False):
+        if isinstance(item, Expr) and isinstance(number, int):
+            yield item, number
+
+
+def _known(conditions: Sequence[Truth]) -> tuple[Condition, ...]:
+    return tuple(dict.fromkeys(c for c in conditions if isinstance(c, Condition)))
+
+
+def _symbols(value: Value) -> list[Symbol]:
+    sizes = value.shape or () if isinstance(value, Tensor) else ()
+    in_order = [size for size in sizes if isinstance(size, Symbol)]
+    return [*in_order, *sorted(free_symbols(value), key=sort_key)]
+
+
+def _summands(size: object) -> list[Expr]:
+    """The symbols that a size such as `past + seq` adds up."""
+    terms = [term for term, factor in getattr(size, "terms", ()) if factor == 1]
+    return [term for term in terms if isinstance(term, Symbol)] if len(terms) > 1 else []
