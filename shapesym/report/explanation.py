@@ -130,7 +130,7 @@ class Explainer:
         source = self._result.fresh_symbols.get(item)
         if source is not None and source.definition is not None:
             return f"it stands for {source.definition}, which depends on tensor data"
-        return "unknown from here on: it depends on data, or on more than is known of the sizes"
+        return "it became unknown here: what is known of the operands does not settle it"
 
 
 def _places_then(definition: Definition | None, then: Any) -> Iterator[tuple[Any, Place]]:
@@ -156,14 +156,14 @@ def _origin(step: Step) -> str:
     definition, slot, _ = step.place
     if definition.node is None:
         return f"{slot} of the {definition.kind} {definition.name}"
-    parents = [parent.dim for parent in step.parents]
+    parents = ["an unknown" if p.dim is UNKNOWN else p.dim for p in step.parents]
     return _maker(definition) + (f", from {_listed(parents)}" if parents else "")
 
 
 def _kept(nodes: Sequence[Node]) -> str | None:
     if len(nodes) > _MAX_NAMED_NODES:
-        return f"unchanged through {len(nodes)} nodes, from {nodes[0]} to {nodes[-1]}"
-    return f"unchanged through {_listed(nodes)}" if nodes else None
+        return f"passed on by {len(nodes)} nodes, from {nodes[0]} to {nodes[-1]}"
+    return f"passed on by {_listed(nodes)}" if nodes else None
 
 
 def _listed(items: Sequence[object]) -> str:

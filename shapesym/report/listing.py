@@ -67,7 +67,7 @@ def _without_clutter(result: Result, rows: list[Row], conditions: Sequence[Formu
     def tidied(value: Value) -> Value:
         if not isinstance(value, Tensor) or value.data is None:
             return value
-        is_idle = all(isinstance(item, Symbol) and item in idle for item in value.data)
+        is_idle = all(symbols_in(item) and symbols_in(item) <= idle for item in value.data)
         is_bulk = not free_symbols(value) and len(str(value)) > _MAX_CONSTANT_TEXT
         return replace(value, data=None) if is_idle or is_bulk else value
 
