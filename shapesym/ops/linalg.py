@@ -41,11 +41,11 @@ def gemm(
     transpose_a: bool = False,
     transpose_b: bool = False,
 ) -> Tensor:
-    """`a @ b + bias` for two matrices, either of which may be transposed first."""
-    rows, left = ranked(a, 2, "the first matrix")[:: -1 if transpose_a else 1]
-    right, columns = ranked(b, 2, "the second matrix")[:: -1 if transpose_b else 1]
-    facts.require_equal(left, right, _INNER)
-    return broadcast_onto(facts, Tensor((rows, columns), shared_dtype(a, b)), bias)
+    """`a @ b + bias` for a matrix `b`. A transpose swaps the last two axes, if there are two."""
+    matrix = Tensor(ranked(b, 2, "the second operand")[:: -1 if transpose_b else 1], b.dtype)
+    if transpose_a and a.shape:
+        a = Tensor((*a.shape[:-2], *a.shape[-2:][::-1]), a.dtype)
+    return broadcast_onto(facts, matmul(facts, a, matrix), bias)
 
 
 def determinant(facts: Facts, x: Tensor) -> Tensor:

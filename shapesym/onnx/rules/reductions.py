@@ -15,8 +15,8 @@ from shapesym.values import Tensor
 rules = Registry()
 
 rules.add("TopK", reductions.top_k)
-rules.add("Compress", selecting.compress)
-rules.add("Unique", selecting.unique)
+rules.rule("Compress", deterministic=True)(selecting.compress)
+rules.rule("Unique", deterministic=True)(selecting.unique)
 
 
 def _reduction(ops: str, combine: Combination | None = None) -> None:
@@ -63,7 +63,7 @@ def log_cum_sum_exp(facts: Facts, x: Tensor, *, axis: int = 0) -> Tensor:
     return reductions.cumulative(facts, x, axis)
 
 
-@rules.rule("NonZero")
+@rules.rule("NonZero", deterministic=True)
 def nonzero(facts: Facts, x: Tensor) -> Tensor:
     indices = selecting.nonzero(facts, x)
     if x.shape == () and indices.shape:
@@ -72,7 +72,7 @@ def nonzero(facts: Facts, x: Tensor) -> Tensor:
     return indices
 
 
-@rules.rule("NonMaxSuppression")
+@rules.rule("NonMaxSuppression", deterministic=True)
 def non_max_suppression(
     facts: Facts, boxes: Tensor, scores: Tensor, per_class: Vector = 0, *thresholds: Tensor | None
 ) -> Tensor:
