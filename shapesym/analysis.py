@@ -43,7 +43,7 @@ class Analysis(Mapping[str, Value]):
         return self.dump()
 
     def __repr__(self) -> str:
-        from shapesym.report.listing import verdict
+        from shapesym.report.summary import verdict
 
         return f"<Analysis: {verdict(self.result)}>"
 

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from shapesym.dims import UNKNOWN, Formula, Symbol, symbols_in
-from shapesym.engine import GraphResult, Result
+from shapesym.dims import Formula, Symbol, symbols_in
+from shapesym.engine import Result
 from shapesym.errors import InputError
 from shapesym.facts import Statement
 from shapesym.report import rows as select
-from shapesym.report.definitions import regions_of
 from shapesym.report.rows import Row
 from shapesym.report.sizing import Sizes, byte_count
 from shapesym.report.styles import STYLES, Style
+from shapesym.report.summary import verdict
 from shapesym.report.tables import Line, aligned, counted, heading, section
 from shapesym.report.terminal import Ink
-from shapesym.values import RankedTensorArray, Tensor, TensorList, Value, clear_data, free_symbols
+from shapesym.values import Tensor, Value, clear_data, free_symbols
 from shapesym.values.passes import formulas_in
 from shapesym.values.text import to_text
 
@@ -129,44 +128,3 @@ def _notes(result: Result, writer: Style, fresh: Sequence[Symbol]) -> dict[str, 
         "without a rule": [note(op, counted(n, "node")) for op, n in result.missing_rules.items()],
         "taken on trust": [note(name) for name in result.trusted],
     }
-
-
-def verdict(result: Result) -> str:
-    """Such as `637 nodes, every shape known`. The nodes of regions count too."""
-    nodes = 0
-    values: Counter[Value] = Counter()
-    for graph in _graphs(result.top):
-        nodes += len(graph.nodes)
-        names = (name for node in graph.nodes for name in node.outputs)
-        values.update(graph.values[name] for name in names if name in graph.values)
-    unknown = fresh = 0
-    for value, count in values.items():
-        if _has_unknown(value):
-            unknown += count
-        elif any(symbol in result.fresh_symbols for symbol in free_symbols(clear_data(value))):
-            fresh += count
-    findings = [
-        result.errors and f"{len(result.errors)} can never run",
-        unknown and f"{counted(unknown, 'shape')} unknown",
-        fresh and f"{counted(fresh, 'shape')} with fresh symbols",
-    ]
-    found = ", ".join(text for text in findings if isinstance(text, str))
-    return f"{counted(nodes, 'node')}, {found or 'every shape known'}"
-
-
-def _graphs(graph: GraphResult) -> Iterator[GraphResult]:
-    yield graph
-    for node in graph.nodes:
-        for region in regions_of(graph, node).values() if node.regions else ():
-            yield from _graphs(region)
-
-
-def _has_unknown(value: Value) -> bool:
-    if isinstance(value, TensorList):
-        return any(map(_has_unknown, value.items))
-    if isinstance(value, RankedTensorArray):
-        is_empty = value.blank or value.size == 0
-        return not is_empty and (value.shape_hint is None or UNKNOWN in value.shape_hint)
-    if isinstance(value, Tensor):
-        return value.shape is None or UNKNOWN in value.shape
-    return value is UNKNOWN

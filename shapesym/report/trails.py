@@ -104,7 +104,11 @@ class Tracer:
             same = [p for p in same if p.slot == place.slot or "element" in p.slot + place.slot]
         return min(
             same,
-            key=lambda p: (p.slot != place.slot, p.slot.startswith("axis")),
+            key=lambda p: (
+                p.definition.kind == "region input",  # may have it only from an earlier round
+                p.slot != place.slot,
+                p.slot.startswith("axis"),
+            ),
             default=None,
         )
 
@@ -116,7 +120,9 @@ class Tracer:
                 symbols |= symbols_in(self._result.fresh_symbols[symbol].definition)
         found: dict[Any, Place] = {}
         for other in self.places(place.definition.sources):
-            is_vague = self.is_open(place.dim) and self.is_open(other.dim)
+            is_data = not all(symbol.is_size for symbol in symbols_in(other.dim))
+            is_vague = self.is_open(place.dim) and (is_data or self.is_open(other.dim))
             if is_vague or not symbols.isdisjoint(symbols_in(other.dim)):
-                found.setdefault(other.dim, other)
+                rival = found.get(other.dim, other)
+                found[other.dim] = min(rival, other, key=lambda p: p.definition.position)
         return list(found.values())
