@@ -50,6 +50,7 @@ from shapesym.values import (
     substitute,
 )
 from shapesym.values.matching import Match, match
+from shapesym.values.parsing import value
 from shapesym.version import __version__
 
 __all__ = [
@@ -112,4 +113,5 @@ __all__ = [
     "substitute",
     "symbol",
     "symbols",
+    "value",
 ]  # fmt: skip

@@ -318,6 +318,8 @@ class Facts:
         if key is not None and key in self._opaque:
             return self._opaque[key]
         size = self.symbols.new(FRESH, self.origin)
+        if low != 0 or high is not UNKNOWN:
+            self.fresh_symbols[size] = self.fresh_symbols[size]._replace(low=low, high=high)
         self.learn(ge(size, low))
         self.learn(le(size, high))
         if key is not None:

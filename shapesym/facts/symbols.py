@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from shapesym.dims import Known, Symbol
+from shapesym.dims import UNKNOWN, Dim, Known, Symbol
 
 # Of two equal symbols the one of lower rank stays. The first entry is its kind.
 Rank = tuple[int, int, str]
@@ -13,10 +13,12 @@ NAMED_INPUT, UNNAMED_INPUT, FRESH, DATA = range(4)
 
 
 class Source(NamedTuple):
-    """Where a fresh symbol comes from."""
+    """Where a fresh symbol comes from, and what is known of it."""
 
     origin: str
     definition: Known | None = None  # set for a size that is a formula of tensor data
+    low: Dim = 0  # the bounds that a size has by construction
+    high: Dim = UNKNOWN
 
 
 class SymbolTable:
