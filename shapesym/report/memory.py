@@ -7,7 +7,18 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from shapesym.dims import UNKNOWN, Dim, Expr, Known, Unknown, any_of, ge, maximum
+from shapesym.dims import (
+    UNKNOWN,
+    Dim,
+    Expr,
+    Known,
+    Symbol,
+    Unknown,
+    any_of,
+    ge,
+    maximum,
+    symbols_in,
+)
 from shapesym.dims.polynomial import terms_of
 from shapesym.engine import GraphResult, Result
 from shapesym.engine.schedule import Scheduler
@@ -17,24 +28,35 @@ from shapesym.report.definitions import has_run
 from shapesym.report.sizing import Sizes, byte_count
 from shapesym.report.tables import Line, aligned, counted, section
 from shapesym.report.terminal import Ink
+from shapesym.report.trials import reanalysed
 from shapesym.values import Tensor, Value, free_symbols
 
 _MAX_RIVALS = 48  # of each candidate, which keeps the work linear
+_INKS = (Ink.VALUE, Ink.FAINT)
 
 
 class Peak(NamedTuple):
-    """The bytes that are live while a node runs."""
+    """The bytes that are live while a node runs. `region` names the one that holds it, if any."""
 
     bytes: Known
     node: str
+    region: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.node}, in {self.region}" if self.region else self.node
 
 
 @dataclass(frozen=True)
 class Memory:
-    """The `peaks` of which any may be the highest, and the activations of unknown size."""
+    """The `peaks` of which any may be the highest, and the activations of unknown size.
+
+    A peak in a region counts as if the region ran, so the highest is then an upper bound.
+    """
 
     peaks: tuple[Peak, ...]
     uncounted: tuple[str, ...]
+    fresh_symbols: Mapping[Symbol, str]  # those in the peaks, each with the node that made it
 
     @property
     def bytes(self) -> Dim:
@@ -45,32 +67,39 @@ class Memory:
         return self.text()
 
     def text(self, colour: bool = False) -> str:
-        lines = [
-            Line(1, [f"{size:,} bytes" if isinstance(size, int) else f"{size} bytes", node], _INKS)
-            for size, node in self.peaks or [(0, "")]
-        ]
+        peaks = self.peaks or [Peak(0, "")]
+        lines = [Line(1, [f"{_grouped(peak.bytes)} bytes", peak.place], _INKS) for peak in peaks]
+        remarks = [f"{symbol} comes from {node}" for symbol, node in self.fresh_symbols.items()]
         if self.uncounted:
-            rest = f"{counted(len(self.uncounted), 'value')} of unknown size"
-            lines.append(Line(1, [f"not counting {rest}, such as {self.uncounted[0]}"]))
-        title = "peak memory" + ", the greatest of" * (len(self.peaks) > 1)
+            rest = counted(len(self.uncounted), "value")
+            remarks.append(f"not counting {rest} of unknown size, such as {self.uncounted[0]}")
+        lines += [Line(1, [remark]) for remark in remarks]
+        kind = ["at most"] * any(p.region for p in peaks) + ["the greatest of"] * (len(peaks) > 1)
+        title = f"peak memory, {' '.join(kind)}" if kind else "peak memory"
         return "\n".join(aligned(section(title, lines), colour, gap=4))
 
 
-_INKS = (Ink.VALUE, Ink.FAINT)
+def _grouped(size: Known) -> str:
+    return f"{size:,}" if isinstance(size, int) else str(size)
 
 
 def peak_memory(result: Result, at: Mapping[Any, int] | None = None) -> Memory:
     """Inputs and what depends on them, each live from its node to its last use."""
+    sizes = None if at is None else Sizes(result, at)
+    if sizes is not None and result.top.regions:
+        result = reanalysed(result, sizes.equalities) or result  # which tells the branches taken
     facts = Facts()
     facts.effort = QUICK
     for statement in (*result.assumptions, *result.requirements):
         facts.learn(statement.condition)
-    liveness = _Liveness(None if at is None else Sizes(result, at))
+    liveness = _Liveness(sizes)
     first: dict[Known, Peak] = {}
-    for peak in liveness.totals(result.top, set(), 0):
+    for peak in liveness.totals(result.top, "", set(), 0):
         first.setdefault(peak.bytes, peak)
     winners = _contenders(facts, first)
-    return Memory(tuple(first[size] for size in winners), tuple(liveness.uncounted))
+    used = frozenset().union(*map(symbols_in, winners))
+    fresh = {s: source.origin for s, source in result.fresh_symbols.items() if s in used}
+    return Memory(tuple(first[size] for size in winners), tuple(liveness.uncounted), fresh)
 
 
 class _Liveness:
@@ -79,7 +108,9 @@ class _Liveness:
         self._scheduler = Scheduler()
         self._bytes = cache(lambda value: byte_count(sizes.value(value) if sizes else value))
 
-    def totals(self, graph: GraphResult, outer: set[str], held: Known) -> Iterator[Peak]:
+    def totals(
+        self, graph: GraphResult, label: str, outer: set[str], held: Known
+    ) -> Iterator[Peak]:
         """The live bytes at each node. `outer` has the activations around a region."""
         uses = [self._scheduler.uses(node) for node in graph.nodes]
         last_use = {name: index for index, names in enumerate(uses) for name in names}
@@ -88,15 +119,17 @@ class _Liveness:
         live = self._sized(graph, (name for name in graph.graph.inputs if name in last_use))
         held = sum(live.values(), held)
         for index, (node, used) in enumerate(zip(graph.nodes, uses, strict=True)):
-            for region in filter(has_run, graph.regions.get(node, {}).values()):
-                yield from self.totals(region, active.intersection(used), held)
+            for name, region in graph.regions.get(node, {}).items():
+                if has_run(region):
+                    around = active.intersection(used)
+                    yield from self.totals(region, f"{name} of {node}", around, held)
             outputs = [name for name in node.outputs if name]
             if node.regions or not active.isdisjoint(used):
                 active.update(outputs)
                 made = self._sized(graph, outputs)
                 live |= made
                 held = sum(made.values(), held)
-                yield Peak(held, str(node))
+                yield Peak(held, str(node), label)
             for name in (*used, *outputs):
                 if last_use.get(name, index) == index:
                     held -= live.pop(name, 0)

@@ -10,9 +10,9 @@ from shapesym.dims import UNKNOWN, Condition, Expr, Formula, all_of, eq, ge, le,
 from shapesym.dims.nodes import Broadcast, Select, sort_key
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import subformulas
-from shapesym.engine import Result, infer
-from shapesym.errors import InputError, LimitError, ShapeError
+from shapesym.engine import Result
 from shapesym.report.trails import RANK, slots
+from shapesym.report.trials import reanalysed
 from shapesym.values import Value, clear_data
 
 _MAX_TRIALS = 8  # each is an analysis of the whole graph
@@ -22,10 +22,9 @@ _ROUND = 32
 
 def remedies(result: Result, name: str, suspects: list[Any]) -> Iterator[tuple[Condition, Value]]:
     """Assumptions, with what each makes of a value. `suspects` met where it became unknown."""
-    if result.registry is None or name not in result.top.values:
+    if name not in result.top.values:
         return
     value = result.top.values[name]
-    given = [statement.condition for statement in result.assumptions if not statement.origins]
     known = [item for item in suspects if symbols_in(item).isdisjoint(result.fresh_symbols)]
     ideas = dict.fromkeys([*_choices(slots(clear_data(value)).values()), *_hunches(known)])
     usable = (
@@ -37,13 +36,11 @@ def remedies(result: Result, name: str, suspects: list[Any]) -> Iterator[tuple[C
     )
     offered: set[Value] = set()
     for idea in islice(usable, _MAX_TRIALS):
-        try:
-            trial = infer(result.top.graph, result.registry, [*given, idea])
-        except (InputError, LimitError, ShapeError):
+        if (trial := reanalysed(result, [idea])) is None:
             continue
         found = trial.top.values[name]
         is_better = _vagueness(trial, found) < _vagueness(result, value)
-        if is_better and len(trial.errors) <= len(result.errors) and found not in offered:
+        if is_better and found not in offered:
             offered.add(found)
             yield idea, found
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from shapesym.dims import UNKNOWN, Dim, Symbol, eq, product, total
 from shapesym.dims.nodes import sort_key
+from shapesym.dims.parsing import known_condition
 from shapesym.dims.traversal import Substitution
 from shapesym.engine import Result
 from shapesym.errors import InputError, LimitError, ShapeError, suggestion
@@ -78,8 +79,9 @@ class Sizes:
         self._given = dict(_checked(symbols, key, size) for key, size in sizes.items())
         self._substitute = Substitution(dict(self._given.items()))
         self._facts = Facts()
-        for symbol, size in self._given.items():
-            self._facts.learn(eq(symbol, size))
+        self.equalities = [known_condition(eq(s, size)) for s, size in self._given.items()]
+        for equality in self.equalities:
+            self._facts.learn(equality)
         for statement in result.assumptions:
             self._check(statement, "assumed")
         for statement in result.requirements:
