@@ -81,11 +81,10 @@ class Analysis(Mapping[str, Value]):
 
     @cached_property
     def facts(self) -> Facts:
-        """The assumptions and requirements, for further questions about the values."""
-        facts = Facts()
-        for statement in (*self.assumptions, *self.requirements):
-            facts.learn(statement.condition)
-        return facts
+        """All that is known of the symbols, for further questions about the values."""
+        from shapesym.report.premises import facts_of
+
+        return facts_of(self.result)
 
     def shape_function(self, value_names: Iterable[str] | None = None) -> ShapeFunction:
         """Generated code for the shapes of some values, which by default are the outputs."""

@@ -91,9 +91,10 @@ def _statement(entry: dict[str, Any]) -> Statement:
 
 
 def _fresh_symbol(entry: dict[str, Any]) -> tuple[Symbol, Source]:
-    definition = dim(_formula(entry.get("definition")))
+    definition, low, high = (dim(_formula(entry.get(key))) for key in ("definition", "low", "high"))
     known = None if isinstance(definition, Unknown) else definition
-    return _symbol(_field(entry, "symbol", str)), Source(_field(entry, "origin", str), known)
+    source = Source(_field(entry, "origin", str), known, low, high)
+    return _symbol(_field(entry, "symbol", str)), source
 
 
 class _Reader:

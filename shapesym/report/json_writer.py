@@ -30,7 +30,13 @@ def to_json(result: Result) -> str:
         "requirements": _statements(result.requirements),
         "assumptions": _statements(result.assumptions),
         "fresh_symbols": [
-            {"symbol": str(symbol), "origin": source.origin, "definition": _dim(source.definition)}
+            {
+                "symbol": str(symbol),
+                "origin": source.origin,
+                "definition": _dim(source.definition),
+                "low": _dim(source.low),
+                "high": _dim(source.high),
+            }
             for symbol, source in result.fresh_symbols.items()
         ],
         "errors": list(map(writer.error, result.errors)),

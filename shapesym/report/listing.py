@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from shapesym.dims import Formula, Symbol, symbols_in
+from shapesym.dims import UNKNOWN, Formula, Symbol, symbols_in
 from shapesym.engine import Result
 from shapesym.errors import InputError
-from shapesym.facts import Statement
+from shapesym.facts import Source, Statement
 from shapesym.report import rows as select
 from shapesym.report.rows import Row
 from shapesym.report.sizing import Sizes, byte_count
@@ -49,8 +49,8 @@ def dump(
     shown = [formula for row in rows if row.value is not None for formula in formulas(row.value)]
     shown += conditions
     fresh = _fresh_symbols(result, shown)
-    definitions = (result.fresh_symbols[symbol].definition for symbol in fresh)
-    writer = STYLES[style]([*shown, *fresh, *(d for d in definitions if isinstance(d, Formula))])
+    described = [item for symbol in fresh for item in _description(result.fresh_symbols[symbol])]
+    writer = STYLES[style]([*shown, *fresh, *described])
     text = aligned(_value_lines(rows, writer, None if at is None else Sizes(result, at)), colour)
     for title, lines in _notes(result, writer, fresh).items():
         text += aligned(section(title, lines), colour, gap=4)
@@ -104,8 +104,14 @@ def _fresh_symbols(result: Result, shown: Iterable[Formula]) -> list[Symbol]:
     met = {symbol for formula in set(shown) for symbol in formula.symbols}
     for symbol, source in reversed(result.fresh_symbols.items()):
         if symbol in met:
-            met |= symbols_in(source.definition)
+            met.update(*map(symbols_in, _description(source)))
     return [symbol for symbol in result.fresh_symbols if symbol in met]
+
+
+def _description(source: Source) -> list[Formula]:
+    """The formulas that a listing shows of a fresh symbol: its definition, or else its bounds."""
+    items = [source.low, source.high] if source.definition is None else [source.definition]
+    return [item for item in items if isinstance(item, Formula)]
 
 
 def _notes(result: Result, writer: Style, fresh: Sequence[Symbol]) -> dict[str, list[Line]]:
@@ -114,8 +120,11 @@ def _notes(result: Result, writer: Style, fresh: Sequence[Symbol]) -> dict[str, 
 
     def source(symbol: Symbol) -> Line:
         found = result.fresh_symbols[symbol]
-        meaning = "" if found.definition is None else f" = {writer.formula(found.definition)}"
-        return note(writer.formula(symbol) + meaning, found.origin)
+        if found.definition is not None:
+            return note(" = ".join(map(writer.formula, (symbol, found.definition))), found.origin)
+        low = [] if found.low in (0, UNKNOWN) else [found.low]
+        high = [] if found.high is UNKNOWN else [found.high]
+        return note(" <= ".join(map(writer.formula, (*low, symbol, *high))), found.origin)
 
     def note(*cells: str) -> Line:
         return Line(1, cells, _NOTE_INKS)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -16,15 +17,20 @@ from shapesym.dims import (
     Unknown,
     any_of,
     ge,
+    le,
     maximum,
     symbols_in,
 )
+from shapesym.dims.nodes import sort_key
 from shapesym.dims.polynomial import terms_of
+from shapesym.dims.traversal import Substitution
 from shapesym.engine import GraphResult, Result
 from shapesym.engine.schedule import Scheduler
+from shapesym.errors import LimitError, ShapeError
 from shapesym.facts import Facts
 from shapesym.facts.prover import QUICK
 from shapesym.report.definitions import has_run
+from shapesym.report.premises import facts_of
 from shapesym.report.sizing import Sizes, byte_count
 from shapesym.report.tables import Line, aligned, counted, section
 from shapesym.report.terminal import Ink
@@ -88,18 +94,28 @@ def peak_memory(result: Result, at: Mapping[Any, int] | None = None) -> Memory:
     sizes = None if at is None else Sizes(result, at)
     if sizes is not None and result.top.regions:
         result = reanalysed(result, sizes.equalities) or result  # which tells the branches taken
-    facts = Facts()
+    facts = facts_of(result)
     facts.effort = QUICK
-    for statement in (*result.assumptions, *result.requirements):
-        facts.learn(statement.condition)
     liveness = _Liveness(sizes)
-    first: dict[Known, Peak] = {}
-    for peak in liveness.totals(result.top, "", set(), 0):
-        first.setdefault(peak.bytes, peak)
-    winners = _contenders(facts, first)
-    used = frozenset().union(*map(symbols_in, winners))
+    peaks = _contenders(facts, liveness.totals(result.top, "", set(), 0))
+    if any(peak.region for peak in peaks):
+        peaks = _contenders(facts, [_in_last_round(facts, result, peak) for peak in peaks])
+    used = frozenset().union(*(symbols_in(peak.bytes) for peak in peaks))
     fresh = {s: source.origin for s, source in result.fresh_symbols.items() if s in used}
-    return Memory(tuple(first[size] for size in winners), tuple(liveness.uncounted), fresh)
+    return Memory(tuple(peaks), tuple(liveness.uncounted), fresh)
+
+
+def _in_last_round(facts: Facts, result: Result, peak: Peak) -> Peak:
+    """A peak in a region, with each fresh size at its upper bound if that gives the most."""
+    size = peak.bytes
+    for symbol in sorted(symbols_in(size), key=sort_key) if peak.region else ():
+        source = result.fresh_symbols.get(symbol)
+        if source is not None and not isinstance(source.high, Unknown):
+            with suppress(ArithmeticError, LimitError, ShapeError):
+                most = Substitution({symbol: source.high})(size)
+                with facts.scope(le(symbol, source.high)):
+                    size = most if facts.proves(ge(most, size)) else size
+    return peak._replace(bytes=size)
 
 
 class _Liveness:
@@ -152,8 +168,11 @@ class _Liveness:
         return all(symbol.is_size for symbol in free_symbols(value))
 
 
-def _contenders(facts: Facts, sizes: Iterable[Known]) -> list[Known]:
-    """The sizes, without those that are proved never to exceed all the others."""
+def _contenders(facts: Facts, peaks: Iterable[Peak]) -> list[Peak]:
+    """The peaks, without those that are proved never to exceed all the others."""
+    first: dict[Known, Peak] = {}
+    for peak in peaks:
+        first.setdefault(peak.bytes, peak)
     is_non_negative = cache(lambda monomial: facts.proves(ge(monomial, 0)))
     coefficients = cache(_coefficients)
 
@@ -167,7 +186,7 @@ def _contenders(facts: Facts, sizes: Iterable[Known]) -> list[Known]:
         )
 
     kept: list[Known] = []
-    for size in sizes:
+    for size in first:
         rivals = kept[-_MAX_RIVALS:]
         if not any(covers(rival, size) for rival in rivals):
             kept[-_MAX_RIVALS:] = [*(rival for rival in rivals if not covers(size, rival)), size]
@@ -175,7 +194,7 @@ def _contenders(facts: Facts, sizes: Iterable[Known]) -> list[Known]:
         claims = [ge(rival, size) for rival in kept[-_MAX_RIVALS:] if rival != size]
         if any(map(facts.proves, claims)) or facts.proves(any_of(*claims)):
             kept.remove(size)
-    return kept
+    return [first[size] for size in kept]
 
 
 def _coefficients(size: Known) -> dict[Expr | int, int]:
