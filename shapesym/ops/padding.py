@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import product
 
-from shapesym.dims import UNKNOWN, Dim, any_of, ge, le, lt, maximum, minimum
+from shapesym.dims import UNKNOWN, Dim, any_of, eq, ge, le, lt, maximum, minimum
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.movement import constant_shape, is_small
 from shapesym.ops.operands import Vector, axis_indices, constants, integers, sizes
-from shapesym.values import Element, Tensor
+from shapesym.values import Element, Shape, Tensor
 
 _MODES = ("constant", "edge", "reflect", "wrap")
 
@@ -44,20 +44,22 @@ def pad(
     offsets: list[Dim] = [0] * len(shape)
     for axis, head, tail in zip(chosen, heads, tails, strict=True):
         if head != 0 or tail != 0:
-            result[axis], offsets[axis] = _padded(facts, shape[axis], head, tail, mode), head
+            result[axis], offsets[axis] = _padded(facts, shape, axis, head, tail, mode), head
     if x.data is None or mode != "constant" or not is_small(tuple(result)):
         return Tensor(result, x.dtype)
     return Tensor(result, x.dtype, _filled(x, constant_shape(tuple(result)), offsets, fill))
 
 
-def _padded(facts: Facts, size: Dim, head: Dim, tail: Dim, mode: str) -> Dim:
+def _padded(facts: Facts, shape: Shape, axis: int, head: Dim, tail: Dim, mode: str) -> Dim:
+    size = shape[axis]
     result = size + head + tail
     facts.require(ge(result, 0), "cropping leaves an axis of {}", result)
     if mode != "constant":
         kept, most = size + minimum(head, 0) + minimum(tail, 0), maximum(head, tail)
         fits = lt(most, kept) if mode == "reflect" else ge(kept, 1)
         reason = f"an axis of {{}} is too short to pad by {{}} in the mode {mode!r}"
-        facts.require(any_of(le(most, 0), fits), reason, kept, most)
+        nothing_to_copy = [eq(other, 0) for index, other in enumerate(shape) if index != axis]
+        facts.require(any_of(fits, le(most, 0), *nothing_to_copy), reason, kept, most)
     return result
 
 

@@ -7,7 +7,20 @@ from __future__ import annotations
 
 import itertools
 
-from shapesym.dims import FALSE, TRUE, UNKNOWN, Dim, Truth, maximum, minimum, product, select, total
+from shapesym.dims import (
+    FALSE,
+    TRUE,
+    UNKNOWN,
+    Dim,
+    Truth,
+    all_of,
+    lt,
+    maximum,
+    minimum,
+    product,
+    select,
+    total,
+)
 from shapesym.facts import Facts
 from shapesym.ops import scalars
 from shapesym.ops.indexing import gather
@@ -62,7 +75,7 @@ def _flat(x: Tensor) -> Tensor:
 
 
 def compress(facts: Facts, x: Tensor, mask: Tensor, axis: int | None = None) -> Tensor:
-    """The slices along an axis, or the flat elements, where a mask is true; it may be shorter."""
+    """The slices along an axis, or the flat elements, where a mask of any length is true."""
     (length,) = ranked(mask, 1, "the condition")
     if axis is None:
         x, axis = _flat(x), 0
@@ -70,13 +83,13 @@ def compress(facts: Facts, x: Tensor, mask: Tensor, axis: int | None = None) -> 
         return Tensor(None, x.dtype)
     axis = axis_index(axis, len(x.shape))
     size, truths = x.shape[axis], _truths(facts, mask)
-    if truths is not None and isinstance(size, int):
-        truths = truths[:size]
+    if truths is not None:
+        truths = [facts.simplify(all_of(test, lt(i, size))) for i, test in enumerate(truths)]
     if truths is not None and _is_decided(truths):
         indices = [index for index, test in enumerate(truths) if test is TRUE]
         return gather(facts, x, Tensor([len(indices)], "int64", indices), axis)
     limits = [limit for limit in (size, length) if limit is not UNKNOWN] or [UNKNOWN]
-    count = _count(facts, truths if isinstance(size, int) else None, minimum(*limits))
+    count = _count(facts, truths, minimum(*limits))
     return Tensor(with_size(x.shape, axis, count), x.dtype)
 
 

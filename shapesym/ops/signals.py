@@ -6,7 +6,7 @@ from shapesym.dims import UNKNOWN, Dim, ge, le
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.operands import Vector, axis_index, ranked, scalar, with_size
-from shapesym.ops.windows import windows
+from shapesym.ops.windows import Window
 from shapesym.values import Tensor
 
 
@@ -67,5 +67,7 @@ def stft(
         frame = facts.require_equal(frame, size, "a frame has {} samples, but the window {}")
     elif length is None:
         frame = samples
-    frames = windows(facts, (frame,), scalar(step))[0].count(facts, samples)
+    hop = scalar(step)
+    facts.require(ge(frame, 0) & ge(hop, 1), "frames of {} cannot be {} apart", frame, hop)
+    frames = Window(frame, hop).count(facts, samples)
     return Tensor((batch, frames, frame // 2 + 1 if one_sided else frame, 2), x.dtype)
