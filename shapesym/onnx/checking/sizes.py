@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from random import Random
 
-from shapesym.dims import Condition, Expr, Symbol, Truth, eq, ge, le
+from shapesym.dims import Condition, Expr, Symbol, Truth, eq, ge, ne
 from shapesym.dims.nodes import sort_key
 from shapesym.engine import Result
 from shapesym.errors import InputError, suggestion
@@ -79,16 +79,24 @@ class SizeChooser:
             chosen = [ge(symbol, min(size, 1)) for symbol, size in wanted.items()]
             if self._solve(chosen) is None:
                 chosen = []
+            taken: list[int] = []
             for symbol, size in wanted.items():
-                for wish in (eq(symbol, size), ge(symbol, size), le(symbol, size), ge(symbol, 1)):
-                    if (closer := self._solve([*chosen, wish])) is not None:
-                        found = closer
-                        chosen.append(eq(symbol, closer.get(symbol.name, 0)))
-                        break
+                answers = (self._solve([*chosen, *wish]) for wish in _wishes(symbol, size, taken))
+                found = next(filter(None, answers), found)
+                taken.append(found.get(symbol.name, 0))
+                chosen.append(eq(symbol, taken[-1]))
         return None if found is None else {s.name: found.get(s.name, 0) for s in self._symbols}
 
     def _solve(self, wishes: Sequence[Truth]) -> Sizes | None:
         return find_sizes((*self._conditions, *_known(wishes)), _EFFORT)
+
+
+def _wishes(symbol: Symbol, size: int, taken: list[int]) -> Iterator[list[Truth]]:
+    """What to ask of a size, best first. Equal sizes would hide one being taken for the other."""
+    yield [eq(symbol, size)]
+    if size > 1:
+        yield [ge(symbol, size), *(ne(symbol, other) for other in taken[-len(_STEPS) :])]
+    yield [ge(symbol, size)]
 
 
 def _conditions(result: Result) -> Iterator[Truth]:

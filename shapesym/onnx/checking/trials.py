@@ -39,14 +39,18 @@ def check(
 ) -> Iterator[Trial]:
     """Run a model at up to `runs` choices of sizes, of which `at` fixes some.
 
-    Raises Refusal if onnxruntime does not load the model.
+    As many more are tried in place of those that are refused. Raises Refusal if onnxruntime
+    does not load the model.
     """
     result = analysis.result
     chooser = SizeChooser(result, at or {})
     folder = None if source is None else ModelFolder(source)
     with closing(Runtime(model, result.top.values, folder)) as runtime:
-        for sizes in islice(chooser.choices(), runs):
-            yield _trial(runtime, result, sizes)
+        left = runs
+        for sizes in islice(chooser.choices(), 2 * runs):
+            yield (trial := _trial(runtime, result, sizes))
+            if not (left := left - (trial.refusal is None)):
+                return
 
 
 def _trial(runtime: Runtime, result: Result, sizes: Sizes) -> Trial:
