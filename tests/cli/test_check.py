@@ -47,7 +47,11 @@ def test_a_right_analysis_passes_with_a_line_for_each_size(check):
 @pytest.mark.parametrize(
     ("op", "result", "finding"),
     [
-        ("Transpose", "x", "Transpose t: 't' is inferred as float32[n, m], but ran as float32[3, 2]"),
+        (
+            "Transpose",
+            "x",
+            "Transpose t: 't' is inferred as float32[n, m], but ran as float32[3, 2]",
+        ),
         ("Transpose", "Tensor(['m', 'min(n, 6)'], 'float32')", "axis 1 is 7, not 6"),
         ("Transpose", "Tensor([facts.fresh()] * 2, 'float32')", "axis 1 is 2, not 3"),
         ("Relu", "Tensor(x.shape, 'float64')", "the dtype differs"),
@@ -75,7 +79,9 @@ def test_sizes_meet_the_conditions_and_still_differ(check):
 
 
 def test_a_cache_is_tried_empty_and_sizes_can_be_fixed(check):
-    graph = "(float[past] k, float[seq] x) => (all, y) { all = Concat <axis = 0> (k, x) y = Neg (x) }"
+    graph = (
+        "(float[past] k, float[seq] x) => (all, y) { all = Concat <axis = 0> (k, x) y = Neg (x) }"
+    )
     tried = sizes_in(check(graph, "--at", "seq=4")[1])
     assert {sizes["seq"] for sizes in tried} == {4}
     assert 0 in {sizes["past"] for sizes in tried}
@@ -106,10 +112,11 @@ def test_every_kind_of_value_is_compared(check, graph):
     assert f": {len(parse(graph).graph.node)} value" in out
 
 
-@pytest.mark.parametrize("missing", [[], ["w"], ["w", "to"]])
+@pytest.mark.parametrize("missing", [[], ["w"], ["w", "v"]])
 def test_only_missing_weights_are_made_up(check, tmp_path, missing):
-    model = parse("(float[n, 40] x) => (y) { t = Add (x, w) y = Expand (t, to) }")
-    for name, array in (("w", np.ones(40, "f")), ("to", np.array([5, 1, 1]))):
+    model = parse("(float[n, 400] x) => (y) { t = Sum (x, w, v) y = Expand (t, to) }")
+    weight = np.ones(400, "f")
+    for name, array in (("w", weight), ("v", weight), ("to", np.array([5, 1, 1]))):
         model.graph.initializer.append(numpy_helper.from_array(array, name))
     options = {"all_tensors_to_one_file": False, "size_threshold": 0}
     onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, **options)
@@ -117,14 +124,15 @@ def test_only_missing_weights_are_made_up(check, tmp_path, missing):
         (tmp_path / name).unlink()
     status, out, err = check(model)
     assert (f"made up the missing weights ({len(missing)})" in err) == bool(missing)
-    assert "wrong" not in out
-    assert status == 0 or "to" in missing
+    assert status == 0 and out.endswith("no difference in 6 runs\n")
 
 
 def test_a_refusal_is_not_a_wrong_shape(check):
     status, out, _ = check(parse("(float[n] x) => (y) { y = my.Op (x) }", domains={"my": 1}))
     assert status == 3 and "onnxruntime does not load the model" in out
-    graph = "(float[2] x) => (y) <int64 k = {5}> { i = ArgMax (x) j = Add (i, k) y = Gather (x, j) }"
+    graph = (
+        "(float[2] x) => (y) <int64 k = {5}> { i = ArgMax (x) j = Add (i, k) y = Gather (x, j) }"
+    )
     status, out, _ = check(graph, wrong=("Gather", "Tensor([1], 'float32')"))
     assert status == 3 and out.startswith("refused  fixed sizes: ") and "out of data bounds" in out
 

@@ -40,8 +40,10 @@ def change(path, **entries):
 
 
 def assert_runs(path):
-    onnx.checker.check_model(onnx.load(path))
-    (y,) = onnxruntime.InferenceSession(path).run(None, {"x": np.zeros((1, 40), "f")})
+    onnx.checker.check_model(model := onnx.load(path))
+    (y,) = onnxruntime.InferenceSession(model.SerializeToString()).run(
+        None, {"x": np.zeros((1, 40), "f")}
+    )
     assert y.tolist() == np.arange(40).reshape(5, 8).tolist()
 
 
@@ -77,7 +79,9 @@ def test_data_that_does_not_fit_is_an_error_at_its_node(path, entries, cause):
     assert str(error).startswith("Constant target") and cause in str(error)
 
 
-@pytest.mark.parametrize("location", ["../b/w.bin", "..\\b\\w.bin", "{b}/w.bin", "link", "dir/w.bin"])
+@pytest.mark.parametrize(
+    "location", ["../b/w.bin", "..\\b\\w.bin", "{b}/w.bin", "link", "dir/w.bin"]
+)
 def test_a_location_outside_the_folder_is_refused(path, tmp_path, location):
     (path.parent / "data" / "w.bin").rename(tmp_path / "b" / "w.bin")
     (path.parent / "link").symlink_to(tmp_path / "b" / "w.bin")

@@ -31,7 +31,9 @@ def test_it_is_a_constant_when_frozen_and_before_ir_version_4():
 
 @pytest.mark.parametrize("op", ["Relu", "NonZero"])
 def test_freezing_is_not_suggested_where_it_would_not_help(op):
-    model = parse(f"(float[n, 2] x, float[2] w = {{1, 2}}) => (y) {{ t = Add (x, w) y = {op} (t) }}")
+    model = parse(
+        f"(float[n, 2] x, float[2] w = {{1, 2}}) => (y) {{ t = Add (x, w) y = {op} (t) }}"
+    )
     assert not analyze(model).warnings
 
 
@@ -49,13 +51,17 @@ def test_a_stale_shape_is_ignored_with_a_warning(declared):
     assert warning.startswith("the file declares 'y' as") and "float32[2*n, m]" in warning
 
 
-@pytest.mark.parametrize("declared", ["float[]", "float[-1, ?]", "float[rows, m]", 'float["n+n", m]'])
+@pytest.mark.parametrize(
+    "declared", ["float[]", "float[-1, ?]", "float[rows, m]", 'float["n+n", m]']
+)
 def test_a_vaguer_shape_is_no_clash(declared):
     assert not declaring(declared).warnings
 
 
 def test_a_shape_that_the_requirements_make_right_is_no_clash():
-    model = parse("(float[n, a] x, float[b, k] w) => (float[n, b] y) { y = Concat <axis = 0> (x, x) }")
+    model = parse(
+        "(float[n, a] x, float[b, k] w) => (float[n, b] y) { y = Concat <axis = 0> (x, x) }"
+    )
     assert analyze(model).warnings
     assert not analyze(model, assume=["a == b", "n == 0"]).warnings
 
@@ -68,7 +74,9 @@ def test_an_operator_without_a_rule_is_taken_on_trust():
     assert analysis.result.trusted == ["t"]
 
 
-@pytest.mark.parametrize(("given", "known"), [("k,4", [4]), ("n,c", []), ("n,4", [dim("n + 1"), 4])])
+@pytest.mark.parametrize(
+    ("given", "known"), [("k,4", [4]), ("n,c", []), ("n,4", [dim("n + 1"), 4])]
+)
 def test_trust_ends_where_an_input_is_reshaped(given, known):
     analysis = analyze(parse(CUSTOM, domains={"my": 1}), inputs={"x": given})
     assert [s for s in analysis["y"].shape if s not in analysis.result.fresh_symbols] == known

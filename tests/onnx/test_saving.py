@@ -13,6 +13,7 @@ GRAPH = """(float[n, "a b", ?] x) => (y) <float c = {0.1}> {
 }"""
 
 
+@pytest.mark.filterwarnings("ignore:The onnxtxt format is experimental")
 @pytest.mark.parametrize("name", ["m.onnx", "m.onnxtxt"])
 def test_onnx_loads_what_was_saved(tmp_path, name):
     model = infer_shapes(parse(GRAPH), assume=["n <= 4", "n >= 2"])
@@ -26,7 +27,9 @@ def test_raw_weights_can_be_saved_as_text(tmp_path):
     model = parse(GRAPH)
     model.graph.initializer[0].CopyFrom(numpy_helper.from_array(np.float32(1 / 3), "c"))
     save(model, tmp_path / "m.onnxtxt")
-    assert numpy_helper.to_array(load(tmp_path / "m.onnxtxt").graph.initializer[0]) == np.float32(1 / 3)
+    assert numpy_helper.to_array(load(tmp_path / "m.onnxtxt").graph.initializer[0]) == np.float32(
+        1 / 3
+    )
 
 
 def test_text_that_would_lose_something_is_refused(tmp_path):

@@ -27,7 +27,9 @@ def test_small_constants_have_the_numbers_that_onnx_reads(name, raw):
     code = TensorProto.DataType.Value(name)
     numbers = np.array([0, 100.3, 7 if name.startswith("U") else -2.5])
     array = numbers.astype(helper.tensor_dtype_to_np_dtype(code))
-    tensor = numpy_helper.from_array(array, "c") if raw else helper.make_tensor("c", code, [3], array)
+    tensor = (
+        numpy_helper.from_array(array, "c") if raw else helper.make_tensor("c", code, [3], array)
+    )
     value = analyze(with_constant(tensor))["c"]
     assert value.dtype == array.dtype.name
     assert value.data == tuple(Fraction(float(n)) for n in numpy_helper.to_array(tensor))
@@ -63,7 +65,10 @@ def test_a_corrupt_tensor_is_named_and_hides_nothing_else(fields, cause):
     tensor = TensorProto(name="c", data_type=TensorProto.INT64, **fields)
     in_node = parse(RESHAPE)
     in_node.graph.node.insert(0, helper.make_node("Constant", [], ["c"], value=tensor))
-    for model, place in ((with_constant(tensor, RESHAPE), "initializer 'c'"), (in_node, "Constant c")):
+    for model, place in (
+        (with_constant(tensor, RESHAPE), "initializer 'c'"),
+        (in_node, "Constant c"),
+    ):
         analysis = analyze(model)
         (error,) = analysis.errors
         assert place in str(error) and cause in str(error)

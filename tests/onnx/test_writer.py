@@ -150,7 +150,11 @@ def test_nothing_but_shapes_and_own_metadata_changes():
         info.type.tensor_type.shape.dim[0].denotation = "DATA_BATCH"
     model.graph.value_info[0].doc_string = "kept"
     annotated = infer_shapes(model)
-    assert metadata(annotated) == {"author": "someone", "shapesym.requires": "", "shapesym.assumes": ""}
+    assert metadata(annotated) == {
+        "author": "someone",
+        "shapesym.requires": "",
+        "shapesym.assumes": "",
+    }
     assert dims(annotated.graph, "t") == ["n", 2]
     for each in (model, annotated):
         each.ClearField("metadata_props")

@@ -53,14 +53,19 @@ def _element(hint: Sequence[Dim], dtype: str | None, index: int) -> Tensor:
     return Tensor([sizes.get(axis, size) for axis, size in enumerate(hint)], dtype)
 
 
+def byte_count(tensor: TensorProto) -> int:
+    """The length of a tensor's raw data. Every dtype but bool has its width in its name."""
+    width = re.search(r"\d+", DTYPE_NAMES.get(tensor.data_type, ""))
+    return (max(prod(tensor.dims), 0) * (int(width[0]) if width else 8) + 7) // 8
+
+
 def make_weight(tensor: TensorProto) -> Iterator[bytes]:
     """Data for a tensor, in blocks. Floats are small and positive, since some are variances."""
     dtype, count = DTYPE_NAMES.get(tensor.data_type, ""), prod(tensor.dims)
-    bits = int(found[0]) if (found := re.search(r"\d+", dtype)) else 8
-    block = bytes(min(count, _BLOCK) * bits)
+    block = bytes(_BLOCK)
     if dtype in _FLOATS:
         largest = 1 / max([8, *tensor.dims, prod(tensor.dims[1:])])
         drawn = np.random.default_rng(count).uniform(0, largest, min(count, _BLOCK))
         block = drawn.astype(helper.tensor_dtype_to_np_dtype(tensor.data_type)).tobytes()
-    for left in range((count * bits + 7) // 8, 0, -len(block) or -1):
+    for left in range(byte_count(tensor), 0, -len(block) or -1):
         yield block[:left]

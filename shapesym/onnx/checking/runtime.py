@@ -15,7 +15,7 @@ import numpy as np
 import onnxruntime
 from onnx import GraphProto, ModelProto, TensorProto, helper
 
-from shapesym.onnx.checking.feeds import make_weight
+from shapesym.onnx.checking.feeds import byte_count, make_weight
 from shapesym.onnx.external import ModelFolder, has_data, location_of
 from shapesym.onnx.stored import stored_tensors
 from shapesym.onnx.types import tensor_type_in
@@ -23,6 +23,7 @@ from shapesym.values import Tensor, Value
 
 _SAFE_IR_VERSION = 10  # onnx is often ahead of onnxruntime, which refuses by the number alone
 _NOT_IN_NUMPY = re.compile(r"bfloat16|float[468]|int[24]\b")
+_MAX_INLINED_BYTES = 1024
 _SHAPE_SUFFIX = "/shapesym_shape"
 _NOISE = re.compile(
     r"^\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(cc|h):\d+ .*?\)( const)? (?=[A-Z\[])"
@@ -112,7 +113,7 @@ def _gather_weights(
     """One folder with all the external data, and how many tensors in it are made up."""
     by_location: dict[str, list[TensorProto]] = {}
     for tensor in stored_tensors(model):
-        if tensor.data_location == TensorProto.EXTERNAL:
+        if tensor.data_location == TensorProto.EXTERNAL and not _inline(tensor, folder):
             by_location.setdefault(location_of(tensor), []).append(tensor)
     files = {name: folder.file(name) for name in by_location} if folder else {}
     files = {name: path for name, path in files.items() if has_data(path)}
@@ -127,6 +128,16 @@ def _gather_weights(
         else:
             _make_up(tensors, path)
     return scratch, sum(len(found) for name, found in by_location.items() if name not in files)
+
+
+def _inline(tensor: TensorProto, folder: ModelFolder | None) -> bool:
+    """Move a small tensor into the model, since onnxruntime reads no shape from external data."""
+    size = byte_count(tensor)
+    content = folder.read(tensor, size) if folder and size <= _MAX_INLINED_BYTES else None
+    if content is not None:
+        tensor.raw_data, tensor.data_location = content, TensorProto.DEFAULT
+        del tensor.external_data[:]
+    return content is not None
 
 
 def _make_up(tensors: list[TensorProto], path: Path) -> None:
