@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from shapesym.dims import UNKNOWN, Expr, Truth, maximum, minimum
+from shapesym.dims.nodes import Zero
 from shapesym.dims.traversal import is_total
 from shapesym.engine.scopes import Scope, truth_of
 from shapesym.engine.walk import Region
@@ -65,7 +66,10 @@ class _Branch:
         """Whether the other branch's dim is right for this one too."""
         if isinstance(other, Expr) and not is_total(other):
             return False
-        with self._facts.scope(self.test, *self.scope.requirements):
+        equalities = [needed for needed in self.scope.requirements if type(needed) is Zero]
+        with self._facts.scope():
+            for fact in (self.test, *equalities):
+                self._facts.learn(fact)
             return self._facts.equal(own, other)
 
 

@@ -49,7 +49,7 @@ class Outcome(NamedTuple):
 
     trips: Dim
     carried: list[Value]
-    yielded: list[Value]  # true of every trip, if there is one
+    yielded: list[Value]  # on the first trip, if there is one
 
 
 Step: TypeAlias = Callable[[Symbol, Sequence[Value]], Trip]
@@ -139,7 +139,7 @@ class _Loop:
         if isinstance(count, int) and count <= MAX_REPLAYED_TRIPS and run.inputs != self._guess:
             replayed = self._replay(run, count)
             carried = [completed(facts, *pair) for pair in zip(carried, replayed, strict=True)]
-        yielded = [run.scope.value_outside(value, {trip: UNKNOWN}) for value in run.made.yielded]
+        yielded = [run.scope.value_outside(value, {trip: 0}) for value in run.made.yielded]
         return Outcome(count, carried, yielded)
 
     def _solve(self) -> _Run:
@@ -170,7 +170,7 @@ class _Loop:
             return []
         finally:
             self._body.discard()
-        return [scope.value_outside(value, {self._trip: UNKNOWN}) for value in made.yielded]
+        return [scope.value_outside(value, {self._trip: 0}) for value in made.yielded]
 
     def _replay(self, run: _Run, count: int) -> list[Value]:
         """The carried values after a few trips, from the body's formulas alone."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Symbol, Truth, Unknown, eq, select
+from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Symbol, Truth, Unknown, eq, ge, select
 from shapesym.dims.traversal import is_total
 from shapesym.engine.scopes import Scope, replaced
 from shapesym.facts import Facts
@@ -37,13 +37,14 @@ def revised(
         if not isinstance(old, (int, Expr)) or not isinstance(new, (int, Expr)):
             same = new in (old, map_element(old, facts.simplify))
             return old if same else UNKNOWN
-        if facts.equal(replaced(old, {trip: trip + 1}), new):
+        if _always_equal(facts, trip, replaced(old, {trip: trip + 1}), new):
             return old
         start, second = replaced(old, {trip: 0}), scope.outside(new, {trip: 0})
-        if is_first:
-            better = start + (second - start) * trip
-        elif facts.equal(second, scope.outside(new, {trip: 1})):
-            better = select(eq(trip, 0), start, second) if _is_linear(old, trip) else UNKNOWN
+        step = second - start
+        if is_first and (slot is Slot.ELEMENT or _has_one_sign(facts, step)):
+            better = start + step * trip
+        elif is_first or (_is_linear(old, trip) and second == scope.outside(new, {trip: 1})):
+            better = select(eq(trip, 0), start, second)
         else:
             better = UNKNOWN
         return UNKNOWN if better == old else better
@@ -103,6 +104,18 @@ def step_of(item: Dim, symbol: Symbol) -> Dim:
     """How much a dim grows with each unit of a symbol; `UNKNOWN` if that is not fixed."""
     step = replaced(item, {symbol: symbol + 1}) - item
     return UNKNOWN if _mentions(step, symbol) else step
+
+
+def _always_equal(facts: Facts, trip: Symbol, a: Dim, b: Dim) -> bool:
+    """Whether two dims are equal on every trip. Taking the first apart spares the prover."""
+    first = replaced(a, {trip: 0}) == replaced(b, {trip: 0})
+    return (
+        first and replaced(a, {trip: trip + 1}) == replaced(b, {trip: trip + 1})
+    ) or facts.equal(a, b)
+
+
+def _has_one_sign(facts: Facts, step: Dim) -> bool:
+    return facts.proves(ge(step, 0)) or facts.proves(ge(0, step))
 
 
 def _is_linear(item: Dim, trip: Symbol) -> bool:

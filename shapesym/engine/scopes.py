@@ -7,12 +7,28 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from shapesym.dims import UNKNOWN, Condition, Dim, Expr, Formula, Symbol, Truth, Unknown, any_of, ne
+from shapesym.dims import (
+    TRUE,
+    UNKNOWN,
+    Condition,
+    Dim,
+    Expr,
+    Formula,
+    Symbol,
+    Truth,
+    Unknown,
+    any_of,
+    ne,
+)
+from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import Substitution
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.values import Tensor, Value
 from shapesym.values.passes import MapFormulas
+
+# Operators. A longer one is left out: every later question would have to split on it.
+MAX_CONDITIONAL_REQUIREMENT = 6
 
 
 class Scope:
@@ -70,7 +86,8 @@ class Scope:
     def hand_out(self, ran: Truth, known: Mapping[Symbol, Dim] = {}) -> None:
         """Require outside what the region needs, wherever it is known to have run."""
         for needed in () if isinstance(ran, Unknown) else self.requirements:
-            self._facts.require(any_of(~ran, self.outside(needed, known)))
+            if ran is TRUE or operator_count(needed) <= MAX_CONDITIONAL_REQUIREMENT:
+                self._facts.require(any_of(~ran, self.outside(needed, known)))
 
 
 def replaced(item: Any, replacements: Mapping[Symbol, Dim]) -> Any:

@@ -19,6 +19,7 @@ from shapesym.ops.arrays import (
     array_write,
 )
 from shapesym.ops.creation import arange, element_count, full, shape_of
+from shapesym.ops.generating import generate_shape
 from shapesym.ops.indexing import gather, gather_elements, gather_nd, scatter_elements, scatter_nd
 from shapesym.ops.joining import concat, stack
 from shapesym.ops.layout import expand, flatten, squeeze, tile, transpose, unsqueeze
@@ -58,9 +59,10 @@ __all__ = [
     "array_pop", "array_read", "array_scatter", "array_size", "array_slice", "array_split",
     "array_stack", "array_unstack", "array_write", "cast", "concat", "divide", "element_count",
     "elementwise", "equal", "expand", "flatten", "floor_divide", "full", "gather",
-    "gather_elements", "gather_nd", "greater", "greater_equal", "identity", "is_present", "less",
-    "less_equal", "like", "logical_and", "logical_not", "logical_or", "maximum", "minimum",
-    "multiply", "negative", "not_equal", "remainder", "reshape", "scatter_elements", "scatter_nd",
-    "shape_of", "split", "split_by_sizes", "split_into_chunks", "squeeze", "stack", "strided_slice",
-    "subtract", "tile", "transpose", "unsqueeze", "unwrap", "where",
+    "gather_elements", "gather_nd", "generate_shape", "greater", "greater_equal", "identity",
+    "is_present", "less", "less_equal", "like", "logical_and", "logical_not", "logical_or",
+    "maximum", "minimum", "multiply", "negative", "not_equal", "remainder", "reshape",
+    "scatter_elements", "scatter_nd", "shape_of", "split", "split_by_sizes", "split_into_chunks",
+    "squeeze", "stack", "strided_slice", "subtract", "tile", "transpose", "unsqueeze", "unwrap",
+    "where",
 ]  # fmt: skip
