@@ -18,26 +18,29 @@ class Solution(NamedTuple):
     divisor: Known
 
 
-def solve(zeros: Sequence[Known], known: set[Symbol]) -> Iterator[Solution]:
+def solve(zeros: Sequence[Known], known: set[Symbol], *, surely: bool) -> Iterator[Solution]:
     """Each symbol that linear equations settle, in terms of those known before it.
 
-    It is added to `known`. Whether the equations then hold is for the caller to check.
+    It is added to `known`. Whether the equations then hold is for the caller to check. With
+    `surely`, every divisor is a constant.
     """
-    yield from _one_by_one(zeros, known)
+    yield from _one_by_one(zeros, known, surely)
     open_zeros = [zero for zero in zeros if not symbols_in(zero) <= known]
     for index, pivot in enumerate(open_zeros):
         for symbol in sorted(symbols_in(pivot) - known, key=sort_key):
             if isinstance(scale := _coefficient(pivot, symbol), int):
                 others = [(zero, _coefficient(zero, symbol)) for zero in open_zeros[index + 1 :]]
                 without = [zero * scale - pivot * own for zero, own in others if own is not None]
-                yield from solve(without, known)
-                yield from _one_by_one(open_zeros, known)
+                yield from solve(without, known, surely=surely)
+                yield from _one_by_one(open_zeros, known, surely)
                 return
 
 
-def _one_by_one(zeros: Sequence[Known], known: set[Symbol]) -> Iterator[Solution]:
+def _one_by_one(zeros: Sequence[Known], known: set[Symbol], surely: bool) -> Iterator[Solution]:
     while options := list(_isolated(zeros, known)):
         best = min(options, key=lambda option: not isinstance(option.divisor, int))
+        if surely and not isinstance(best.divisor, int):
+            return
         known.add(best.symbol)
         yield best
 

@@ -1,0 +1,54 @@
+"""Compute each of a model's shapes once, and optionally fix its input sizes.
+
+The result is standard ONNX at the model's own opset. It gives the same results wherever the
+model runs and the printed assumptions hold.
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from shapesym.cli.console import Console, Status
+from shapesym.cli.hosts import require_onnx
+from shapesym.cli.options import add_model_arguments, model_options, sizes
+
+EXAMPLES = """\
+shapesym fuse model.onnx -o fused.onnx
+shapesym fuse model.onnx --at batch=1,height=256,width=256 -o static.onnx
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_model_arguments(parser)
+    parser.add_argument(
+        "--at",
+        type=sizes,
+        default={},
+        metavar="SIZES",
+        help="fix sizes, as in height=256,width=256",
+    )
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="the file to write")
+
+
+def run(arguments: Namespace, console: Console) -> Status:
+    require_onnx(arguments.model)
+    from shapesym.onnx import save
+    from shapesym.onnx.fusing import fusion
+
+    options: Any = model_options(arguments)
+    fused = fusion(arguments.model, arguments.at, options)
+    save(fused.model, arguments.output, source=arguments.model)
+    for warning in fused.warnings:
+        console.warn(warning)
+    console.out.line(f"nodes: {fused.nodes_before} -> {fused.nodes_after}")
+    _section(console, "assumes", [*map(str, fused.assumptions)])
+    if arguments.at or arguments.input:
+        _section(console, "stays dynamic", [*fused.dynamic])
+    return Status.OK
+
+
+def _section(console: Console, title: str, lines: list[str]) -> None:
+    console.out.line(f"{title}:" if lines else f"{title}: nothing")
+    for line in lines:
+        console.out.line(f"  {line}")

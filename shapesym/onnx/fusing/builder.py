@@ -1,0 +1,80 @@
+"""Adding nodes to a model: each distinct one once, in the outermost graph that has its operands."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from onnx import ModelProto, NodeProto
+from onnx.helper import make_node, make_tensor
+
+from shapesym.onnx.dtypes import DTYPE_CODES
+from shapesym.onnx.fusing.graphs import Names
+
+# The first opset in which each operator takes int64 or bool, and runtimes have it.
+_SINCE = {
+    **dict.fromkeys(("Constant", "Shape", "Gather", "Identity", "Not"), 1),
+    **{"Concat": 4, "Reshape": 5, "Cast": 6, "Less": 9, "Where": 9, "Mod": 10},
+    **dict.fromkeys(("Add", "Sub", "Mul", "Div", "Equal", "And", "Or"), 7),
+    **dict.fromkeys(("Min", "Max", "GreaterOrEqual"), 12),
+}
+
+
+class Inexpressible(Exception):
+    """A formula cannot be computed safely with the operators of the model's opset."""
+
+
+class Ref(NamedTuple):
+    name: str
+    depth: int  # of the graph that defines it
+
+
+@dataclass(slots=True)
+class Scope:
+    """The new list of nodes of one graph."""
+
+    nodes: list[NodeProto] = field(default_factory=list)
+    made: dict[Hashable, Ref] = field(default_factory=dict)
+
+
+class Builder:
+    def __init__(self, model: ModelProto) -> None:
+        versions = (o.version for o in model.opset_import if o.domain in ("", "ai.onnx"))
+        self._opset = max(versions, default=0)
+        self._model = model
+        self.names = Names(model.graph)
+        self.scopes: list[Scope] = []
+
+    def has(self, op: str) -> bool:
+        return _SINCE[op] <= self._opset
+
+    def node(self, op: str, *operands: Ref, **attributes: int) -> Ref:
+        if not self.has(op):
+            raise Inexpressible
+        depth = max(operand.depth for operand in operands)
+        scope, key = self.scopes[depth], (op, operands, *attributes.items())
+        if key not in scope.made:
+            name = self.names.new(f"shapesym/{op}")
+            inputs = [operand.name for operand in operands]
+            scope.nodes.append(make_node(op, inputs, [name], name, None, None, None, **attributes))
+            scope.made[key] = Ref(name, depth)
+        return scope.made[key]
+
+    def constant(
+        self, items: Sequence[int], shape: Sequence[int] | None = None, dtype: str = "int64"
+    ) -> Ref:
+        """A tensor, by default a vector."""
+        shape = (len(items),) if shape is None else tuple(shape)
+        scope, key = self.scopes[0], (dtype, shape, tuple(items))
+        if key not in scope.made:
+            name = self.names.new("shapesym/Constant")
+            tensor = make_tensor(name, DTYPE_CODES[dtype], shape, items)
+            if self._model.ir_version >= 4:
+                self._model.graph.initializer.append(tensor)
+            elif self.has("Constant"):  # an initializer would have to be an input too
+                scope.nodes.append(make_node("Constant", [], [name], value=tensor))
+            else:
+                raise Inexpressible
+            scope.made[key] = Ref(name, 0)
+        return scope.made[key]

@@ -1,0 +1,97 @@
+"""Names, subgraphs and dead nodes of a GraphProto."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, MutableSequence
+from typing import Any
+
+from onnx import AttributeProto, GraphProto, NodeProto
+
+from shapesym.engine import GraphResult, Node
+
+
+def subgraphs(node: NodeProto) -> Iterator[tuple[str, GraphProto]]:
+    """The graphs of a node, each with its attribute's name."""
+    for attribute in node.attribute:
+        if attribute.type == AttributeProto.GRAPH:
+            yield attribute.name, attribute.g
+        elif attribute.type == AttributeProto.GRAPHS:
+            yield from (("", graph) for graph in attribute.graphs)
+
+
+def all_graphs(graph: GraphProto) -> Iterator[GraphProto]:
+    yield graph
+    for node in graph.node:
+        for _, inner in subgraphs(node):
+            yield from all_graphs(inner)
+
+
+def node_count(graph: GraphProto) -> int:
+    return sum(len(each.node) for each in all_graphs(graph))
+
+
+def defined_in(graph: GraphProto) -> set[str]:
+    names = {item.name for items in (graph.input, graph.initializer) for item in items}
+    names.update(tensor.values.name for tensor in graph.sparse_initializer)
+    return names.union(*(node.output for node in graph.node)) - {""}
+
+
+def is_standard(node: NodeProto, *ops: str) -> bool:
+    return node.op_type in ops and node.domain in ("", "ai.onnx")
+
+
+def in_order(graph: GraphProto, found: GraphResult) -> list[tuple[NodeProto, Node]]:
+    """Each node with its reading, after the nodes that it needs."""
+    protos = dict(zip(found.graph.nodes, graph.node, strict=True))
+    return [(protos[node], node) for node in found.nodes]
+
+
+def replace_items(field: MutableSequence[Any], items: Iterable[Any]) -> None:
+    """Set a repeated field, perhaps to messages that it holds now."""
+    kept = list(items)
+    del field[:]
+    field.extend(kept)
+
+
+def keep_named(field: MutableSequence[Any], names: Container[str]) -> None:
+    """Delete in place, which copies no weights."""
+    for index in reversed(range(len(field))):
+        if field[index].name not in names:
+            del field[index]
+
+
+class Names:
+    """Hands out names that no value or node of a model has."""
+
+    def __init__(self, graph: GraphProto) -> None:
+        graphs = list(all_graphs(graph))
+        self.definitions = Counter(name for each in graphs for name in defined_in(each))
+        self.nodes = Counter(node.name for each in graphs for node in each.node)
+        self._taken = {*self.definitions, *self.nodes}
+        self._counts: Counter[str] = Counter()
+
+    def new(self, stem: str) -> str:
+        while (name := f"{stem}_{self._counts[stem]}") in self._taken:
+            self._counts[stem] += 1
+        self._taken.add(name)
+        return name
+
+
+def remove_dead(graph: GraphProto) -> set[str]:
+    """Remove what no output needs from a sorted graph, and return the outer names that it uses."""
+    live = {info.name for info in graph.output}
+    for index in reversed(range(len(graph.node))):
+        node = graph.node[index]
+        # An operator of another domain may be there for its effect.
+        if not live.isdisjoint(node.output) or not is_standard(node, node.op_type):
+            live.update(filter(None, node.input))
+            live.update(*(remove_dead(inner) for _, inner in subgraphs(node)))
+        else:
+            del graph.node[index]
+    for annotation in graph.quantization_annotation:
+        live.update(entry.value for entry in annotation.quant_parameter_tensor_names)
+    keep_named(graph.initializer, live | {info.name for info in graph.input})
+    defined = defined_in(graph)
+    keep_named(graph.value_info, defined)
+    return live - defined

@@ -1,0 +1,152 @@
+"""The walk that points each use of a tensor of sizes at one fused computation of it."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple
+
+from onnx import GraphProto, ModelProto, NodeProto
+from onnx.helper import make_node
+
+from shapesym.codegen.sources import Sources, outputs_of, regions_that_ran
+from shapesym.engine import GraphResult, Node
+from shapesym.facts import Facts
+from shapesym.onnx.fusing.arithmetic import Arithmetic
+from shapesym.onnx.fusing.builder import Builder, Inexpressible, Ref, Scope
+from shapesym.onnx.fusing.graphs import (
+    defined_in,
+    in_order,
+    is_standard,
+    keep_named,
+    remove_dead,
+    replace_items,
+    subgraphs,
+)
+from shapesym.onnx.fusing.targets import expand_target, reshape_target
+from shapesym.values import Tensor, Value
+from shapesym.values.variants import constant_count
+
+_TARGETS = {"Reshape": reshape_target, "Expand": expand_target}
+# Size arithmetic that has no integer formula, such as a square root, is at least done only once.
+_SHAREABLE = """Abs Add Cast CastLike Ceil Concat Constant Div Equal Exp Floor Gather Greater Less Log
+Max Min Mod Mul Neg Not Pow Reciprocal ReduceProd Reshape Round Shape Size Slice Sqrt Squeeze Sub
+Unsqueeze Where""".split()  # noqa: SIM905
+_MAX_SHARED_ELEMENTS = 8
+
+
+class _Frame(NamedTuple):
+    """What the nodes of one graph can see."""
+
+    values: ChainMap[str, Value]
+    renames: dict[str, str]
+    sources: Sources
+    computed: dict[Value, Ref | None]
+
+
+def fuse_sizes(model: ModelProto, found: GraphResult, facts: Facts) -> None:
+    """Rewrite a model in place, given its values and what holds in its runs."""
+    outside = _Frame(ChainMap(), {}, Sources(with_data=False), {})
+    _Rewriter(model, facts).rewrite(model.graph, found, outside)
+    remove_dead(model.graph)
+
+
+class _Rewriter:
+    def __init__(self, model: ModelProto, facts: Facts) -> None:
+        self._builder = Builder(model)
+        self._arithmetic = Arithmetic(self._builder, facts)
+        self._target = cache(lambda op, before, after: _TARGETS[op](facts, before, after))
+
+    def rewrite(self, graph: GraphProto, found: GraphResult, outer: _Frame) -> None:
+        values, sources = outer.values.new_child(found.values), outer.sources.inside(found)
+        frame = _Frame(values, _visible(outer.renames, graph), sources, {})
+        scope, own = Scope(), defined_in(graph)
+        self._builder.scopes.append(scope)
+        for proto, node in in_order(graph, found):
+            outputs = outputs_of(found, node)
+            fused = {n: ref.name for n, v in outputs.items() if (ref := self._fused(v, frame))}
+            if fused and len(fused) == len(outputs):
+                frame.renames.update(fused)
+            elif self._keep(proto, node, found, frame):
+                scope.nodes.append(proto)
+                sources.offer(outputs)
+        for name in dict.fromkeys(info.name for info in graph.output):
+            if name in frame.renames and name in own:
+                scope.nodes.append(make_node("Identity", [frame.renames.pop(name)], [name]))
+        _rename_outputs(graph, frame.renames)
+        replace_items(graph.node, self._builder.scopes.pop().nodes)
+
+    def _fused(self, value: Value, frame: _Frame) -> Ref | None:
+        if not isinstance(value, Tensor) or value.data is None:
+            return None
+        if value not in frame.computed and (tensor := frame.sources.express(value)) is not None:
+            frame.computed[value] = None
+            with suppress(Inexpressible):
+                frame.computed[value] = self._arithmetic.tensor(tensor, frame.sources)
+        return frame.computed.get(value)
+
+    def _keep(self, proto: NodeProto, node: Node, found: GraphResult, frame: _Frame) -> bool:
+        """Give a node its new operands, and say whether it is still needed."""
+        if is_standard(proto, *_TARGETS) and len(proto.input) == 2:
+            with suppress(Inexpressible):
+                self._use_constant_target(proto, frame)
+        _rename_inputs(proto, frame.renames)
+        regions = regions_that_ran(found, node)
+        for name, inner in subgraphs(proto):
+            if name in regions:
+                self.rewrite(inner, regions[name], frame)
+            else:
+                _rename_captures(inner, frame.renames)
+        return not self._repeats_earlier(proto, frame)
+
+    def _use_constant_target(self, proto: NodeProto, frame: _Frame) -> None:
+        x, target, result = (frame.values[name] for name in (*proto.input, proto.output[0]))
+        if isinstance(target, Tensor) and all(type(item) is int for item in target.data or [None]):
+            return
+        before, after = getattr(x, "shape", None), getattr(result, "shape", None)
+        if before is None or after is None:
+            return
+        if (numbers := self._target(proto.op_type, before, after)) is not None:
+            proto.input[1] = self._builder.constant(numbers).name
+            keep_named(proto.attribute, ())
+
+    def _repeats_earlier(self, proto: NodeProto, frame: _Frame) -> bool:
+        if not is_standard(proto, *_SHAREABLE) or len(proto.output) != 1:
+            return False
+        (name,) = proto.output
+        count = constant_count(getattr(frame.values.get(name), "shape", None))
+        if count is None or count > _MAX_SHARED_ELEMENTS:
+            return False
+        scopes = self._builder.scopes
+        attributes = (attribute.SerializeToString() for attribute in proto.attribute)
+        key: Any = (proto.op_type, *proto.input, *attributes)
+        if earlier := scopes[-1].made.get(key):
+            frame.renames[name] = earlier.name
+        elif self._builder.names.definitions[name] == 1:
+            scopes[-1].made[key] = Ref(name, len(scopes) - 1)
+        return earlier is not None
+
+
+def _visible(renames: dict[str, str], graph: GraphProto) -> dict[str, str]:
+    own = defined_in(graph)
+    return {old: new for old, new in renames.items() if old not in own}
+
+
+def _rename_inputs(node: NodeProto, renames: dict[str, str]) -> None:
+    if not renames.keys().isdisjoint(node.input):
+        node.input[:] = [renames.get(name, name) for name in node.input]
+
+
+def _rename_outputs(graph: GraphProto, renames: dict[str, str]) -> None:
+    for info in graph.output:
+        info.name = renames.get(info.name, info.name)
+
+
+def _rename_captures(graph: GraphProto, outer: dict[str, str]) -> None:
+    renames = _visible(outer, graph)
+    _rename_outputs(graph, renames)
+    for node in graph.node:
+        _rename_inputs(node, renames)
+        for _, inner in subgraphs(node):
+            _rename_captures(inner, renames)
