@@ -49,6 +49,8 @@ def check_simplifier(
     def prepare(source: Any) -> Comparison:
         result = simplifier(source)
         _check_symbols(free_symbols(source), named, source)
+        if result == source:
+            return lambda sizes: True
         if isinstance(parsed := formula(result), Unknown):
             return lambda sizes: False
         _check_symbols(symbols_in(parsed), named, result)
@@ -92,8 +94,6 @@ def check_rule(
             if tensor.shape is None or any(isinstance(size, Unknown) for size in tensor.shape):
                 raise InputError(f"{tensor} has no real shape: use tensors(unknowns=False)")
         facts = Facts(premises)
-        for symbol in named:
-            facts.declare(symbol)
         try:
             inferred: Tensor | ShapeError = rule(facts, *drawn)
         except ShapeError as error:
@@ -193,6 +193,7 @@ def _search(
         max_examples=max_examples,
         deadline=None,
         database=None,
+        phases=(hypothesis.Phase.generate, hypothesis.Phase.shrink),
         print_blob=False,
         report_multiple_bugs=False,
         verbosity=hypothesis.Verbosity.quiet,

@@ -197,7 +197,7 @@ def values(
     unknowns: bool = True,
     optional: bool = True,
 ) -> st.SearchStrategy[ShapeOrData]:
-    """All four variants. Examples shrink towards `Null`, then a tensor, a list and an array."""
+    """All four variants. Examples shrink towards `Null`, and then towards the fewest parts."""
     shared: dict[str, Any] = {
         "symbols": as_symbols(symbols),
         "max_rank": max_rank,

@@ -5,8 +5,9 @@ from __future__ import annotations
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import reduce
+from itertools import compress
 
-from shapesym.dims import UNKNOWN, Unknown, ge
+from shapesym.dims import UNKNOWN, ge
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.values.lattice import join
@@ -28,12 +29,11 @@ def broadcast(a: Value, b: Value | None = None, facts: Facts | None = None) -> V
     facts = facts or Facts()
     if b is None:
         return resolve_broadcasts(facts, a)
-    if isinstance(a, Null) or isinstance(b, Null):
-        return b if isinstance(a, Null) else a
-    if isinstance(a, Unknown) or isinstance(b, Unknown) or not (a.optional or b.optional):
+    may_be_absent = [getattr(value, "optional", False) for value in (a, b)]
+    if not any(may_be_absent):
         return _broadcast(facts, a, b)
     # An operand that may be absent requires nothing, and may leave the other as it is.
-    outcomes: list[Value] = [other for one, other in ((a, b), (b, a)) if one.optional]
+    outcomes: list[Value] = list(compress((b, a), may_be_absent))
     with suppress(ShapeError), facts.scope():
         outcomes.append(_broadcast(facts, a, b))
     return reduce(lambda x, y: join(x, y, facts), outcomes)
@@ -53,6 +53,14 @@ def broadcast_shapes(facts: Facts, a: Shape | None, b: Shape | None) -> Shape | 
 
 def _shared_dtype(a: Tensor | Array, b: Tensor | Array) -> str | None:
     return a.dtype if a.dtype == b.dtype else None
+
+
+@_broadcast.case(Null, Null)
+@_broadcast.case(Null, Tensor)
+@_broadcast.case(Null, TensorList)
+@_broadcast.case(Null, Array)
+def _absent(facts: Facts, a: Null, b: Value) -> Value:
+    return b
 
 
 @_broadcast.case(Tensor, Tensor)
@@ -79,10 +87,15 @@ def _list_and_array(facts: Facts, a: TensorList, b: Array) -> Value:
 
 @_broadcast.case(Array, Tensor)
 def _array_and_tensor(facts: Facts, a: Array, b: Tensor) -> Array:
-    # An array without elements fits anything, so then nothing may be required.
-    with nullcontext() if facts.proves(ge(a.size, 1)) else facts.scope():
-        hint = broadcast_shapes(facts, a.shape_hint, b.shape)
-    return replace(a, shape_hint=hint, dtype=_shared_dtype(a, b), totals=None, optional=False)
+    result = replace(a, dtype=_shared_dtype(a, b), totals=None, optional=False)
+    try:
+        # An array without elements fits anything, so then nothing may be required.
+        with nullcontext() if facts.proves(ge(a.size, 1)) else facts.scope():
+            return replace(result, shape_hint=broadcast_shapes(facts, a.shape_hint, b.shape))
+    except ShapeError:
+        if not facts.equal(a.size, 0):
+            raise
+        return replace(result, blank=True)
 
 
 @_broadcast.case(Array, Array)

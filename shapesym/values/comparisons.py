@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 
 from shapesym.dims import UNKNOWN, Dim, all_of, eq, product
 from shapesym.errors import InputError, LimitError
@@ -12,6 +14,7 @@ from shapesym.values.variants import Tensor, TensorList, Value
 
 def same_shape(a: Value, b: Value, facts: Facts | None = None) -> bool | None:
     """Whether two tensors, or two lists item by item, have the same shape."""
+    _check("same_shape", a, b)
     facts = facts or Facts()
     if isinstance(a, TensorList) and isinstance(b, TensorList):
         if len(a.items) != len(b.items):
@@ -24,33 +27,53 @@ def same_shape(a: Value, b: Value, facts: Facts | None = None) -> bool | None:
         return True if a.shape_name is not None and a.shape_name is b.shape_name else None
     if len(a.shape) != len(b.shape):
         return False
-    equalities = list(map(eq, a.shape, b.shape))
-    if any(facts.decide(equality) is False for equality in equalities):
-        return False
-    return facts.decide(all_of(*equalities))
+    with suppress(LimitError):
+        equalities = list(map(eq, a.shape, b.shape))
+        if any(facts.decide(equality) is False for equality in equalities):
+            return False
+        return facts.decide(all_of(*equalities))
+    return None
 
 
-def same_count(a: Tensor, b: Tensor, facts: Facts | None = None) -> bool | None:
+def same_count(a: Value, b: Value, facts: Facts | None = None) -> bool | None:
     """Whether two tensors have the same number of elements."""
+    _check("same_count", a, b)
+    if not isinstance(a, Tensor) or not isinstance(b, Tensor):
+        return None
     if a.shape is None or b.shape is None:
         return same_shape(a, b, facts)
     return same_product(a, range(len(a.shape)), b, range(len(b.shape)), facts)
 
 
 def same_product(
-    a: Tensor, a_axes: Iterable[int], b: Tensor, b_axes: Iterable[int], facts: Facts | None = None
+    a: Value, a_axes: Iterable[int], b: Value, b_axes: Iterable[int], facts: Facts | None = None
 ) -> bool | None:
     """Whether the sizes of some axes of `a` multiply to the same as those of some axes of `b`."""
-    try:
-        return (facts or Facts()).decide(eq(_product(a, a_axes), _product(b, b_axes)))
-    except LimitError:
+    _check("same_product", a, b)
+    facts = facts or Facts()
+    left, right = _sizes(a, a_axes), _sizes(b, b_axes)
+    shared = left & right
+    del shared[UNKNOWN]
+
+    def decide(x: Counter[Dim], y: Counter[Dim]) -> bool | None:
+        with suppress(LimitError):
+            return facts.decide(eq(product(x.elements()), product(y.elements())))
         return None
 
+    # Dims on both sides need no multiplying out to show that the products are the same.
+    return True if shared and decide(left - shared, right - shared) else decide(left, right)
 
-def _product(tensor: Tensor, axes: Iterable[int]) -> Dim:
-    if tensor.shape is None:
-        return UNKNOWN
+
+def _sizes(value: Value, axes: Iterable[int]) -> Counter[Dim]:
+    if not isinstance(value, Tensor) or value.shape is None:
+        return Counter([UNKNOWN])
     try:
-        return product([tensor.shape[axis] for axis in axes])
+        return Counter(value.shape[axis] for axis in axes)
     except IndexError:
-        raise InputError(f"an axis is out of range for {tensor}") from None
+        raise InputError(f"an axis is out of range for {value}") from None
+
+
+def _check(question: str, *values: object) -> None:
+    for value in values:
+        if not isinstance(value, Value):
+            raise TypeError(f"{question} takes values such as Tensor, not {value!r}")

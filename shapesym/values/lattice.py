@@ -4,7 +4,7 @@ Dims form a flat lattice under `?`. Two dims are the same where the facts prove 
 requires them to be, so the laws hold under the facts that it leaves. Nothing may be required of a
 value that may be absent or of an array, which may have no element: there `meet` keeps one of two
 dims that it cannot tell apart. It does the same with the notes on a tensor (`extremes`, the names).
-An array's `totals` are always true, but which of them survive can depend on the order of joins.
+An array's `totals` are always true, but not all survive: which do can depend on the order.
 """
 
 from __future__ import annotations

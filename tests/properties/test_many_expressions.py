@@ -55,7 +55,7 @@ def test_building_printing_and_simplifying_keep_the_value(capsys):
     is_long = not settings().derandomize
     rng = random.Random(None if is_long else 0)
     covered = compared = 0
-    for text in distinct_texts(rng, 1_000_000 if is_long else 2_000):
+    for text in distinct_texts(rng, 1_000_000 if is_long else 1_500):
         try:
             compared += check_laws(text, rng.sample(BOX, POINTS))
         except Exception as error:

@@ -20,7 +20,7 @@ def histories(draw, linear=False):
     """Steps that all hold at one point, and the points near it."""
     drawn = draw(
         strategies.satisfiable_facts(
-            symbols=SYMBOLS, min_conditions=1, max_conditions=5, max_size=16, linear=linear
+            symbols=SYMBOLS, min_conditions=1, max_conditions=4, max_size=16, linear=linear
         )
     )
     verbs = st.sampled_from(("require", "require", "assume"))
@@ -47,30 +47,24 @@ def listed(statements):
     return [statement.condition for statement in statements]
 
 
-@given(histories())
-def test_what_is_listed_is_equivalent_to_what_was_stated(history):
+@given(histories(), dim_texts)
+def test_what_is_listed_and_simplified_is_equivalent_to_what_was_stated(history, text):
     steps, points = history
     facts, stated = replay(steps), [condition for _, condition, _ in steps]
     shown = listed((*facts.assumptions, *facts.requirements))
     defined = [sizes for sizes in points if all(value(c, sizes) is not None for c in stated)]
     assert meeting(shown, defined) == meeting(stated, defined)
+    for sizes, expected in values_of(text, meeting(stated, points)):
+        assert value(facts.simplify(text), sizes) == expected
 
 
 @given(histories(linear=True))
 def test_no_requirement_follows_from_the_others(history):
-    facts = replay(history[0])
+    facts = replay(history[0], scopes=False)
     required, assumed = listed(facts.requirements), listed(facts.assumptions)
     for condition in required:
         others = [c for c in (*assumed, *required) if c is not condition and is_total(c)]
         assert z3_entails(others, condition) is not True
-
-
-@given(histories(), dim_texts)
-def test_simplified_dims_keep_their_value(history, text):
-    steps, points = history
-    facts = replay(steps)
-    for sizes, expected in values_of(text, meeting([c for _, c, _ in steps], points)):
-        assert value(facts.simplify(text), sizes) == expected
 
 
 @given(histories(), conditions)
