@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from math import gcd
 
-from shapesym.facts.prover.algebra import Poly, below, divide, minus, variables_of
+from shapesym.dims.nodes import TRUE
+from shapesym.facts.prover.algebra import ONE, Poly, below, divide, minus, variables_of
 from shapesym.facts.prover.problem import Problem
 
 
@@ -16,6 +17,31 @@ def substitute_equations(problem: Problem) -> bool:
     while change := next((c for e in problem.equations for c in _changes(problem, e)), None):
         problem.replace(*change)
         changed = True
+    return changed
+
+
+def merge_factors(problem: Problem) -> bool:
+    """Where sizes occur only as `x*y`, let `y` be 1: then `x` still gives every value of `x*y`."""
+    cases = [case for choice in problem.choices for case in choice]
+    if any(case.condition is not TRUE for case in cases):
+        return False  # what it says of the sizes is not known yet
+    polys = problem.equations + [poly for case in cases for poly in case.equations + case.rows]
+    least: dict[int, int] = {}
+    for row in problem.rows:
+        x = max(row, default=1)
+        if row in ({x: 1}, {x: 1, 1: -1}) and len(variables_of(x)) == 1:
+            least[x] = max(least.get(x, 0), -row.get(1, 0))
+        else:
+            polys.append(row)
+    monomials = [variables_of(m) for m in {m for poly in polys for m in poly}]
+    problem.budget.spend(1 + len(least) * len(monomials) // 32)
+    kept: dict[tuple[int, ...], int] = {}
+    changed = False
+    for y in sorted(least, key=least.__getitem__):  # the one kept can be 0 if any of them can
+        exponents = tuple([monomial.count(y) for monomial in monomials])
+        if any(exponents) and kept.setdefault(exponents, y) != y:
+            problem.replace(y, ONE)
+            changed = True
     return changed
 
 

@@ -21,7 +21,7 @@ from shapesym.facts.prover.algebra import (
     value_in,
     variables_of,
 )
-from shapesym.facts.prover.equations import name_operands, substitute_equations
+from shapesym.facts.prover.equations import merge_factors, name_operands, substitute_equations
 from shapesym.facts.prover.problem import Case, Choice, Problem, scatter
 from shapesym.facts.prover.products import Lemmas
 from shapesym.facts.prover.ranges import Ranges
@@ -40,7 +40,8 @@ def wrong_products(problem: Problem, model: Model) -> list[int]:
 
 def refine(problem: Problem, model: Model, wrong: list[int], rename: bool) -> Choice:
     """Cases that cover the problem and rule out the model, or the same problem made simpler."""
-    if substitute_equations(problem) | (rename and name_operands(problem)):
+    simpler = substitute_equations(problem) | merge_factors(problem)
+    if (rename and name_operands(problem)) or simpler:
         return (Case(),)
     state = _Refinement(problem, model, wrong)
     # No tactic is sure to end, so they take turns, each as often as its cost allows.

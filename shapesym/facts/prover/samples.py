@@ -82,11 +82,10 @@ def _point(group: Group, region: range) -> Sizes | None:
         name, start = symbol.name, sizes[symbol.name]
         affected = [condition for condition in group.conditions if symbol in condition.symbols]
         # The second try keeps the remainders that the solution has.
-        for sizes[name] in (spots[name], start + spots[name] * _ROUND):
-            if holds_at(affected, sizes):
+        for size in (spots[name], start + spots[name] * _ROUND, start):
+            sizes[name] = size
+            if size == start or holds_at(affected, sizes):
                 break
-        else:
-            sizes[name] = start
     return sizes
 
 
