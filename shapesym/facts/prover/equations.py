@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from math import gcd
 
 from shapesym.dims.nodes import TRUE
-from shapesym.facts.prover.algebra import ONE, Poly, below, divide, minus, variables_of
+from shapesym.facts.prover.algebra import ONE, Poly, below, divide, minus, plus, times, variables_of
 from shapesym.facts.prover.problem import Problem
 
 
@@ -17,7 +17,20 @@ def substitute_equations(problem: Problem) -> bool:
     while change := next((c for e in problem.equations for c in _changes(problem, e)), None):
         problem.replace(*change)
         changed = True
+    for equation in problem.equations:
+        variables = list(_linear_variables(equation))
+        if len(variables) == 1 and any(variables[0] in row for row in problem.rows):
+            # `3*n == c*q` gives no integer `n`, but a row that is tripled can do without it.
+            problem.rows = [_cancel(row, equation, variables[0]) for row in problem.rows]
+            problem.operands, changed = [], True
     return changed
+
+
+def _cancel(row: Poly, equation: Poly, variable: int) -> Poly:
+    if variable not in row:
+        return row
+    pivot = equation[variable]
+    return plus(times(row, {1: abs(pivot)}), equation, -row[variable] if pivot > 0 else row[variable])
 
 
 def merge_factors(problem: Problem) -> bool:
