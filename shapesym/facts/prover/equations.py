@@ -30,7 +30,9 @@ def _cancel(row: Poly, equation: Poly, variable: int) -> Poly:
     if variable not in row:
         return row
     pivot = equation[variable]
-    return plus(times(row, {1: abs(pivot)}), equation, -row[variable] if pivot > 0 else row[variable])
+    return plus(
+        times(row, {1: abs(pivot)}), equation, -row[variable] if pivot > 0 else row[variable]
+    )
 
 
 def merge_factors(problem: Problem) -> bool:
