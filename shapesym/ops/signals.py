@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN, Dim, ge, le
+from shapesym.dims import UNKNOWN, Dim, all_of, ge, le
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.operands import Vector, axis_index, ranked, scalar, with_size
@@ -11,7 +11,7 @@ from shapesym.values import Tensor
 
 
 def _require_numbers(facts: Facts, parts: Dim) -> None:
-    facts.require(ge(parts, 1) & le(parts, 2), "a number cannot have {} parts", parts)
+    facts.require(all_of(ge(parts, 1), le(parts, 2)), "a number cannot have {} parts", parts)
 
 
 def dft(
@@ -68,6 +68,6 @@ def stft(
     elif length is None:
         frame = samples
     hop = scalar(step)
-    facts.require(ge(frame, 0) & ge(hop, 1), "frames of {} cannot be {} apart", frame, hop)
+    facts.require(all_of(ge(frame, 0), ge(hop, 1)), "frames of {} cannot be {} apart", frame, hop)
     frames = Window(frame, hop).count(facts, samples)
     return Tensor((batch, frames, frame // 2 + 1 if one_sided else frame, 2), x.dtype)

@@ -28,7 +28,6 @@ GRAPHS = [
     (20, """(float[b, n, m, 2] x) => (y) <int64 l = {6}, int64 axis = {1}> {
         y = DFT <inverse = 1> (x, l, axis) }"""),
     (20, "(float[b, 3, 2] x) => (y) { y = DFT <inverse = 1, onesided = 1> (x) }"),
-    (17, "(float[b, n, 1] x, float[k] w) => (y) <int64 s = {2}> { y = STFT (x, s, w) }"),
     (17, """(float[b, n] x) => (y) <int64 s = {1}, int64 l = {3}> {
         y = STFT <onesided = 0> (x, s, "", l) }"""),
     (17, """(float[n] x) => (y) { s = Size (x) y = HannWindow (s) z = BlackmanWindow (s)
@@ -46,7 +45,9 @@ GRAPHS = [
     (10, "(float[t, n] x, int64[m] lengths) => (y) { y = ReverseSequence (x, lengths) }"),
 ]  # fmt: skip
 
-RECURRENT = [
+# An empty input to one of these makes onnxruntime abort the process.
+NEVER_EMPTY = [
+    (17, "(float[b, n, 1] x, float[k] w) => (y) <int64 s = {2}> { y = STFT (x, s, w) }"),
     (7, """(float[t, n, k] x, float[1, 2, 3] w, float[1, 2, 2] r, float[1, m, 2] h) => (y) {
         y, last = RNN <hidden_size = 2> (x, w, r, "", "", h) }"""),
     (14, """(float[t, n, 3] x, float[2, 6, 3] w, float[2, 6, 2] r, int32[m] lengths) => (y) {
@@ -62,7 +63,6 @@ def test_agrees_with_onnxruntime(opset, graph):
     check(graph, opset, sizes=(0, 1, 2, 3, 4), feeds={"lengths": np.ones})
 
 
-@pytest.mark.parametrize(("opset", "graph"), RECURRENT)
-def test_recurrent_layers(opset, graph):
-    # An empty input makes onnxruntime abort the process.
+@pytest.mark.parametrize(("opset", "graph"), NEVER_EMPTY)
+def test_agrees_with_onnxruntime_on_filled_inputs(opset, graph):
     check(graph, opset, sizes=(1, 2, 3), feeds={"lengths": np.ones})
