@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
+from shapesym.caching import cached
 from shapesym.dims import choices, logic, polynomial
 from shapesym.dims.nodes import (
     FALSE,
@@ -91,6 +92,11 @@ def _compare(test: Callable[[Known], Condition], a: DimLike, b: DimLike, gap: in
     a, b = dim(a), dim(b)
     if isinstance(a, Unknown) or isinstance(b, Unknown):
         return UNKNOWN
+    return _comparison(test, a, b, gap)
+
+
+@cached
+def _comparison(test: Callable[[Known], Condition], a: Known, b: Known, gap: int) -> Condition:
     return test(polynomial.add(polynomial.subtract(a, b), -gap))
 
 

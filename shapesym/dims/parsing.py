@@ -13,6 +13,7 @@ from shapesym.dims import choices, division, logic, polynomial
 from shapesym.dims.nodes import (
     FALSE,
     MAX_DEPTH,
+    MAX_SIZE,
     TRUE,
     UNKNOWN,
     Condition,
@@ -27,7 +28,8 @@ from shapesym.errors import InputError, LimitError
 
 MAX_TEXT = 100_000
 
-_NOT_PYTHON = re.compile(r"`([^`]*)`|\?")
+# Python would turn some letters of a bare name into others, so such names get a stand-in too.
+_NOT_PYTHON = re.compile(r"`([^`]*)`|\?|(\b\w*[^\W\x00-\x7f]\w*)")
 _ESCAPE = re.compile(r"\\u\{(10[0-9a-f]{4}|[0-9a-f]{1,5})\}")
 _ARITHMETIC: dict[type, Callable[[Any, Any], Known]] = {
     ast.Mult: polynomial.multiply,
@@ -140,7 +142,9 @@ class _Reader:
 
     def _stand_in(self, match: re.Match[str]) -> str:
         alias = f"{self._prefix}{len(self._quoted)}"
-        self._quoted[alias] = match[1] and _ESCAPE.sub(lambda m: chr(int(m[1], 16)), match[1])
+        self._quoted[alias] = match[2] or (
+            match[1] and _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), match[1])
+        )
         return f" {alias} "
 
     def read(self, node: ast.expr) -> Known | Condition:
@@ -205,6 +209,8 @@ class _Reader:
         result = self.read(node)
         if isinstance(result, Condition):
             raise InputError("a condition stands where a size belongs")
+        if isinstance(result, int) and result.bit_length() > MAX_SIZE // 2:
+            raise LimitError(f"a number has more than {MAX_SIZE // 2} bits")
         return result
 
     def _condition(self, node: ast.expr) -> Condition:

@@ -82,7 +82,7 @@ def combine(parts: Iterable[tuple[Known, int]], constant: int = 0) -> Known:
 
 def add(a: Known, b: Known) -> Known:
     if isinstance(a, int):
-        return _shift(b, a)
+        return a + b if isinstance(b, int) else _shift(b, a)
     return _shift(a, b) if isinstance(b, int) else _add_multiple(a, b, 1)
 
 
@@ -92,6 +92,7 @@ def subtract(a: Known, b: Known) -> Known:
     return 0 if a is b else _add_multiple(a, b, -1)
 
 
+@cached
 def _shift(dim: Known, offset: int) -> Known:
     if isinstance(dim, int):
         return dim + offset
@@ -112,6 +113,7 @@ def multiply(a: Known, b: Known) -> Known:
     return _scale(a, b) if isinstance(b, int) else _expand(a, b)
 
 
+@cached
 def _scale(dim: Expr, scale: int) -> Known:
     if scale in (0, 1):
         return dim if scale else 0

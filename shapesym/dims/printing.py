@@ -13,6 +13,7 @@ from shapesym.dims.polynomial import (
     combine,
     factors_of,
     from_sorted_terms,
+    primitive_part,
     split_factors,
     terms_of,
 )
@@ -88,6 +89,8 @@ class _Printer:
             return self._comparison(kind, formula.args[0])
         if kind in (FloorDiv, nodes.Mod):
             return self._division("//" if kind is FloorDiv else "%", *formula.args)
+        if kind is nodes.And and (chain := self._between(*formula.args)):
+            return chain
         parts = [self.write(arg) for arg in formula.args]
         if kind is nodes.Product:
             return _joined("*", parts, _PRODUCT)
@@ -151,6 +154,16 @@ class _Printer:
         terms, scale = terms_of(common)
         atoms = factors_of(terms[0][0]) if terms else ()
         return self._scaled(terms[0][1] if terms else scale, [*atoms, *sums])
+
+    def _between(self, *parts: Formula) -> _Text | None:
+        """`n >= 1 and n <= 512` as `1 <= n <= 512`."""
+        if len(parts) != 2 or any(type(part) is not nodes.NonNegative for part in parts):
+            return None
+        bounds = sorted((primitive_part(part.args[0]) for part in parts), key=lambda b: b[0])
+        (falls, dim, high), (rises, same, low) = bounds
+        if dim is not same or (falls, rises) != (-1, 1):
+            return None
+        return _joined(" <= ", [self.write(side) for side in (-low, dim, high)], _COMPARISON)
 
     def _comparison(self, kind: type, dim: Expr) -> _Text:
         terms, constant = terms_of(dim)

@@ -50,7 +50,11 @@ def name_inputs(graph: Graph) -> tuple[dict[str, Value], list[Symbol], set[Symbo
             return replace(value, size=size(value.size, axis_name(name, "s")))
         if isinstance(value, Tensor) and may_hold_sizes(value):
             elements = enumerate(value.elements or ())
-            data = [Symbol(name, index) if e is UNKNOWN else e for index, e in elements]
+            # A size may be named `x[0]` already; the walk then makes up a symbol for the element.
+            data = [
+                Symbol(name, i) if item is UNKNOWN and f"{name}[{i}]" not in taken else item
+                for i, item in elements
+            ]
             return replace(value, data=tuple(data))
         return sized(name, value) if isinstance(value, Tensor) else value
 

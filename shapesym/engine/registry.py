@@ -43,12 +43,20 @@ class Registry:
         """
         self.rule(*ops.split(), since=since)(Signature(rule) if isinstance(rule, str) else rule)
 
+    def include(self, other: Registry) -> None:
+        """Take over the rules that were added to another registry so far."""
+        for op, versions in other._rules.items():
+            self._rules.setdefault(op, {}).update(versions)
+
     def find(self, op: str, version: int = 0) -> Rule | None:
         """The rule for an operator at a version, where 0 is the newest."""
-        versions = [since for since in self._rules.get(op, ()) if not 0 < version < since]
-        if versions:
-            return self._rules[op][max(versions)]
-        return next(filter(None, (parent.find(op, version) for parent in self._parents)), None)
+        own = self._rules.get(op)
+        if own and (versions := [since for since in own if not 0 < version < since]):
+            return own[max(versions)]
+        for parent in self._parents:
+            if rule := parent.find(op, version):
+                return rule
+        return None
 
     def __contains__(self, op: str) -> bool:
         return self.find(op) is not None

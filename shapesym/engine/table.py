@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from shapesym.dims import Formula
 from shapesym.engine.naming import NameUnknowns
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.values import Value
-from shapesym.values.passes import MapFormulas
+from shapesym.values.passes import MapFormulas, formulas_in
 
 
 class ValueTable:
@@ -15,37 +18,45 @@ class ValueTable:
         self._simplify = MapFormulas(facts.simplify)
         self._name_unknowns = NameUnknowns(facts)
         self._interned: dict[Value, Value] = {}
-        self._simplified: dict[int, Value] = {}
-        self._simplified_in: object = None
+        self._formulas: dict[int, Sequence[Formula]] = {}  # of each interned value
+        self._named: set[int] = set()  # the interned values in which every unknown has a symbol
+
+    def _intern(self, value: Value) -> Value:
+        found = self._interned.setdefault(value, value)
+        if id(found) not in self._formulas:
+            self._formulas[id(found)] = formulas_in(found)
+        return found
 
     def intern_all(self, values: dict[str, Value]) -> dict[str, Value]:
         distinct = {id(value): value for value in values.values()}
-        interned = {key: self._interned.setdefault(v, v) for key, v in distinct.items()}
+        interned = {key: self._intern(value) for key, value in distinct.items()}
         return {name: interned[id(value)] for name, value in values.items()}
 
     def settle(self, value: Value) -> Value:
         """A rule's result as the graph holds it: simplified, without unknown sizes, interned."""
-        if self._simplified_in is self._facts.state and self._simplified.get(id(value)) is value:
-            return value
-        value = self._name_unknowns(self._simplify(value))
-        return self._interned.setdefault(value, value)
+        if id(value) not in self._formulas:
+            value = self._intern(value)
+        if not self._facts.are_simplified(self._formulas[id(value)]):
+            value = self._intern(self._simplify(value))
+        if id(value) not in self._named:
+            if (named := self._name_unknowns(value)) is not value:
+                return self._intern(named)
+            self._named.add(id(value))
+        return value
 
     def current(self, value: Value) -> Value:
         """An interned value, simplified by all that is known by now."""
-        if self._simplified_in is not self._facts.state:
-            self._simplified, self._simplified_in = {}, self._facts.state
-        found = self._simplified.get(id(value))
-        if found is None:
-            try:
-                found = self._simplify(value)
-            except ShapeError:  # the facts leave it no value, so the graph has an error already
-                found = value
-            if found is not value:
-                found = self._interned.setdefault(found, found)
-            self._simplified[id(value)] = self._simplified[id(found)] = found
-        return found
+        formulas = self._formulas.get(id(value))
+        try:
+            if formulas and not self._facts.are_simplified(formulas):
+                return self._intern(self._simplify(value))
+        except ShapeError:  # the facts leave it no value, so the graph has an error already
+            pass
+        return value
 
     def all_current(self, values: dict[str, Value]) -> dict[str, Value]:
         distinct = {id(value): value for value in values.values()}
-        current = {key: self.current(value) for key, value in distinct.items()}
-        return {name: current[id(value)] for name, value in values.items()}
+        changed = {key: new for key, v in distinct.items() if (new := self.current(v)) is not v}
+        if not changed:
+            return dict(values)
+        return {name: changed.get(id(value), value) for name, value in values.items()}

@@ -5,14 +5,18 @@ from __future__ import annotations
 from shapesym.dims import Known
 from shapesym.dims.intervals import Interval
 from shapesym.dims.logic import is_non_negative
+from shapesym.errors import LimitError
 from shapesym.facts.knowledge import Knowledge
 
 _FAR = 1 << 64
 
 
 def tightest_bounds(known: Knowledge, dim: Known) -> Interval:
-    negated_high = _lower_bound(known, -dim)
-    return _lower_bound(known, dim), None if negated_high is None else -negated_high
+    try:
+        negated_high = _lower_bound(known, -dim)
+        return _lower_bound(known, dim), None if negated_high is None else -negated_high
+    except LimitError:
+        return known.bounds(dim)
 
 
 def _lower_bound(known: Knowledge, dim: Known) -> int | None:

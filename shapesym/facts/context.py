@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any, Self, overload
+from contextlib import contextmanager, suppress
+from typing import Any, Self, cast, overload
 
 from shapesym.dims import (
     FALSE,
@@ -15,6 +15,7 @@ from shapesym.dims import (
     Dim,
     DimLike,
     Expr,
+    Formula,
     Known,
     Symbol,
     Truth,
@@ -29,9 +30,11 @@ from shapesym.dims import (
 from shapesym.dims.choices import not_one
 from shapesym.dims.intervals import Interval
 from shapesym.dims.logic import conjuncts, disjoin, negate
-from shapesym.dims.nodes import NonNegative, Zero
+from shapesym.dims.nodes import And, NonNegative, Zero
 from shapesym.dims.parsing import conditions_in, formula, known_condition
-from shapesym.errors import InputError, ShapeError
+from shapesym.dims.polynomial import terms_of
+from shapesym.dims.traversal import Substitution
+from shapesym.errors import InputError, LimitError, ShapeError
 from shapesym.facts.bounding import tightest_bounds
 from shapesym.facts.claims import clashing
 from shapesym.facts.equalities import solve
@@ -74,7 +77,7 @@ class Facts:
 
     def decide(self, claim: ConditionLike) -> bool | None:
         """True or False where that is proved, else None."""
-        claim = self._settled(condition(claim))
+        claim = self._settled(claim)
         if isinstance(claim, Unknown):
             return None
         if self._known.proves(claim, self.effort):
@@ -83,14 +86,16 @@ class Facts:
 
     def proves(self, claim: ConditionLike) -> bool:
         """Whether a claim is proved. False means "not proved", never "false"."""
-        claim = self._settled(condition(claim))
+        claim = self._settled(claim)
         return isinstance(claim, Condition) and self._known.proves(claim, self.effort)
 
     def equal(self, a: DimLike, b: DimLike) -> bool:
         """Whether two dims are proved equal."""
         if type(a) is int and type(b) is int:
             return a == b
-        return (a is b and a is not UNKNOWN and isinstance(a, Expr)) or self.proves(eq(a, b))
+        with suppress(LimitError):
+            return (a is b and isinstance(a, Expr)) or self.proves(eq(a, b))
+        return False
 
     def divides(self, divisor: DimLike, size: DimLike) -> bool | None:
         """Whether `size` is a multiple of `divisor`; None if that is not known."""
@@ -116,19 +121,21 @@ class Facts:
         """The shortest formula found that equals a dim or a condition wherever the facts hold."""
         if type(item) is int:
             return item
-        item = formula(item)
+        if not isinstance(item, Formula):
+            item = formula(item)
         try:
             return item if item is UNKNOWN else self._simplify(item)
         except ArithmeticError as error:
             raise ShapeError(f"{item} has no value: {error}") from None
 
-    def _settled(self, claim: Truth) -> Truth:
+    def _settled(self, claim: ConditionLike) -> Truth:
         """A claim about simplified dims, which is all that the prover needs."""
-        if isinstance(claim, Unknown):
+        if claim is TRUE or claim is FALSE:
             return claim
         try:
-            return self._simplify.operands_of(claim)
-        except ArithmeticError:
+            claim = condition(claim)
+            return claim if isinstance(claim, Unknown) else self._simplify.operands_of(claim)
+        except (ArithmeticError, LimitError):
             return UNKNOWN
 
     def mentions(self, symbol: Symbol) -> bool:
@@ -219,15 +226,18 @@ class Facts:
 
     def learn(self, fact: ConditionLike) -> None:
         """Add what holds by construction, such as a bound on a fresh symbol. It is not listed."""
-        fact = self._settled(condition(fact))
-        for part in conjuncts(fact) if isinstance(fact, Condition) else ():
-            if part is FALSE:
-                raise ShapeError("the conditions on the sizes contradict each other")
-            self._known.add(part)
-            if type(part) is Zero or (
-                type(part) is NonNegative and self._known.bounds(part.args[0]) == (0, 0)
+        fact = self._settled(fact)
+        if fact is FALSE:
+            raise ShapeError("the conditions on the sizes contradict each other")
+        if type(fact) is And:
+            for part in fact.args:  # one by one, since each may rewrite the next
+                self.learn(part)
+        elif isinstance(fact, Condition):
+            self._known.add(fact)
+            if type(fact) is Zero or (
+                type(fact) is NonNegative and self._known.bounds(fact.args[0]) == (0, 0)
             ):
-                self._learn_equality(part.args[0])
+                self._learn_equality(fact.args[0])
 
     def _learn_equality(self, zero: Expr) -> None:
         if not (solution := solve(zero, self.symbols.rank)):
@@ -239,7 +249,15 @@ class Facts:
         restated = self._known.about(old)
         self._known.add_rewrite(old, new)
         for fact in (ge(new, 0), *restated) if old.is_size else restated:
+            if type(fact) is Zero and self._gave_a_rewrite(fact):
+                with suppress(ArithmeticError, LimitError):
+                    self._known.add(fact := Substitution({old: new})(fact))
             self.learn(fact)
+
+    def _gave_a_rewrite(self, equality: Condition) -> bool:
+        """Whether simplifying an equality would apply it to itself, and so lose it."""
+        terms, _ = terms_of(equality.args[0])
+        return any(term.depth and term in self._known.rewrites for term, _ in terms)
 
     def try_assume(self, choice: Truth) -> bool:
         """Assume what keeps a formula short, if the promise allows it; say whether it holds now.
@@ -348,6 +366,14 @@ class Facts:
     def state(self) -> object:
         """A token that is replaced whenever something is learnt."""
         return self._known.memo
+
+    def are_simplified(self, formulas: Iterable[Formula]) -> bool:
+        """Whether simplifying leaves each of some formulas as it is."""
+        memo = self._known.memo
+        for item in formulas:  # noqa: SIM110 (hot, and a generator would double its cost)
+            if memo.get(item) is not item and self.simplify(cast(Expr, item)) is not item:
+                return False
+        return True
 
     def begin(self, origin: object) -> None:
         """Credit what follows to a node."""

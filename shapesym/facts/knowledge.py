@@ -155,11 +155,23 @@ class Knowledge:
         if verdict is None:
             verdict = self.decide_by_bounds(condition)
             if verdict is None:
-                verdict = len(self.made_up_in(condition)) <= MAX_MADE_UP and entails(
+                verdict = self._needs_prover(condition) and entails(
                     self.premises(condition.symbols), condition, effort
                 )
             self.memo[effort, condition] = verdict
         return verdict
+
+    def _needs_prover(self, condition: Condition) -> bool:
+        """Whether the prover may do better than intervals did."""
+        if len(self.made_up_in(condition)) > MAX_MADE_UP:
+            return False
+        # Intervals are exact for a linear bound on symbols of which only ranges are known.
+        return not (
+            type(condition) is NonNegative
+            and condition.depth <= 2
+            and type(condition.args[0]) in (Symbol, Sum)
+            and all(self._links.get(s, {}).keys() <= {s} for s in condition.symbols)
+        )
 
     def premises(self, symbols: frozenset[Symbol]) -> tuple[Condition, ...]:
         """The conditions nearest to some symbols, through the symbols that they share."""

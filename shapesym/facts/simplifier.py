@@ -73,6 +73,8 @@ class Simplifier:
             return rebuilt
         if isinstance(formula, Condition):
             return self._condition(formula)
+        if formula.depth <= 1 and type(formula) in (nodes.Symbol, Sum, nodes.Product):
+            return formula  # only a rewrite could shorten it
         low, high = self._known.bounds(formula)
         if low is not None and low == high:
             return low

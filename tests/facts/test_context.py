@@ -124,3 +124,12 @@ def test_only_input_sizes_are_assumed_about():
     assert not facts.try_assume(ss.ge(facts.fresh(), 1))
     assert facts.try_assume(ss.ge(n, 1))
     assert conditions(facts.assumptions) == ["n >= 1"]
+
+
+def test_an_equality_does_not_hide_the_facts_beside_it():
+    assert Facts(["m == 0 and m != k - j"]).decide("k != j")
+    assert Facts(["m + (t[0] + 1) // 2 == 0", "m == 2*(n // 2)"]).decide("n >= t[0]")
+
+
+def test_a_claim_past_the_limits_is_unknown():
+    assert Facts().decide("*".join(f"(a{i} + b{i})" for i in range(30)) + " >= 1") is None

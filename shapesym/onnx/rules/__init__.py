@@ -6,4 +6,6 @@ from pkgutil import iter_modules
 from shapesym.engine import Registry
 
 # Each module of this package holds one family of operators, in its own `rules`.
-RULES = Registry(*(import_module(f"{__name__}.{m.name}").rules for m in iter_modules(__path__)))
+RULES = Registry()
+for _module in iter_modules(__path__):
+    RULES.include(import_module(f"{__name__}.{_module.name}").rules)
