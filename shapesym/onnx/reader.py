@@ -23,6 +23,7 @@ from shapesym.values import Value
 
 MALFORMED = -1  # the version of a node whose only attribute, `fault`, says what is wrong with it
 
+_CONTROL_FLOW = frozenset(("If", "Loop", "Scan"))
 _MAX_SHARED_BYTES = 4096
 
 T = TypeVar("T")
@@ -105,21 +106,28 @@ class ModelReader:
             return UNKNOWN
 
     def _nodes(self, protos: Iterable[NodeProto]) -> list[Node]:
-        # The hot loop. Each field costs a call into protobuf, and a slice is its quickest list.
+        # The hot loop. Each field costs a call into protobuf, a slice is the quickest way to its
+        # items, and tuples of names cost the garbage collector nothing.
         nodes = []
         operations, serialize = self._operations, AttributeProto.SerializeToString
         for proto in protos:
-            if stored := proto.attribute:
-                key = (proto.domain, proto.op_type, *map(serialize, stored[:]))
+            op, stored = proto.op_type, proto.attribute
+            if not (count := len(stored)):
+                key: tuple[Any, ...] = (proto.domain, op)
+            elif op in _CONTROL_FLOW:
+                key = ()  # its graphs may hold all the weights
+            elif count == 1:
+                key = (proto.domain, op, serialize(stored[0]))
             else:
-                key = (proto.domain, proto.op_type)
+                key = (proto.domain, op, *map(serialize, stored[:]))
             op, attributes, version, regions = operations.get(key) or self._operation(proto, key)
-            inputs, outputs = proto.input[:], proto.output[:]
+            inputs = () if op == "Constant" else tuple(proto.input[:])
+            outputs = tuple(proto.output[:])
             nodes.append(Node(op, inputs, outputs, attributes, proto.name, version, regions))
         return nodes
 
     def _operation(self, proto: NodeProto, key: tuple[Any, ...]) -> _Operation:
-        domain, op_type = "" if key[0] == "ai.onnx" else str(key[0]), str(key[1])
+        domain, op_type = "" if proto.domain == "ai.onnx" else str(proto.domain), str(proto.op_type)
         op, version = f"{domain}.{op_type}" if domain else op_type, self._versions.get(domain, 0)
         protos = proto.attribute[:]
         if self._functions and (body := self._functions.body(proto)):
@@ -130,7 +138,7 @@ class ModelReader:
         plain = [a for a in protos if a.name not in regions] if regions else protos
         attributes = Attributes(plain, self._read_tensor) if plain else NO_ATTRIBUTES
         operation = _Operation(op, attributes, version, regions or NO_REGIONS)
-        if not regions and sum(map(len, key)) <= _MAX_SHARED_BYTES:
+        if key and not regions and sum(map(len, key)) <= _MAX_SHARED_BYTES:
             self._operations[key] = operation
         return operation
 

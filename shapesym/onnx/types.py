@@ -76,17 +76,20 @@ def write_type(value: Value, proto: TypeProto) -> None:
 def _write_shape(shape: Shape, proto: TensorShapeProto) -> None:
     proto.SetInParent()
     dims = proto.dim
-    if len(old := dims[:]) != len(shape):
-        del dims[:]
-        old = [dims.add() for _ in shape]
-    for dim, size in zip(old, shape, strict=True):
-        write_dim(size, dim)
+    if len(dims) == len(shape):
+        for dim, size in zip(dims[:], shape, strict=True):
+            write_dim(size, dim)
+    else:
+        proto.ClearField("dim")
+        add = proto.dim.add
+        for size in shape:
+            write_dim(size, add())
 
 
 def write_dim(size: Dim, proto: TensorShapeProto.Dimension) -> None:
-    if isinstance(size, Expr):
-        proto.dim_param = size.name if isinstance(size, Symbol) else str(size)
-    elif isinstance(size, int) and size < 2**63:
+    if isinstance(size, int) and size < 2**63:
         proto.dim_value = size
+    elif isinstance(size, Expr):
+        proto.dim_param = size.name if isinstance(size, Symbol) else str(size)
     else:
         proto.ClearField("value")

@@ -68,8 +68,7 @@ class _Writer:
         self._trusted = set(result.trusted)
         self._symbols = input_symbols | result.fresh_symbols.keys()
         self._has_optionals = _has_optionals(result.top.graph)
-        self._updates: dict[tuple[bytes, int], TypeProto] = {}
-        self._fields: dict[object, bytes] = {}
+        self._types: dict[object, bytes] = {}
 
     def graph(self, proto: GraphProto, found: GraphResult) -> None:
         values, declared = found.values, found.graph.declared
@@ -104,11 +103,9 @@ class _Writer:
         self.graph(proto, found)
 
     def _update(self, proto: TypeProto, value: Value) -> None:
-        key = (proto.SerializeToString(), id(value))
-        if key not in self._updates:
-            self._updates[key] = _written(value, key[0])
-        if key[0] or self._updates[key].ByteSize():
-            proto.CopyFrom(self._updates[key])
+        old = proto.SerializeToString()
+        if (new := self._encoded(value, old)) != old:
+            proto.ParseFromString(new)
 
     def _keep(self, proto: TypeProto, believed: Value, value: Value) -> None:
         """Leave a declared type, but for the dims that would now say something unfounded."""
@@ -126,35 +123,34 @@ class _Writer:
 
     def _value_infos(self, values: dict[str, Value], done: Container[str]) -> bytes:
         """New entries, encoded: one merge costs far less than building a message for each."""
-        fields = {key: self._field(v) for key, v in {id(v): v for v in values.values()}.items()}
+        types: dict[int, bytes] = {}
         parts: list[bytes] = []
         for name, value in values.items():
-            if (field := fields[id(value)]) and name not in done:
-                text = name.encode()
-                parts += (_head(len(text), len(field)), text, field)
+            if name not in done:
+                if (encoded := types.get(id(value))) is None:
+                    encoded = types[id(value)] = self._encoded(value)
+                if encoded:
+                    text = name.encode()
+                    before, between = _framing(len(text), len(encoded))
+                    parts += (before, text, between, encoded)
         return b"".join(parts)
 
-    def _field(self, value: Value) -> bytes:
-        """The encoded `type` field for a value, or nothing if it has no type."""
-        key = (value.shape, value.dtype, value.optional) if isinstance(value, Tensor) else value
-        if (field := self._fields.get(key)) is None:
-            content = _written(value).SerializeToString()
-            field = self._fields[key] = content and _TYPE + _varint(len(content)) + content
-        return field
-
-
-def _written(value: Value, old: bytes = b"") -> TypeProto:
-    proto = TypeProto.FromString(old)
-    write_type(value, proto)
-    # onnxruntime refuses a model with a tensor of no dtype.
-    return proto if old or tensor_type_in(proto).elem_type else TypeProto()
+    def _encoded(self, value: Value, old: bytes = b"") -> bytes:
+        """An encoded type after a value is written into it. Each distinct one is built once."""
+        key = (old, value.shape, value.dtype, value.optional) if type(value) is Tensor else (old, value)
+        if (encoded := self._types.get(key)) is None:
+            write_type(value, proto := TypeProto.FromString(old))
+            # onnxruntime refuses a model with a tensor of no dtype.
+            is_valid = old or tensor_type_in(proto).elem_type
+            encoded = self._types[key] = proto.SerializeToString() if is_valid else b""
+        return encoded
 
 
 def _has_optionals(graph: Graph) -> bool:
-    return any(getattr(value, "optional", False) for value in graph.inputs.values()) or any(
-        node.op == "Optional" or (node.regions and any(map(_has_optionals, node.regions.values())))
-        for node in graph.nodes
-    )
+    if any(getattr(value, "optional", False) for value in graph.inputs.values()):
+        return True
+    nodes = [node for node in graph.nodes if node.regions or node.op == "Optional"]
+    return any(not node.regions or any(map(_has_optionals, node.regions.values())) for node in nodes)
 
 
 def _may_be_optional(graph: Graph) -> set[str]:
@@ -178,10 +174,10 @@ def _rank(value: Value) -> int | None:
 
 
 @cached
-def _head(name_length: int, field_length: int) -> bytes:
-    """The bytes of a `value_info` entry that come before its name."""
-    name = _NAME + _varint(name_length)
-    return _VALUE_INFO + _varint(len(name) + name_length + field_length) + name
+def _framing(name_length: int, type_length: int) -> tuple[bytes, bytes]:
+    """The bytes of a `value_info` entry that come before its name, and before its type."""
+    name, kind = _NAME + _varint(name_length), _TYPE + _varint(type_length)
+    return _VALUE_INFO + _varint(len(name + kind) + name_length + type_length) + name, kind
 
 
 def _varint(number: int) -> bytes:

@@ -118,7 +118,7 @@ def test_the_default_domain_may_be_spelt_out():
 def test_a_bad_attribute_is_an_error_at_each_of_its_nodes(node, message):
     model = parse(f"(float[n, 2] x) => (c) {{ a = {node} (x) b = {node} (x) c = Neg (x) }}")
     analysis = analyze(model)
-    assert [error.node.outputs for error in analysis.errors] == [["a"], ["b"]]
+    assert [error.node.outputs for error in analysis.errors] == [("a",), ("b",)]
     assert all(message in str(error) for error in analysis.errors)
     assert analysis["a"] is UNKNOWN and str(analysis["c"]) == "float32[n, 2]"
     with pytest.raises(ShapeError, match=message):
