@@ -137,7 +137,11 @@ class _Writer:
 
     def _encoded(self, value: Value, old: bytes = b"") -> bytes:
         """An encoded type after a value is written into it. Each distinct one is built once."""
-        key = (old, value.shape, value.dtype, value.optional) if type(value) is Tensor else (old, value)
+        key = (
+            (old, value.shape, value.dtype, value.optional)
+            if type(value) is Tensor
+            else (old, value)
+        )
         if (encoded := self._types.get(key)) is None:
             write_type(value, proto := TypeProto.FromString(old))
             # onnxruntime refuses a model with a tensor of no dtype.
@@ -150,7 +154,9 @@ def _has_optionals(graph: Graph) -> bool:
     if any(getattr(value, "optional", False) for value in graph.inputs.values()):
         return True
     nodes = [node for node in graph.nodes if node.regions or node.op == "Optional"]
-    return any(not node.regions or any(map(_has_optionals, node.regions.values())) for node in nodes)
+    return any(
+        not node.regions or any(map(_has_optionals, node.regions.values())) for node in nodes
+    )
 
 
 def _may_be_optional(graph: Graph) -> set[str]:
