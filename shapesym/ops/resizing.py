@@ -88,10 +88,12 @@ def scaled_size(facts: Facts, size: Dim, scale: Element) -> Dim:
         return floats.exact_parts(facts, floats.floor(product))[0]
     if 1 in (scale.numerator, scale.denominator):
         return size * scale.numerator // scale.denominator
+    key = ("scaled", size, scale)  # however a runtime rounds, it does so alike each time
     if isinstance(size, Expr):
-        return floats.exact_parts(facts, _floor_of_product(size, scale))[0]
-    exact, rounded = floor(size * scale), floor(_float32(_float32(Fraction(size)) * scale))
-    return exact if exact == rounded else facts.fresh(min(exact, rounded), max(exact, rounded))
+        scaled = floats.exact_parts(facts, _floor_of_product(size, scale))[0]
+        return facts.fresh(key=key) if scaled is UNKNOWN else scaled
+    low, high = sorted(map(floor, (size * scale, _float32(_float32(Fraction(size)) * scale))))
+    return low if low == high else facts.fresh(low, high, key=key)
 
 
 def _floor_of_product(size: Expr, scale: Fraction) -> Element:

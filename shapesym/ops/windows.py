@@ -8,7 +8,8 @@ only the stride changes its size.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
 
 from shapesym.dims import UNKNOWN, Dim, ceil_div, eq, ge, minimum, product
 from shapesym.errors import ShapeError
@@ -22,7 +23,8 @@ Padding: TypeAlias = Literal["same"] | Dim | Sequence[Dim | tuple[Dim, Dim]]
 _TOO_SHORT = "a window of {} does not fit an axis of {}, with its padding"
 
 
-class Window(NamedTuple):
+@dataclass(slots=True)
+class Window:
     """How a kernel moves along one axis."""
 
     span: Dim  # the kernel's size once it is dilated

@@ -45,12 +45,14 @@ def pad(
     return padding.pad(facts, x, amounts[:half], amounts[half:], axes, mode=mode, fill=fill)
 
 
-@rules.rule("Resize", "Upsample")
-def upsample(facts: Facts, x: Tensor, scales: Tensor | Sequence[float]) -> Tensor:
-    if not isinstance(scales, Tensor):
-        listed = scales if isinstance(scales, Sequence) else None
-        scales = Tensor(listed and [len(listed)], "float32", listed)
+@rules.rule("Resize", "Upsample", since=9)
+def upsample(facts: Facts, x: Tensor, scales: Tensor) -> Tensor:
     return resizing.rescale(facts, x, scales)
+
+
+@rules.rule("Upsample")
+def upsample_by_attribute(facts: Facts, x: Tensor, *, scales: Sequence[float]) -> Tensor:
+    return resizing.rescale(facts, x, Tensor([len(scales)], "float32", scales))
 
 
 @rules.rule("Resize", since=11)

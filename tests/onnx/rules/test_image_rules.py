@@ -83,6 +83,13 @@ def test_a_size_on_which_float32_and_float64_differ_is_unknown(size):
     assert analysis["y"].shape == tuple(analysis.result.fresh_symbols)
 
 
+def test_equal_sizes_stay_tied_under_an_inexact_scale():
+    nodes = 'y = Resize (x, "", s) z = Resize (w, "", s)'
+    graph = f"(float[n] x, float[n] w) => (y) <float[1] s = {{0.7}}> {{ {nodes} }}"
+    analysis = check(graph, sizes=(3, 10), exact=False).analysis
+    assert analysis["y"].shape == analysis["z"].shape
+
+
 def test_a_constant_size_on_which_they_agree_is_exact():
     check(_scaled(11, 0.7))
 
