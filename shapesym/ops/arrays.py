@@ -53,7 +53,11 @@ def array_write(facts: Facts, array: Value, index: Vector, value: Tensor) -> Arr
     if target.dynamic_size and facts.equal(position, target.size):
         return lists.with_element_added(facts, target, value)
     size = _size_after_writing(facts, target, position, position)
-    return lists.extended(facts, target, Array(value.shape, value.dtype), size)
+    result = lists.extended(facts, target, Array(value.shape, value.dtype), size)
+    if size != target.size or target.shape_hint is None or value.shape is None:
+        return result
+    changes = enumerate(zip(target.shape_hint, value.shape, strict=True))
+    return replace(result, totals=tuple(target.total(i) - old + new for i, (old, new) in changes))
 
 
 def array_read(facts: Facts, array: Value, index: Vector) -> Tensor:

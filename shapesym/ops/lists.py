@@ -176,6 +176,8 @@ def _common_size(facts: Facts, array: Array, axis: int) -> Dim:
     size, summed = array.shape_hint[axis], array.total(axis)
     if size is not UNKNOWN or not facts.proves(ge(array.size, 1)):
         return size
+    if isinstance(summed, int) and array.size != 1:
+        return UNKNOWN  # they most likely differ, and their average would mislead
     reason = f"the elements differ on axis {axis}: {{}} of them add up to {{}}"
     facts.require(eq(summed % array.size, 0), reason, array.size, summed)
     return facts.simplify(summed // array.size)

@@ -19,8 +19,9 @@ def reshape(facts: Facts, x: Tensor, target: Vector, allow_zero: bool = False) -
     `allow_zero` makes it a size.
     """
     wanted = integers(target)
+    name = target.data_name if isinstance(target, Tensor) else None
     if wanted is None:
-        key = _key(x, target.data_name if isinstance(target, Tensor) else None, allow_zero)
+        key = _key(x, name, allow_zero)
         return Tensor(None, x.dtype, shape_name=None if key is None else facts.fresh(key=key))
     if wanted.count(-1) > 1:
         raise ShapeError("the target has more than one -1")
@@ -30,7 +31,7 @@ def reshape(facts: Facts, x: Tensor, target: Vector, allow_zero: bool = False) -
         (axis,) = open_axes
         shape[axis] = _rest(facts, x.shape, shape[:axis] + shape[axis + 1 :], wanted[axis] == -1)
     balanced = bool(open_axes) and UNKNOWN not in shape
-    key = _key(x, None if UNKNOWN in wanted else wanted, allow_zero)
+    key = _key(x, name if UNKNOWN in wanted else wanted, allow_zero)
     if key is not None:
         shape = [facts.fresh(key=(key, i)) if s is UNKNOWN else s for i, s in enumerate(shape)]
     if x.shape is not None and not balanced and _without_shared(x.shape, shape) != ([], []):
