@@ -219,9 +219,13 @@ class Condition(Formula):
     __slots__ = ()
 
     def __and__(self, other: Condition) -> Condition:
+        if isinstance(other, Unknown):
+            return NotImplemented
         return logic.conjoin((self, parsing.known_condition(other)))
 
     def __or__(self, other: Condition) -> Condition:
+        if isinstance(other, Unknown):
+            return NotImplemented
         return logic.disjoin((self, parsing.known_condition(other)))
 
     def __invert__(self) -> Condition:
@@ -285,6 +289,14 @@ class Unknown:
 
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __pow__ = _absorb
     __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __neg__ = __invert__ = _absorb
+
+    def __and__(self, other: Truth) -> Truth:
+        return FALSE if other is FALSE else self
+
+    def __or__(self, other: Truth) -> Truth:
+        return TRUE if other is TRUE else self
+
+    __rand__, __ror__ = __and__, __or__
 
     def __bool__(self) -> NoReturn:
         raise TypeError("an unknown has no truth value")

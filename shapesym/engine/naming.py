@@ -55,7 +55,7 @@ class NameUnknowns(Rewriter):
         return self._facts.fresh_element() if named and item is UNKNOWN else item
 
     def _vector_name(self, name: Symbol | None) -> Symbol:
-        return self._facts.fresh() if name is None else name
+        return self._facts.fresh_vector() if name is None else name
 
     def visit_tensor(self, value: Tensor) -> Value:
         may_be_shape = value.dtype is None or value.dtype in INDEX_DTYPES
@@ -63,10 +63,11 @@ class NameUnknowns(Rewriter):
             content = self._vector_name(value.data_name) if may_be_shape else None
             return replace(value, shape_name=self._vector_name(value.shape_name), data_name=content)
         shape = tuple([self._size(size) for size in value.shape])
+        is_opaque = len(shape) == 1 and shape != (0,) and not (value.data or value.extremes)
+        if may_be_shape and is_opaque and value.data_name is None and not may_hold_sizes(value):
+            return replace(value, shape=shape, data_name=self._vector_name(None))
         if shape != value.shape:
-            is_new_vector = may_be_shape and value.shape == (UNKNOWN,)
-            content = self._vector_name(value.data_name) if is_new_vector else value.data_name
-            return replace(value, shape=shape, data_name=content)
+            return replace(value, shape=shape)
         named = may_hold_sizes(value)
         items = value.elements if named else value.data
         data = items and tuple([self._element(item, named) for item in items])

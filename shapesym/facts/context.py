@@ -42,7 +42,7 @@ from shapesym.facts.knowledge import Knowledge
 from shapesym.facts.prover import THOROUGH
 from shapesym.facts.simplifier import Simplifier
 from shapesym.facts.statements import Statement, with_residues_merged, without_implied
-from shapesym.facts.symbols import DATA, FRESH, Source, SymbolTable
+from shapesym.facts.symbols import Source, SymbolTable
 
 Origins = list[object]
 
@@ -335,7 +335,7 @@ class Facts:
         self._reusable = False
         if key is not None and key in self._opaque:
             return self._opaque[key]
-        size = self.symbols.new(FRESH, self.origin)
+        size = self.symbols.new("u", self.origin)
         if low != 0 or high is not UNKNOWN:
             self.fresh_symbols[size] = self.fresh_symbols[size]._replace(low=low, high=high)
         self.learn(ge(size, low))
@@ -347,7 +347,12 @@ class Facts:
     def fresh_element(self) -> Symbol:
         """An integer of either sign that only a run can tell."""
         self._reusable = False
-        return self.symbols.new(DATA, self.origin)
+        return self.symbols.new("d", self.origin)
+
+    def fresh_vector(self) -> Symbol:
+        """A name for integers of which not even the number is known."""
+        self._reusable = False
+        return self.symbols.new("v", self.origin)
 
     def name_size(self, size: Expr) -> Known:
         """Give a size that is read from tensor data a symbol, which then stands for it."""
@@ -370,7 +375,7 @@ class Facts:
     def are_simplified(self, formulas: Iterable[Formula]) -> bool:
         """Whether simplifying leaves each of some formulas as it is."""
         memo = self._known.memo
-        for item in formulas:  # noqa: SIM110 (hot, and a generator would double its cost)
+        for item in formulas:
             if memo.get(item) is not item and self.simplify(cast(Expr, item)) is not item:
                 return False
         return True

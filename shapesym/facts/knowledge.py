@@ -6,11 +6,25 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from shapesym.caching import cached
 from shapesym.dims import FALSE, TRUE, Condition, Expr, Formula, Known, Symbol
 from shapesym.dims.intervals import Interval, bounds_from_operands, intersect
 from shapesym.dims.logic import conjuncts, is_non_negative
-from shapesym.dims.nodes import And, Mod, NonNegative, NonZero, Or, Sum, Zero, sort_key
+from shapesym.dims.nodes import (
+    And,
+    Broadcast,
+    Mod,
+    NonNegative,
+    NonZero,
+    Or,
+    Product,
+    Select,
+    Sum,
+    Zero,
+    sort_key,
+)
 from shapesym.dims.polynomial import primitive_part
+from shapesym.dims.traversal import subformulas
 from shapesym.facts.congruences import ANY, Congruence, both, congruence_from_operands
 from shapesym.facts.periodic import is_periodic, shared_residue
 from shapesym.facts.prover import QUICK, entails
@@ -21,6 +35,16 @@ MAX_PREMISES = 32
 MAX_MADE_UP = 3
 
 _ABSENT = object()
+
+
+@cached
+def is_tangled(formula: Formula) -> bool:
+    """Whether a formula multiplies choices, whose cases are too many for a quick answer."""
+    if formula.depth < 3:
+        return False
+    products = (part for part in subformulas(formula) if type(part) is Product)
+    factors = {part for product in products for part in subformulas(product)}
+    return sum(type(part) in (Broadcast, Select) for part in factors) > 1
 
 
 class Knowledge:
@@ -81,7 +105,8 @@ class Knowledge:
         for symbol in entry.symbols:
             self.set(self._mentions.setdefault(symbol, {}), entry, None)
         made_up = self.made_up_in(entry)
-        for symbol in made_up or entry.symbols if len(made_up) < MAX_MADE_UP else ():
+        is_useful = len(made_up) < MAX_MADE_UP and not is_tangled(entry)
+        for symbol in made_up or entry.symbols if is_useful else ():
             self.set(self._links.setdefault(symbol, {}), entry, None)
 
     def made_up_in(self, formula: Formula) -> list[Symbol]:
@@ -155,15 +180,17 @@ class Knowledge:
         if verdict is None:
             verdict = self.decide_by_bounds(condition)
             if verdict is None:
-                verdict = self._needs_prover(condition) and entails(
+                verdict = self._needs_prover(condition, effort) and entails(
                     self.premises(condition.symbols), condition, effort
                 )
             self.memo[effort, condition] = verdict
         return verdict
 
-    def _needs_prover(self, condition: Condition) -> bool:
+    def _needs_prover(self, condition: Condition, effort: int) -> bool:
         """Whether the prover may do better than intervals did."""
         if len(self.made_up_in(condition)) > MAX_MADE_UP:
+            return False
+        if effort <= QUICK and is_tangled(condition):
             return False
         # Intervals are exact for a linear bound on symbols of which only ranges are known.
         return not (

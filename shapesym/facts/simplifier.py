@@ -25,7 +25,7 @@ from shapesym.dims.polynomial import (
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import Substitution, is_total, map_operands, subformulas
 from shapesym.errors import LimitError
-from shapesym.facts.knowledge import Knowledge
+from shapesym.facts.knowledge import Knowledge, is_tangled
 from shapesym.facts.periodic import one_division
 
 F = TypeVar("F", Known, Condition)
@@ -214,6 +214,8 @@ class Simplifier:
             return TRUE
         if self._known.proves(negate(condition)):
             return FALSE
+        if is_tangled(condition):
+            return condition
         if type(condition) in (nodes.And, nodes.Or):
             return self._without_implied_part(condition)
         options = (self(option) for option in self._restatements(condition))
@@ -249,7 +251,7 @@ class Simplifier:
             if type(atom) is FloorDiv and cofactor in (1, -1) and type(c := atom.args[1]) is int:
                 if (residue := self._residue(*atom.args)) is not None:
                     yield relation((dim - term) * c + cofactor * (atom.args[0] - residue))
-            elif cases := _cases(atom):
+            elif isinstance(cofactor, int) and (cases := _cases(atom)):
                 rest = dim - term
                 yield disjoin(when & relation(rest + cofactor * value) for when, value in cases)
                 if type(atom) in (Min, Max) and cofactor in (1, -1):

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shapesym.dims import Condition, Symbol
+from shapesym.dims.logic import is_zero
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import is_total
-from shapesym.facts.knowledge import MAX_PREMISES
-from shapesym.dims.logic import is_zero
+from shapesym.facts.knowledge import MAX_PREMISES, is_tangled
 from shapesym.facts.periodic import is_periodic, shared_residue
 from shapesym.facts.prover import entails
 
@@ -62,7 +62,8 @@ def without_implied(conditions: Sequence[Condition], given: Sequence[Condition])
                 if len(found) > MAX_PREMISES:
                     return tuple(found)[1:]
                 # A later condition may have a value only because this one holds.
-                if is_total(other) or position.get(other, -1) < position[condition]:
+                is_usable = is_total(other) or position.get(other, -1) < position[condition]
+                if is_usable and not is_tangled(other):
                     found[other] = None
                     queue += sorted(other.symbols - seen, key=sort_key)
                     seen |= other.symbols
@@ -70,6 +71,8 @@ def without_implied(conditions: Sequence[Condition], given: Sequence[Condition])
 
     kept = dict.fromkeys(conditions)
     for condition in sorted(conditions, key=operator_count, reverse=True):
+        if is_tangled(condition):
+            continue
         if (others := neighbours(condition)) and entails(others, condition):
             del kept[condition]
             for symbol in condition.symbols:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from shapesym.dims import UNKNOWN, Dim, Known, Symbol
 
@@ -25,7 +25,7 @@ class SymbolTable:
     def __init__(self) -> None:
         self.sources: dict[Symbol, Source] = {}
         self._ranks: dict[Symbol, Rank] = {}
-        self._made: Counter[int] = Counter()
+        self._made: Counter[str] = Counter()
 
     def declare(self, symbol: Symbol, *, named: bool = True) -> None:
         """Introduce an input's symbol. Of equal ones, the first that the user named stays."""
@@ -38,12 +38,12 @@ class SymbolTable:
     def is_input_size(self, symbol: Symbol) -> bool:
         return self.rank(symbol)[0] < FRESH
 
-    def new(self, kind: int, origin: object) -> Symbol:
-        """A size `_u0`, or a datum `_d0[0]`, that no other symbol is named like."""
+    def new(self, letter: Literal["u", "v", "d"], origin: object) -> Symbol:
+        """A size `_u0`, a vector `_v0` or a datum `_d0[0]`, that no other symbol is named like."""
         while True:
-            number = self._made[kind]
-            self._made[kind] += 1
-            symbol = Symbol(f"_d{number}", 0) if kind == DATA else Symbol(f"_u{number}")
+            name = f"_{letter}{self._made[letter]}"
+            self._made[letter] += 1
+            kind, symbol = (DATA, Symbol(name, 0)) if letter == "d" else (FRESH, Symbol(name))
             if symbol not in self._ranks:
                 self._ranks[symbol] = (kind, len(self._ranks), "")
                 self.sources[symbol] = Source("" if origin is None else str(origin))
