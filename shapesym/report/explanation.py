@@ -111,13 +111,13 @@ class Explainer:
 
     def _cause(self, step: Step) -> str | None:
         """Why nothing better is known, if this is where a dim became unknown."""
-        definition, _, item = step.place
+        definition, slot, item = step.place
         if failure := self._tracer.failure(definition.node):
             trusted = definition.name in self._result.trusted
             return f"taken on trust from the file, since {failure}" if trusted else failure
+        if definition.kind == "input" and slot.startswith("element") and symbols_in(item):
+            return "it is the input's data; a constant in its place would help"
         if not self._tracer.is_open(item):
-            if definition.kind == "input" and not all(s.is_size for s in symbols_in(item)):
-                return "it is the input's data; a constant in its place would help"
             return None
         if definition.node is None:
             return "it is not declared; declaring its dims (--input) would help"

@@ -83,7 +83,7 @@ def _value_lines(rows: Sequence[Row], writer: Style, sizes: Sizes | None) -> Ite
         numbers = {value: _numbers(sizes.value(value)) for value in values}
         width = max((len(size) for _, size in numbers.values()), default=0)
         for value, (shape, size) in numbers.items():
-            cells[value] += [shape, size and size.rjust(width)]
+            cells[value] += [shape, size.rjust(width)]
     for depth, name, found, maker in rows:
         if found is not None:
             yield Line(depth, [name, *cells[found], maker], inks)

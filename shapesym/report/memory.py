@@ -11,24 +11,22 @@ from typing import Any, NamedTuple
 from shapesym.dims import (
     UNKNOWN,
     Dim,
-    Expr,
     Known,
     Symbol,
     Unknown,
-    any_of,
     ge,
     le,
     maximum,
     symbols_in,
 )
 from shapesym.dims.nodes import sort_key
-from shapesym.dims.polynomial import terms_of
 from shapesym.dims.traversal import Substitution
 from shapesym.engine import GraphResult, Result
 from shapesym.engine.schedule import Scheduler
 from shapesym.errors import LimitError, ShapeError
 from shapesym.facts import Facts
 from shapesym.facts.prover import QUICK
+from shapesym.report.contenders import contenders
 from shapesym.report.definitions import has_run
 from shapesym.report.premises import facts_of
 from shapesym.report.sizing import Sizes, byte_count
@@ -37,7 +35,7 @@ from shapesym.report.terminal import Ink
 from shapesym.report.trials import reanalysed
 from shapesym.values import Tensor, Value, free_symbols
 
-_MAX_RIVALS = 48  # of each candidate, which keeps the work linear
+_MAX_SHOWN = 6
 _INKS = (Ink.VALUE, Ink.FAINT)
 
 
@@ -57,7 +55,8 @@ class Peak(NamedTuple):
 class Memory:
     """The `peaks` of which any may be the highest, and the activations of unknown size.
 
-    A peak in a region counts as if the region ran, so the highest is then an upper bound.
+    The likeliest peaks come first. One in a region counts as if the region ran, which makes the
+    highest an upper bound.
     """
 
     peaks: tuple[Peak, ...]
@@ -74,8 +73,11 @@ class Memory:
 
     def text(self, colour: bool = False) -> str:
         peaks = self.peaks or [Peak(0, "")]
-        lines = [Line(1, [f"{_grouped(peak.bytes)} bytes", peak.place], _INKS) for peak in peaks]
-        remarks = [f"{symbol} comes from {node}" for symbol, node in self.fresh_symbols.items()]
+        shown, hidden = peaks[:_MAX_SHOWN], len(peaks) - _MAX_SHOWN
+        lines = [Line(1, [f"{_grouped(peak.bytes)} bytes", peak.place], _INKS) for peak in shown]
+        remarks = [f"and {hidden} more, not ruled out; --at tells the highest"] * (hidden > 0)
+        met = frozenset().union(*(symbols_in(peak.bytes) for peak in shown))
+        remarks += [f"{s} comes from {node}" for s, node in self.fresh_symbols.items() if s in met]
         if self.uncounted:
             rest = counted(len(self.uncounted), "value")
             remarks.append(f"not counting {rest} of unknown size, such as {self.uncounted[0]}")
@@ -97,12 +99,19 @@ def peak_memory(result: Result, at: Mapping[Any, int] | None = None) -> Memory:
     facts = facts_of(result)
     facts.effort = QUICK
     liveness = _Liveness(sizes)
-    peaks = _contenders(facts, liveness.totals(result.top, "", set(), 0))
+    peaks = _highest(facts, liveness.totals(result.top, "", set(), 0))
     if any(peak.region for peak in peaks):
-        peaks = _contenders(facts, [_in_last_round(facts, result, peak) for peak in peaks])
+        peaks = _highest(facts, [_in_last_round(facts, result, peak) for peak in peaks])
     used = frozenset().union(*(symbols_in(peak.bytes) for peak in peaks))
     fresh = {s: source.origin for s, source in result.fresh_symbols.items() if s in used}
     return Memory(tuple(peaks), tuple(liveness.uncounted), fresh)
+
+
+def _highest(facts: Facts, peaks: Iterable[Peak]) -> list[Peak]:
+    first: dict[Known, Peak] = {}
+    for peak in peaks:
+        first.setdefault(peak.bytes, peak)
+    return [first[size] for size in contenders(facts, first)]
 
 
 def _in_last_round(facts: Facts, result: Result, peak: Peak) -> Peak:
@@ -166,37 +175,3 @@ class _Liveness:
         if not isinstance(value, Tensor) or value.data is None or UNKNOWN in value.data:
             return False
         return all(symbol.is_size for symbol in free_symbols(value))
-
-
-def _contenders(facts: Facts, peaks: Iterable[Peak]) -> list[Peak]:
-    """The peaks, without those that are proved never to exceed all the others."""
-    first: dict[Known, Peak] = {}
-    for peak in peaks:
-        first.setdefault(peak.bytes, peak)
-    is_non_negative = cache(lambda monomial: facts.proves(ge(monomial, 0)))
-    coefficients = cache(_coefficients)
-
-    def covers(a: Known, b: Known) -> bool:
-        """Whether `a >= b` term by term."""
-        ours, theirs = coefficients(a), coefficients(b)
-        return all(
-            (gap := ours.get(term, 0) - theirs.get(term, 0)) == 0
-            or (gap > 0 and is_non_negative(term))
-            for term in (*theirs, *ours)
-        )
-
-    kept: list[Known] = []
-    for size in first:
-        rivals = kept[-_MAX_RIVALS:]
-        if not any(covers(rival, size) for rival in rivals):
-            kept[-_MAX_RIVALS:] = [*(rival for rival in rivals if not covers(size, rival)), size]
-    for size in kept[::-1][:_MAX_RIVALS]:
-        claims = [ge(rival, size) for rival in kept[-_MAX_RIVALS:] if rival != size]
-        if any(map(facts.proves, claims)) or facts.proves(any_of(*claims)):
-            kept.remove(size)
-    return [first[size] for size in kept]
-
-
-def _coefficients(size: Known) -> dict[Expr | int, int]:
-    terms, constant = terms_of(size)
-    return {**dict(terms), 1: constant}

@@ -51,7 +51,7 @@ def _column_width(widths: list[int]) -> int:
 
 def _cells(line: Line) -> list[str]:
     first, *others = map(printable, line.cells)
-    while others and not others[-1]:
+    while others and not others[-1].strip():
         others.pop()
     return [INDENT * line.depth + first, *others]
 
