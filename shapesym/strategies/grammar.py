@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from string import Formatter
 from typing import Any, Final, NamedTuple
 
+from shapesym.caching import cached
 from shapesym.errors import InputError, suggestion
 from shapesym.strategies.arguments import Symbols, as_symbols, check_bound
 
@@ -38,9 +39,10 @@ class _Form(NamedTuple):
     operators: str = ""
     is_linear: bool = True
 
-    @property
-    def holes(self) -> dict[str, None]:
-        return dict.fromkeys(name for _, name, _, _ in Formatter().parse(self.template) if name)
+
+@cached
+def _holes(template: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for _, name, _, _ in Formatter().parse(template) if name))
 
 
 # Examples shrink towards the start of each table.
@@ -118,7 +120,7 @@ class Grammar:
         else:
             form = pick(self._dims if depth else _LEAVES)
         filling: dict[str, Any] = {}
-        for hole in form.holes:
+        for hole in _holes(form.template):
             if hole in "xy":
                 filling[hole] = operand(False, depth if is_condition else depth - 1)
             elif hole in "pq":

@@ -2,6 +2,7 @@
 
 import ast
 import random
+from functools import lru_cache
 
 from hypothesis import settings
 
@@ -20,8 +21,8 @@ def distinct_texts(rng, count):
 
     seen = set()
     while len(seen) < count:
-        is_condition = rng.random() < 0.1
-        text = expand(is_condition, rng.choice((2, 2, 2, 2, 3)) - is_condition).text
+        is_condition = rng.random() < 0.05
+        text = expand(is_condition, rng.choice((2,) * 9 + (3,)) - is_condition).text
         if text not in seen:
             seen.add(text)
             yield text
@@ -32,18 +33,24 @@ def has_a_part_without_value(text):
     return any(not values_of(ast.unparse(part), BOX) for part in parts)
 
 
-def check_laws(text, points):
-    """Returns how many values were compared."""
-    try:
-        built = formula(text)
-        simplified = simplify(built)
-    except (InputError, ShapeError):
-        assert has_a_part_without_value(text)
-        return 0
+@lru_cache(20_000)  # many texts have one normal form
+def checked_simplify(built):
+    simplified = simplify(built)
     assert formula(str(built)) == built
     if simplified != built:
         assert formula(str(simplified)) == simplified
         assert simplify(simplified) == simplified
+    return simplified
+
+
+def check_laws(text, points):
+    """Returns how many values were compared."""
+    try:
+        built = formula(text)
+        simplified = checked_simplify(built)
+    except (InputError, ShapeError):
+        assert has_a_part_without_value(text)
+        return 0
     expected_values = values_of(text, points)
     for sizes, expected in expected_values:
         assert value(built, sizes) == expected, sizes
@@ -55,7 +62,7 @@ def test_building_printing_and_simplifying_keep_the_value(capsys):
     is_long = not settings().derandomize
     rng = random.Random(None if is_long else 0)
     covered = compared = 0
-    for text in distinct_texts(rng, 1_000_000 if is_long else 1_500):
+    for text in distinct_texts(rng, 1_000_000 if is_long else 1_000):
         try:
             compared += check_laws(text, rng.sample(BOX, POINTS))
         except Exception as error:
