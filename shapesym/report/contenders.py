@@ -16,7 +16,7 @@ from shapesym.errors import LimitError
 from shapesym.facts import Facts
 
 _MAX_RIVALS = 48  # of each size, which keeps the work linear
-_MAX_EXAMINED = 256  # by the prover, each against the favourites
+_MAX_EXAMINED = 128  # by the prover, each against the favourites
 _FAVOURITES = 10
 _SAMPLES = 64
 _SAMPLE_BITS = 12

@@ -35,8 +35,10 @@ class Explainer:
         found = [definition for definition in everything if definition.name == name]
         if not found:
             hint = suggestion(name, (definition.name for definition in everything))
-            outputs = (d.name for d in everything if d.kind == "result" and d.node.name == name)  # type: ignore[union-attr]
-            if name and (output := next(outputs, None)):
+            made = (
+                d.name for d in everything if d.kind == "result" and d.node and d.node.name == name
+            )
+            if name and (output := next(made, None)):
                 hint = f"; the node of that name gives {output!r}"
             raise InputError(f"no value is named {name!r}{hint}")
         return "\n".join(text for definition in found for text in self._value(definition, colour))
@@ -80,8 +82,10 @@ class Explainer:
         return "\n".join(text for block in blocks for text in aligned(block, colour))
 
     def _clash(self, error: ShapeError) -> Iterator[Line]:
-        sources = self._tracer.definitions.operands.get(error.node, [])  # type: ignore[call-overload]
-        places = [place for pair in zip(sources, error.operands) for place in _places_then(*pair)]  # noqa: B905
+        node = error.node
+        sources = self._tracer.definitions.operands.get(node, []) if isinstance(node, Node) else []
+        pairs = zip(sources, error.operands, strict=False)
+        places = [place for pair in pairs for place in _places_then(*pair)]
         used: set[Definition] = set()
         for item in dict.fromkeys(error.clash):
             same = [place for then, place in places if then == item]

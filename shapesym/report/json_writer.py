@@ -66,10 +66,11 @@ class _Writer:
     def value(self, value: Value) -> dict[str, Any]:
         """The text says it all. A tensor's dtype and shape are there for other programs."""
         if value not in self._written:
-            self._written[value] = entry = {"text": str(value)}
+            entry: dict[str, Any] = {"text": str(value)}
             if isinstance(value, Tensor):
                 shape = None if value.shape is None else list(map(_dim, value.shape))
-                entry.update({"dtype": value.dtype, "shape": shape})  # type: ignore[dict-item]
+                entry |= {"dtype": value.dtype, "shape": shape}
+            self._written[value] = entry
         return self._written[value]
 
     def values(self, values: Mapping[str, Value]) -> dict[str, Any]:

@@ -47,7 +47,9 @@ def slots(value: Value) -> dict[str, Any]:
     for index, item in enumerate(value.data or ()):
         if item is not UNKNOWN and not isinstance(item, Fraction):
             found[f"element {index}"] = item.numerator if isinstance(item, Ratio) else item
-    return found | dict(zip(("least element", "greatest element"), value.extremes or ()))  # noqa: B905
+    if value.extremes is not None:
+        found["least element"], found["greatest element"] = value.extremes
+    return found
 
 
 class Tracer:
