@@ -1,0 +1,57 @@
+"""Random graphs, run in onnxruntime: no shape or datum is wrong, and no requirement is broken."""
+
+from fractions import Fraction
+
+import onnx
+from hypothesis import given, note, settings
+from hypothesis import strategies as st
+
+import shapesym.onnx
+from shapesym.dims import UNKNOWN, evaluate
+from shapesym.values import Ratio
+from tests.support.random_graphs import SYMBOLS, random_graph
+from tests.support.runtime import broken, compare
+
+
+def check_graph(graph):
+    analysis = shapesym.onnx.analyze(graph.model(), strict=True)
+    assert not analysis.warnings
+    for run in graph.runs:
+        sizes = {name: run[name] for name in SYMBOLS}
+        if broken(analysis.assumptions, sizes):
+            continue
+        for name in graph.values():
+            if (value := analysis[name]) is not UNKNOWN:
+                compare(name, value, run[name], sizes)
+                compare_content(name, value, run[name], sizes)
+        unmet = broken(analysis.requirements, sizes)
+        assert unmet is None, f"a run at {sizes} breaks the requirement {unmet}"
+
+
+def compare_content(name, value, actual, sizes):
+    """Hold the bounds of a tensor's elements, and its symbolic floats, against the real ones."""
+
+    def is_bound(*formulas):
+        return all(s.name in sizes for f in formulas for s in getattr(f, "symbols", ()))
+
+    def message():
+        return f"{name} is {value!r}, but ran as {actual} at {sizes}"
+
+    if value.extremes and actual.size and is_bound(*value.extremes):
+        ends = [evaluate(end, sizes) for end in value.extremes]
+        assert ends == [actual.min(), actual.max()], message()
+    for item, real in zip(value.data or (), actual.flat, strict=False):
+        if not isinstance(item, Ratio):
+            continue
+        parts = item.provided, item.numerator, item.denominator
+        if is_bound(*parts) and evaluate(item.provided, sizes):
+            exact = Fraction(evaluate(item.numerator, sizes), evaluate(item.denominator, sizes))
+            assert real.item() == (real.dtype.type(exact) if item.rounded else exact), message()
+
+
+@settings(max_examples=4 * settings().max_examples)
+@given(st.randoms(use_true_random=False))
+def test_the_analysis_is_true_of_every_run(rng):
+    graph = random_graph(rng)
+    note(onnx.printer.to_text(graph.model()))
+    check_graph(graph)
