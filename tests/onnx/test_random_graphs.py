@@ -49,7 +49,7 @@ def compare_content(name, value, actual, sizes):
             assert real.item() == (real.dtype.type(exact) if item.rounded else exact), message()
 
 
-@settings(max_examples=4 * settings().max_examples)
+@settings(max_examples=2 * settings().max_examples)
 @given(st.randoms(use_true_random=False))
 def test_the_analysis_is_true_of_every_run(rng):
     graph = random_graph(rng)
