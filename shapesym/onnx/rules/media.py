@@ -11,12 +11,12 @@ from shapesym.values import Tensor
 rules = Registry()
 
 
-@rules.rule("StringNormalizer")
+@rules.rule("StringNormalizer", deterministic=True)
 def string_normalizer(facts: Facts, x: Tensor, *, stopwords: tuple[str, ...] = ()) -> Tensor:
     return filter_words(facts, x, may_drop=bool(stopwords))
 
 
-@rules.rule("StringSplit")
+@rules.rule("StringSplit", deterministic=True)
 def string_split(facts: Facts, x: Tensor, *, maxsplit: int = -1) -> tuple[Tensor, Tensor]:
     return split_strings(facts, x, maxsplit if maxsplit >= 0 else None)
 
@@ -26,7 +26,7 @@ def tf_idf_vectorizer(facts: Facts, x: Tensor, *, ngram_indexes: tuple[int, ...]
     return count_terms(facts, x, max(ngram_indexes, default=-1) + 1)
 
 
-@rules.rule("ImageDecoder")
+@rules.rule("ImageDecoder", deterministic=True)
 def image_decoder(facts: Facts, stream: Tensor, *, pixel_format: str = "RGB") -> Tensor:
     return Tensor((UNKNOWN, UNKNOWN, 1 if pixel_format == "Grayscale" else 3), "uint8")
 

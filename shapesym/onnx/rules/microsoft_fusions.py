@@ -7,6 +7,7 @@ from shapesym.dims import UNKNOWN
 from shapesym.engine import Registry
 from shapesym.facts import Facts
 from shapesym.onnx.rules.generators import element_type
+from shapesym.onnx.rules.pointwise import identity
 from shapesym.ops.expectations import require_shape
 from shapesym.ops.experts import mix_experts
 from shapesym.ops.normalization import layer_norm
@@ -27,6 +28,8 @@ rules.add(
     com.microsoft.Trilu""",
     ops.like,
 )
+rules.add("com.microsoft.GatherND", ops.gather_nd)
+rules.add("MemcpyFromHost MemcpyToHost", identity)
 
 
 def _with_channels(facts: Facts, x: Tensor, axis: int, *vectors: Tensor | None) -> Tensor:

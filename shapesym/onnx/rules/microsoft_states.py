@@ -5,7 +5,7 @@ from __future__ import annotations
 from shapesym.dims import UNKNOWN
 from shapesym.engine import Registry
 from shapesym.facts import Facts
-from shapesym.onnx.rules.microsoft_attention import value_width
+from shapesym.onnx.rules.microsoft_attention import multi_head_attention, value_width
 from shapesym.ops.expectations import require_shape
 from shapesym.ops.operands import ranked
 from shapesym.ops.patterns import share
@@ -92,6 +92,26 @@ def attention_in_buffers(
         return Tensor(None, query.dtype), *caches
     size = share(facts, query.shape[-1], num_heads + (0 if key else 2 * kv_num_heads), "heads")
     return Tensor((*query.shape[:-1], num_heads * (v_head_size or size)), query.dtype), *caches
+
+
+@rules.rule("com.microsoft.DecoderMaskedMultiHeadAttention")
+def decoder_attention(
+    facts: Facts,
+    query: Tensor,
+    key: Tensor | None = None,
+    value: Tensor | None = None,
+    mask: Tensor | None = None,
+    score_bias: Tensor | None = None,
+    past_key: Tensor | None = None,
+    past_value: Tensor | None = None,
+    *others: Tensor | None,
+    num_heads: int,
+    past_present_share_buffer: int = 0,
+) -> tuple[Tensor, ...]:
+    output, *_ = multi_head_attention(facts, query, key, value, num_heads=num_heads)
+    buffers = (past_key, past_value) if past_present_share_buffer else (None, None)
+    presents = (Tensor(buffer and buffer.shape, query.dtype) for buffer in buffers)
+    return output, *presents, Tensor((ranked(output, 3)[0], num_heads, 1, UNKNOWN))
 
 
 @rules.rule("com.microsoft.RemovePadding")

@@ -28,6 +28,12 @@ def integer_matmul(facts: Facts, a: Tensor, b: Tensor, *zeros: Tensor | None) ->
     return _product(facts, a, b, "int32")
 
 
+@rules.rule("com.microsoft.MatMulInteger16")
+def wide_integer_matmul(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+    unsigned = a.dtype == b.dtype == "uint16"
+    return _product(facts, a, b, a.dtype and b.dtype and ("uint32" if unsigned else "int32"))
+
+
 @rules.rule("QLinearMatMul")
 def qlinear_matmul(
     facts: Facts,

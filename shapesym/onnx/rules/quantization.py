@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN
+from shapesym.dims import UNKNOWN, product
 from shapesym.engine import Registry
 from shapesym.errors import InputError
 from shapesym.facts import Facts
@@ -10,10 +10,22 @@ from shapesym.onnx.dtypes import DTYPE_NAMES
 from shapesym.ops import gather, quantization
 from shapesym.ops.expectations import require_shape
 from shapesym.ops.operands import scalar
+from shapesym.ops.patterns import share
 from shapesym.ops.quantization import require_scales
 from shapesym.values import Tensor
 
 rules = Registry()
+
+# By the number of elements in a block, the bytes that each GGUF format takes for them.
+_BLOCK_BYTES = {
+    32: {"q4_0": 18, "q4_1": 20, "q5_0": 22, "q5_1": 24, "q8_0": 34, "q8_1": 36, "iq4_nl": 18,
+         "mxfp4": 17},
+    64: {"nvfp4": 36, "q2_0": 18},
+    128: {"q1_0": 18},
+    256: {"q2_k": 84, "q3_k": 110, "q4_k": 144, "q5_k": 176, "q6_k": 210, "q8_k": 292,
+          "iq1_s": 50, "iq1_m": 56, "iq2_xxs": 66, "iq2_xs": 74, "iq2_s": 82, "iq3_xxs": 98,
+          "iq3_s": 110, "iq4_xs": 136, "tq1_0": 54, "tq2_0": 66},
+}  # fmt: skip
 
 
 @rules.rule("QuantizeLinear", "com.microsoft.QuantizeLinear")
@@ -53,9 +65,12 @@ def dynamic_quantize_linear(facts: Facts, x: Tensor) -> tuple[Tensor, Tensor, Te
 
 @rules.rule("DequantizePacked")
 def dequantize_packed(
-    facts: Facts, x: Tensor, *, shape: tuple[int, ...], output_dtype: int = 1
+    facts: Facts, x: Tensor, *, shape: tuple[int, ...], format: str, output_dtype: int = 1
 ) -> Tensor:
-    require_shape(facts, x, (UNKNOWN,), "the bytes")
+    for elements, formats in _BLOCK_BYTES.items():
+        if block_bytes := formats.get(format.removeprefix("gguf:")):
+            blocks = share(facts, product(shape[-1:]), elements, "elements a block")
+            require_shape(facts, x, (product(shape[:-1]) * blocks * block_bytes,), "the bytes")
     return Tensor(shape, DTYPE_NAMES.get(output_dtype))
 
 

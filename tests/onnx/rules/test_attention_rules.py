@@ -1,5 +1,6 @@
 """The standard's operators for transformers, and their likes in onnxruntime's own domain."""
 
+import numpy as np
 import pytest
 
 import shapesym.onnx
@@ -16,7 +17,8 @@ FILLED = (1, 2, 3)
         """(float[b,4,s,8] q, float[b,2,t,8] k, float[b,2,u,6] v) => (y)
         { y = Attention (q, k, v) }""",
         """(float[b,s,32] q, float[b,t,16] k, float[b,t,12] v, float[b,2,p,8] pk, float[b,2,p,6] pv)
-        => (y) { y, ok, ov, qk = Attention <q_num_heads=4, kv_num_heads=2> (q, k, v, "", pk, pv) }""",
+        => (y) { y, ok, ov, qk =
+        Attention <q_num_heads=4, kv_num_heads=2> (q, k, v, "", pk, pv) }""",
         """(float[b,h,s,8] q, float[b,g,s,8] k) => (y) { y = Attention (q, k, k) }""",
         """(float[b,2,s,8] q, bool[r,s] mask) => (y) { y = Attention (q, q, q, mask) }""",
         """(float[b,s,16] x, float[b,t,r] angles) => (y)
@@ -43,14 +45,20 @@ def test_standard_operators(graph):
         """(float[b,s,8] x, float[8,24] w, float[24] c, float[d,1,s,t] bias) => (y)
         { y = com.microsoft.Attention <num_heads=2> (x, w, c, "", "", bias) }""",
         """(uint8[b,s,8] x, int8[8,24] w, float[24] c, float scale, float[2,b,2,p,4] past) => (y)
-        { y, now = com.microsoft.QAttention <num_heads=2> (x, w, c, scale, scale, "", "", "", past) }
-        """,
+        { y, now = com.microsoft.QAttention <num_heads=2>
+        (x, w, c, scale, scale, "", "", "", past) }""",
         """(float[b,s,8] q, float[d,t,8] k, float[d,t,12] v) => (y)
         { y = com.microsoft.MultiHeadAttention <num_heads=2> (q, k, v) }""",
         """(float[b,s,8] q, float[b,2,t,4] k) => (y)
         { y = com.microsoft.MultiHeadAttention <num_heads=2> (q, k, k) }""",
         """(float[b,s,8] q, int32[b,t] mask, float[b,2,p,4] past) => (y) { y, k, v =
         com.microsoft.MultiHeadAttention <num_heads=2> (q, q, q, "", mask, "", past, past) }""",
+        """(float[b,1,8] q, float[b,2,4,4] past, int32[1] n, int32[b,1,4] beams) => (y)
+        { y, k, v = com.microsoft.MultiHeadAttention <num_heads=2>
+        (q, q, q, "", "", "", past, past, n, beams) }""",
+        """(float[b,1,8] q, float[b,2,4,4] past, int32[1] n) => (y)
+        { y, k, v = com.microsoft.DecoderMaskedMultiHeadAttention
+        <num_heads=2, past_present_share_buffer=1> (q, q, q, "", "", past, past, n) }""",
         """(float[b,s,8] x, int64[d,t] at, float[2,2] table) => (y)
         { y = com.microsoft.RotaryEmbedding (x, at, table, table) }""",
         """(float[b,s,8] q, float[b,t,4] k, float[b,t,6] v, float[b,2,2,3] old) => (y) { y, new =
@@ -64,7 +72,7 @@ def test_standard_operators(graph):
 )
 def test_fused_operators(graph):
     sizes = {"p": (0, 1), "t": (2, 3)} | dict.fromkeys("bds", FILLED)
-    check(graph, domains=MICROSOFT, sizes=sizes)
+    check(graph, domains=MICROSOFT, sizes=sizes, feeds={"beams": np.zeros})
 
 
 GROUPED = """(float[1,s,{width}] q, float[1,s,16] k, float[1,1,p,16] past, float[7,8] angles,

@@ -34,7 +34,7 @@ ON_ROWS_OR_ONE_SAMPLE = [
     'y = ml.CategoryMapper <cats_int64s=[0], cats_strings=["a"]> (i)',
     f"y = ml.LinearRegressor <coefficients={ones(6)}, targets=3> (x)",
     f"y = ml.SVMRegressor <coefficients={ones(2)}, rho=[0.], {KERNEL}> (x)",
-    "y, z = ml.LinearClassifier <coefficients=[1.,1.], intercepts=[0.], classlabels_ints=[0,1]> (x)",
+    "y, z = ml.LinearClassifier <coefficients=[1.,1.],intercepts=[0.], classlabels_ints=[0,1]> (x)",
     f"""y, z = ml.LinearClassifier <coefficients={ones(6)}, intercepts={ones(3)},
         classlabels_strings=["a","b","c"]> (x)""",
     f"y, z = ml.SVMClassifier <{support_vectors(2)}> (x)",
@@ -69,8 +69,8 @@ def words(shape):
     [
         ('(string[n] x) => (y) { y = StringNormalizer <locale="C"> (x) }', True),
         (
-            """(string[1,n] x) => (y)
-            { y = StringNormalizer <locale="C", stopwords=["a","the"], is_case_sensitive=1> (x) }""",
+            """(string[1,n] x) => (y) { y =
+            StringNormalizer <locale="C", stopwords=["a","the"], is_case_sensitive=1> (x) }""",
             False,
         ),
         ("(string[n,2] x) => (y) { y, counts = StringSplit <maxsplit=1> (x) }", False),

@@ -32,7 +32,9 @@ OPERATORS = {
     "ms.QLinearSoftmax <opset=13> (x, f, z, f, z)": "uint8[a,b] x",
     "ms.QLinearGlobalAveragePool <channels_last=1> (x, f, z, f, z)": "uint8[a,b,2,c] x",
     "ms.QLinearAveragePool <kernel_shape=[1], strides=[2]> (x, f, z, f, z)": "uint8[a,b,c] x",
-    "ms.QLinearConv <channels_last=1> (x, f, z, w, f, z, f, z)": "uint8[1,a,b,c] x, uint8[4,2,2,1] w",
+    "ms.QLinearConv <channels_last=1> (x, f, z, w, f, z, f, z)": (
+        "uint8[1,a,b,c] x, uint8[4,2,2,1] w"
+    ),
     "ms.NhwcMaxPool <kernel_shape=[1,1], strides=[2,3]> (x)": "uint8[1,a,b,c] x",
     "ms.QGemm <transB=1> (x, f, z, w, f, z)": "uint8[a,b] x, uint8[4,c] w",
     'ms.QGemm <transA=1> (x, f, z, w, f, z, "", f, z)': "uint8[a,b] x, uint8[c,4] w",
@@ -44,7 +46,9 @@ OPERATORS = {
     "ms.MatMulBnb4 <K=2, N=8, block_size=16, quant_type=1> (x, w, s)": (
         "float[a,b] x, uint8[8] w, float[1] s"
     ),
-    "ms.GatherBlockQuantized <block_size=16> (w, i, s)": "uint8[5,16] w, int64[a,b] i, float[5,2] s",
+    "ms.GatherBlockQuantized <block_size=16> (w, i, s)": (
+        "uint8[5,16] w, int64[a,b] i, float[5,2] s"
+    ),
     ', h, c = ms.DynamicQuantizeLSTM <hidden_size=2> (x, w, r, "", "", "", "", "", s, o, s, o)': (
         "float[a,b,c] x, uint8[1,3,8] w, uint8[1,2,8] r, float[1] s, uint8[1] o"
     ),
@@ -52,7 +56,9 @@ OPERATORS = {
     "ms.FusedMatMul <transBatchA=1, transBatchB=1, transB=1> (x, w)": (
         "float[a,4,b,6] x, float[5,4,c,6] w"
     ),
-    'ms.FusedGemm <activation="Relu", transB=1> (x, w, o)': "float[a,b] x, float[2,3] w, float[c] o",
+    'ms.FusedGemm <activation="Relu", transB=1> (x, w, o)': (
+        "float[a,b] x, float[2,3] w, float[c] o"
+    ),
     'ms.FusedConv <activation="Relu"> (x, w, "", o)': (
         "float[1,2,a,b] x, float[3,2,2,1] w, float[1,3,c,b] o"
     ),
@@ -62,13 +68,17 @@ OPERATORS = {
     "ms.FastGelu (x)": "float[a,b] x",
     "ms.BiasGelu (x, w)": "float[a,b] x, float[c] w",
     ", v = SimplifiedLayerNormalization <axis=1> (x, w)": "float[a,b,2] x, float[b,2] w",
-    ", m, v, s = ms.SkipLayerNormalization (x, w, g, g)": "float[a,b,4] x, float[c,4] w, float[4] g",
+    ", m, v, s = ms.SkipLayerNormalization (x, w, g, g)": (
+        "float[a,b,4] x, float[c,4] w, float[4] g"
+    ),
     ", m, v, s = ms.SkipSimplifiedLayerNormalization (x, x, g)": "float16[a,b] x, float16[c] g",
     "ms.GatedRMSNorm (x, g, x)": "float[a,b,4] x, float[2] g",
     ", u = ms.LinearAttentionGate (x, g, g, x)": "float[a,b,4] x, float[4] g",
     'ms.MoE <k=1, activation_type="swiglu", swiglu_fusion=1> (x, r, u, "", d)': (
         "float[a,b,4] x, float[c,2] r, float[2,16,4] u, float[2,4,8] d"
     ),
+    "ms.MatMulInteger16 (x, w)": "int16[a,b] x, int16[c,4] w",
+    "ms.GatherND (x, i)": "float[2,a,b] x, int64[c,1] i",
     "ms.MurmurHash3 (x)": "int32[a,b] x",
 }
 
