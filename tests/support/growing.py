@@ -119,7 +119,7 @@ def _session(node_bytes, dtypes, opset):
 
 def _results(runner, op, attributes, feeds, arrays):
     """What a node gives; None if it is refused, too large, or not as the specification has it."""
-    if _may_be_huge(op, arrays) or (op in ("Div", "Mod") and not arrays[1].all()):
+    if _is_unsafe(op, arrays):
         return None
     feeds.pop("", None)
     try:
@@ -132,7 +132,12 @@ def _results(runner, op, attributes, feeds, arrays):
     return found if is_small and all(a.ndim <= MAX_RANK for a in found) else None
 
 
-def _may_be_huge(op, arrays):
+def _is_unsafe(op, arrays):
+    """Whether onnxruntime might trap, loop for ever or fill the memory."""
+    if op in ("Div", "Mod"):
+        return not arrays[1].all()
+    if op == "Conv":
+        return 0 in arrays[1].shape[2:]
     if op not in ("ConstantOfShape", "Expand", "Pad", "Range", "Resize", "Tile"):
         return False
     steering = arrays if op in ("ConstantOfShape", "Range") else arrays[1:]

@@ -108,10 +108,9 @@ def multi_head_attention(
     if past_key is None or past_value is None or past_length is None:
         keys, values = extend_cache(facts, past_key, keys), extend_cache(facts, past_value, values)
         presents = keys, values
-    else:
+    else:  # buffers that are written in place, and filled to a length that only a run can tell
+        presents = past_key, past_value
         keys, values = (Tensor(with_size(ranked(t, 4), 2, UNKNOWN)) for t in (keys, values))
-        # Only beside `beams` do all kernels take the caches for buffers that are written in place.
-        presents = (past_key, past_value) if beams else (keys, values)
     output, scores = dot_product_attention(facts, queries, keys, values)
     require_padding_mask(facts, mask, scores)
     require_score_bias(facts, score_bias, scores)

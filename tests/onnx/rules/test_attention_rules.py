@@ -1,6 +1,5 @@
 """The standard's operators for transformers, and their likes in onnxruntime's own domain."""
 
-import numpy as np
 import pytest
 
 import shapesym.onnx
@@ -53,9 +52,9 @@ def test_standard_operators(graph):
         { y = com.microsoft.MultiHeadAttention <num_heads=2> (q, k, k) }""",
         """(float[b,s,8] q, int32[b,t] mask, float[b,2,p,4] past) => (y) { y, k, v =
         com.microsoft.MultiHeadAttention <num_heads=2> (q, q, q, "", mask, "", past, past) }""",
-        """(float[b,1,8] q, float[b,2,4,4] past, int32[1] n, int32[b,1,4] beams) => (y)
+        """(float[b,1,8] q, float[b,2,4,4] past, int32[1] n) => (y)
         { y, k, v = com.microsoft.MultiHeadAttention <num_heads=2>
-        (q, q, q, "", "", "", past, past, n, beams) }""",
+        (q, q, q, "", "", "", past, past, n) }""",
         """(float[b,1,8] q, float[b,2,4,4] past, int32[1] n) => (y)
         { y, k, v = com.microsoft.DecoderMaskedMultiHeadAttention
         <num_heads=2, past_present_share_buffer=1> (q, q, q, "", "", past, past, n) }""",
@@ -72,7 +71,7 @@ def test_standard_operators(graph):
 )
 def test_fused_operators(graph):
     sizes = {"p": (0, 1), "t": (2, 3)} | dict.fromkeys("bds", FILLED)
-    check(graph, domains=MICROSOFT, sizes=sizes, feeds={"beams": np.zeros})
+    check(graph, domains=MICROSOFT, sizes=sizes)
 
 
 GROUPED = """(float[1,s,{width}] q, float[1,s,16] k, float[1,1,p,16] past, float[7,8] angles,
