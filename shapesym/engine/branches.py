@@ -100,6 +100,11 @@ class _Either:
         found = choice(facts, then.test, x, y, slot)
         if found is not UNKNOWN or slot is not Slot.SIZE:
             return found
-        if all(isinstance(size, (int, Expr)) and is_total(size) for size in (x, y)):
+        if _is_plain(x) and _is_plain(y):
             return facts.fresh(minimum(x, y), maximum(x, y))
         return facts.fresh()
+
+
+def _is_plain(size: object) -> bool:
+    """Whether a size makes a bound that is cheap to reason with."""
+    return isinstance(size, int) or (isinstance(size, Expr) and size.depth <= 2 and is_total(size))

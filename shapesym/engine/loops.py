@@ -129,8 +129,8 @@ def _map_arrays(facts: Facts, operands: Sequence[Value], count: Dim, body: Regio
         summed: Dim = replaced(size, dict.fromkeys(varying, 0)) * count
         for symbol in varying:
             summed += step_of(size, symbol) * totals[symbol]
-        summed = guarded(facts, ran, scope.outside(summed), Slot.HINT)
-        return summed
+        outside: Dim = guarded(facts, ran, scope.outside(summed), Slot.HINT)
+        return outside
 
     try:
         with scope.opened(ran):

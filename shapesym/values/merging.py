@@ -2,13 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from enum import Enum, auto
 from typing import Any, TypeAlias
 
-from shapesym.dims import UNKNOWN, Condition, Expr, Truth, Unknown, all_of, any_of, ge, select
-from shapesym.dims.traversal import is_total
+from shapesym.dims import (
+    UNKNOWN,
+    Condition,
+    Expr,
+    Known,
+    Truth,
+    Unknown,
+    all_of,
+    any_of,
+    ge,
+    select,
+)
+from shapesym.dims.nodes import Select
+from shapesym.dims.polynomial import combine as combine_terms
+from shapesym.dims.polynomial import terms_of
+from shapesym.dims.traversal import is_total, subformulas
 from shapesym.facts import Facts
 from shapesym.values.lattice import as_array
 from shapesym.values.variants import (
@@ -21,6 +35,8 @@ from shapesym.values.variants import (
 )
 
 Array: TypeAlias = RankedTensorArray
+
+MAX_NESTED_CHOICES = 6  # each more doubles the simplifier's work
 
 
 class Slot(Enum):
@@ -119,10 +135,26 @@ def choice(facts: Facts, test: Truth, x: Any, y: Any, slot: Slot) -> Any:
     if x == y and type(x) is type(y):
         return x
     if isinstance(x, (int, Expr)) and isinstance(y, (int, Expr)):
-        return facts.simplify(select(test, x, y))
+        # Earlier conditionals that both sides add stay outside, or a chain of them would double.
+        shared = combine_terms(t for t in set(_terms(x)) & set(_terms(y)) if _nesting(t[0]))
+        found = select(test, x - shared, y - shared)
+        return UNKNOWN if _nesting(found) > MAX_NESTED_CHOICES else facts.simplify(shared + found)
     if all(isinstance(part, Condition) for part in (test, x, y)):
         return facts.simplify(any_of(all_of(test, x), all_of(~test, y)))
     return UNKNOWN
+
+
+def _terms(item: Known) -> Iterable[tuple[Known, int]]:
+    return () if isinstance(item, int) else terms_of(item)[0]
+
+
+def _nesting(item: object) -> int:
+    """How many conditionals stand inside each other."""
+    depths: dict[object, int] = {}
+    for part in subformulas(item):
+        inner = max((depths.get(operand, 0) for operand in part.args), default=0)
+        depths[part] = inner + (type(part) is Select)
+    return depths.get(item, 0)
 
 
 def guarded(facts: Facts, test: Truth, item: Any, slot: Slot) -> Any:

@@ -108,6 +108,18 @@ def test_a_condition_on_sizes_is_a_fact_in_each_branch():
     assert [value.shape for value in regions["then_branch"].values.values()] == [(2,)]
 
 
+def test_a_chain_of_conditionals_stays_short():
+    graph, x = vectors("n")
+    sizes = "abcdefgh"
+    for name in sizes:
+        graph.input(name, Tensor([name]))
+        x = branch(graph, f"{name} > 2", lambda g, x=x: grow_it(g, None, x), lambda g, x=x: x)
+    (size,) = analyze(graph)[x].shape
+    assert len(str(size)) < 300
+    at = {"n": 5} | {name: index for index, name in enumerate(sizes)}
+    assert ss.evaluate(size, at) == 5 + 3 * 5
+
+
 def test_an_opaque_condition_joins_and_keeps_results_tied():
     graph, x, y = vectors("n", "m")
     flag = graph.input("flag", Tensor([], "bool"))

@@ -47,7 +47,7 @@ def test_targets_that_cannot_fit(target):
 
 
 @pytest.mark.parametrize("source", [["n", 4], None])
-@pytest.mark.parametrize("length", [[3], None])
+@pytest.mark.parametrize("length", [[3], [12], ["k"], [None], None])
 def test_one_opaque_target_gives_one_shape(source, length):
     graph = ss.Graph()
     x = graph.input("x", Tensor(source, "float32"))
