@@ -14,6 +14,8 @@ from shapesym.dims import (
     dim,
     eq,
     evaluate,
+    factor,
+    from_sympy,
     ge,
     gt,
     le,
@@ -24,6 +26,7 @@ from shapesym.dims import (
     select,
     symbol,
     symbols,
+    to_sympy,
 )
 from shapesym.editing import Group, Session, analyze_group
 from shapesym.engine import Graph, Node, Region, Registry
@@ -91,7 +94,9 @@ __all__ = [
     "dim",
     "eq",
     "evaluate",
+    "factor",
     "free_symbols",
+    "from_sympy",
     "ge",
     "gt",
     "join",
@@ -113,5 +118,6 @@ __all__ = [
     "substitute",
     "symbol",
     "symbols",
+    "to_sympy",
     "value",
 ]  # fmt: skip

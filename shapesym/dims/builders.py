@@ -150,6 +150,28 @@ def _connect(
     return known if known is decisive or UNKNOWN not in parts else UNKNOWN
 
 
+def factor(source: DimLike) -> tuple[Dim, ...]:
+    """Irreducible factors whose product is a dim, with any constant other than 1 first."""
+    from shapesym.dims import sympy_bridge
+
+    parsed = dim(source)
+    return (parsed,) if isinstance(parsed, Unknown) else sympy_bridge.factor(parsed)
+
+
+def to_sympy(source: DimLike | ConditionLike) -> Any:
+    """A dim or a condition as a SymPy expression with the same value."""
+    from shapesym.dims import sympy_bridge
+
+    return sympy_bridge.to_sympy(source)
+
+
+def from_sympy(expression: Any) -> Known | Condition:
+    """A SymPy expression or relation as a dim or a condition with the same value."""
+    from shapesym.dims import sympy_bridge
+
+    return sympy_bridge.from_sympy(expression)
+
+
 def evaluate(source: DimLike | ConditionLike, sizes: Mapping[Any, int]) -> int:
     """The value of a dim, or the truth of a condition, with symbols given by name or as such.
 

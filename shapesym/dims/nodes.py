@@ -147,9 +147,9 @@ class Sum(Expr):
     constant: int
 
     def _measure(self) -> None:
-        super()._measure()
-        self.terms = tuple(zip(self.args[:-1:2], self.args[1::2], strict=True))
-        self.constant = self.args[-1]
+        Formula._measure(self)
+        parts = iter(self.args)
+        self.terms, self.constant = tuple(zip(parts, parts)), self.args[-1]  # noqa: B905
 
 
 @final

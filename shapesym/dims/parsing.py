@@ -31,6 +31,7 @@ MAX_TEXT = 100_000
 # Python would turn some letters of a bare name into others, so such names get a stand-in too.
 _NOT_PYTHON = re.compile(r"`([^`]*)`|\?|(\b\w*[^\W\x00-\x7f]\w*)")
 _ESCAPE = re.compile(r"\\u\{(10[0-9a-f]{4}|[0-9a-f]{1,5})\}")
+_SIGNS: dict[type, int] = {ast.Add: 1, ast.UAdd: 1, ast.Sub: -1, ast.USub: -1}
 _ARITHMETIC: dict[type, Callable[[Any, Any], Known]] = {
     ast.Mult: polynomial.multiply,
     ast.FloorDiv: division.floor_divide,
@@ -138,7 +139,8 @@ class _Reader:
         while self._prefix in text:
             self._prefix += "q" * len(self._prefix)
         self._quoted: dict[str, str | None] = {}
-        self.python = _NOT_PYTHON.sub(self._stand_in, text)
+        is_python = text.isascii() and "`" not in text and "?" not in text
+        self.python = text if is_python else _NOT_PYTHON.sub(self._stand_in, text)
 
     def _stand_in(self, match: re.Match[str]) -> str:
         alias = f"{self._prefix}{len(self._quoted)}"
@@ -148,47 +150,67 @@ class _Reader:
         return f" {alias} "
 
     def read(self, node: ast.expr) -> Known | Condition:
-        match node:
-            case ast.Name():
-                return Symbol(self._name(node))
-            case ast.Constant(value=int(value)):
-                return (TRUE if value else FALSE) if isinstance(value, bool) else value
-            case ast.BinOp(op=ast.Add() | ast.Sub()):
-                return self._sum(node)
-            case ast.BinOp(op=op) if type(op) in _ARITHMETIC:
-                return _ARITHMETIC[type(op)](self._dim(node.left), self._dim(node.right))
-            case ast.Compare(ops=ops) if all(type(op) in _COMPARISONS for op in ops):
-                sides = [self._dim(side) for side in (node.left, *node.comparators)]
-                return logic.conjoin(
-                    [_COMPARISONS[type(op)](sides[i], sides[i + 1]) for i, op in enumerate(ops)]
-                )
-            case ast.Call(func=ast.Name(id=name), args=[_, _, *_], keywords=[]) if (
-                name in _FUNCTIONS
-            ):
-                return _FUNCTIONS[name]([self._dim(arg) for arg in node.args])
-            case ast.Call(func=ast.Name(id="abs"), args=[operand], keywords=[]):
-                signed = self._dim(operand)
-                return choices.greatest((signed, -signed))
-            case ast.UnaryOp(op=ast.USub() | ast.UAdd() as op):
-                sign = -1 if isinstance(op, ast.USub) else 1
-                return polynomial.multiply(self._dim(node.operand), sign)
-            case ast.UnaryOp(op=ast.Not()):
-                return logic.negate(self._condition(node.operand))
-            case ast.BoolOp(op=op):
-                connect = logic.conjoin if isinstance(op, ast.And) else logic.disjoin
-                return connect([self._condition(part) for part in node.values])
-            case ast.IfExp():
-                test = self._condition(node.test)
-                return choices.choose(test, self._dim(node.body), self._dim(node.orelse))
-            case ast.Subscript(value=ast.Name() as base, slice=ast.Constant(value=int(index))):
+        result = _READERS.get(type(node), _Reader._nothing)(self, node)
+        if result is None:
+            raise InputError(f"`{ast.unparse(node)}` is no integer formula")
+        return result
+
+    def _nothing(self, node: ast.expr) -> None:
+        return None
+
+    def _symbol(self, node: ast.Name) -> Symbol:
+        return Symbol(self._name(node))
+
+    def _element(self, node: ast.Subscript) -> Symbol | None:
+        match node.value, node.slice:
+            case ast.Name() as base, ast.Constant(value=int(index)):
                 return Symbol(self._name(base), int(index))
-            case ast.BinOp(op=ast.Div()):
-                raise InputError("sizes are integers, so write // for /")
-            case ast.Call():
-                raise InputError(
-                    "the functions are abs(a), and min, max and broadcast of two or more dims"
-                )
-        raise InputError(f"`{ast.unparse(node)}` is no integer formula")
+        return None
+
+    def _constant(self, node: ast.Constant) -> Known | Condition | None:
+        if isinstance(node.value, bool):
+            return TRUE if node.value else FALSE
+        return node.value if isinstance(node.value, int) else None
+
+    def _binary(self, node: ast.BinOp) -> Known | None:
+        kind = type(node.op)
+        if kind in _ARITHMETIC:
+            return _ARITHMETIC[kind](self._dim(node.left), self._dim(node.right))
+        if kind is ast.Div:
+            raise InputError("sizes are integers, so write // for /")
+        return self._sum(node) if kind in _SIGNS else None
+
+    def _unary(self, node: ast.UnaryOp) -> Known | Condition | None:
+        if isinstance(node.op, ast.Not):
+            return logic.negate(self._condition(node.operand))
+        sign = _SIGNS.get(type(node.op))
+        return sign and polynomial.multiply(self._dim(node.operand), sign)
+
+    def _comparison(self, node: ast.Compare) -> Condition | None:
+        left, links = self._dim(node.left), []
+        for op, right in zip(node.ops, map(self._dim, node.comparators), strict=True):
+            if type(op) not in _COMPARISONS:
+                return None
+            links.append(_COMPARISONS[type(op)](left, right))
+            left = right
+        return links[0] if len(links) == 1 else logic.conjoin(links)
+
+    def _connective(self, node: ast.BoolOp) -> Condition:
+        connect = logic.conjoin if isinstance(node.op, ast.And) else logic.disjoin
+        return connect([self._condition(part) for part in node.values])
+
+    def _conditional(self, node: ast.IfExp) -> Known:
+        test = self._condition(node.test)
+        return choices.choose(test, self._dim(node.body), self._dim(node.orelse))
+
+    def _call(self, node: ast.Call) -> Known:
+        name = node.func.id if isinstance(node.func, ast.Name) and not node.keywords else ""
+        if name in _FUNCTIONS and len(node.args) > 1:
+            return _FUNCTIONS[name]([self._dim(arg) for arg in node.args])
+        if name == "abs" and len(node.args) == 1:
+            signed = self._dim(node.args[0])
+            return choices.greatest((signed, -signed))
+        raise InputError("the functions are abs(a), and min, max and broadcast of two or more dims")
 
     def _name(self, node: ast.Name) -> str:
         name = self._quoted.get(node.id, node.id)
@@ -200,8 +222,8 @@ class _Reader:
 
     def _sum(self, node: ast.expr) -> Known:
         parts = []  # a loop, since a long sum is a deep tree
-        while isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub)):
-            parts.append((self._dim(node.right), 1 if isinstance(node.op, ast.Add) else -1))
+        while isinstance(node, ast.BinOp) and (sign := _SIGNS.get(type(node.op))):
+            parts.append((self._dim(node.right), sign))
             node = node.left
         return polynomial.combine([*parts, (self._dim(node), 1)])
 
@@ -218,3 +240,16 @@ class _Reader:
         if not isinstance(result, Condition):
             raise InputError("a size stands where a condition belongs")
         return result
+
+
+_READERS: dict[type, Callable[[_Reader, Any], Known | Condition | None]] = {
+    ast.Name: _Reader._symbol,
+    ast.Subscript: _Reader._element,
+    ast.Constant: _Reader._constant,
+    ast.BinOp: _Reader._binary,
+    ast.UnaryOp: _Reader._unary,
+    ast.Compare: _Reader._comparison,
+    ast.BoolOp: _Reader._connective,
+    ast.IfExp: _Reader._conditional,
+    ast.Call: _Reader._call,
+}

@@ -94,6 +94,16 @@ def is_total(formula: Known | Condition) -> bool:
     return type(formula) is not nodes.Broadcast and all(map(is_total, formula.args))
 
 
+@cached
+def is_linear(formula: Known | Condition) -> bool:
+    """Whether a formula has no product of unknowns, and only constant divisors."""
+    if isinstance(formula, (int, Symbol)):
+        return True
+    if type(formula) in (nodes.FloorDiv, nodes.Mod) and type(formula.args[1]) is not int:
+        return False
+    return type(formula) is not nodes.Product and all(map(is_linear, formula.args))
+
+
 class Substitution:
     """Replaces symbols and whole subexpressions, all at once, in dims and conditions."""
 

@@ -12,7 +12,7 @@ from shapesym.values import Element, RankedTensorArray, Tensor, Value
 from shapesym.values.passes import Rewriter
 from shapesym.values.variants import constant_count
 
-MAX_FORMULA = 400  # parts; a longer formula helps nobody, and would slow down all that follows
+MAX_FORMULA = 250  # parts; a longer formula helps nobody, and would slow down all that follows
 MAX_NAMED_ELEMENTS = 8
 # A choice among more made-up symbols than this says no more than a new one does.
 _MAX_MADE_UP: dict[type, int] = {Select: 2, Broadcast: 6}

@@ -19,12 +19,14 @@ class Problems:
 
     def report(self, error: Exception, node: Node, operands: list[Any], in_region: bool) -> None:
         """Record what a node's rule raised, or raise it again if the walk must not go on."""
+        # A malformed node says nothing about sizes, so its region is not dead for it.
+        kills_region = in_region and not isinstance(error, InputError)
         if isinstance(error, (InputError, ArithmeticError)):
             error = ShapeError(str(error))
         if isinstance(error, ShapeError):
             if error.node is None:
                 error.node, error.operands = node, tuple(_flat(operands))
-            if self._strict or in_region:
+            if self._strict or kills_region:
                 raise error
             self.errors[node] = error
         elif isinstance(error, LimitError):

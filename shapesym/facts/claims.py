@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import cast
 
 from shapesym.dims import FALSE, Condition, ConditionLike, Unknown, condition
 from shapesym.dims.parsing import known_condition
@@ -54,9 +53,7 @@ def _claim(source: ConditionLike) -> Condition | None:
 
 
 def _premises(assume: Assumptions) -> tuple[Condition, ...]:
-    several = isinstance(assume, Iterable) and not isinstance(assume, (str, bytes))
-    given = cast(Iterable[object], assume) if several else (assume,)
-    sources = {known_condition(source): source for source in given}
+    sources = {known_condition(source): source for source in conditions_in(assume)}
     premises = tuple(sources)
     if premises and (clash := clashing(premises)):
         quoted = [f"`{sources[premise]}`" for premise in clash]

@@ -39,7 +39,7 @@ from shapesym.facts.bounding import tightest_bounds
 from shapesym.facts.claims import clashing
 from shapesym.facts.equalities import solve
 from shapesym.facts.knowledge import Knowledge
-from shapesym.facts.prover import THOROUGH
+from shapesym.facts.prover import QUICK, THOROUGH
 from shapesym.facts.simplifier import Simplifier
 from shapesym.facts.statements import Statement, with_residues_merged, without_implied
 from shapesym.facts.symbols import Source, SymbolTable
@@ -123,6 +123,7 @@ class Facts:
             return item
         if not isinstance(item, Formula):
             item = formula(item)
+        self._simplify.start(self.effort > QUICK)
         try:
             return item if item is UNKNOWN else self._simplify(item)
         except ArithmeticError as error:
@@ -132,6 +133,7 @@ class Facts:
         """A claim about simplified dims, which is all that the prover needs."""
         if claim is TRUE or claim is FALSE:
             return claim
+        self._simplify.start(self.effort > QUICK)
         try:
             claim = condition(claim)
             return claim if isinstance(claim, Unknown) else self._simplify.operands_of(claim)

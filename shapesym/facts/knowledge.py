@@ -24,7 +24,7 @@ from shapesym.dims.nodes import (
     sort_key,
 )
 from shapesym.dims.polynomial import primitive_part
-from shapesym.dims.traversal import subformulas
+from shapesym.dims.traversal import is_linear, subformulas
 from shapesym.facts.congruences import ANY, Congruence, both, congruence_from_operands
 from shapesym.facts.periodic import is_periodic, shared_residue
 from shapesym.facts.prover import QUICK, entails
@@ -181,7 +181,7 @@ class Knowledge:
             verdict = self.decide_by_bounds(condition)
             if verdict is None:
                 verdict = self._needs_prover(condition, effort) and entails(
-                    self.premises(condition.symbols), condition, effort
+                    self._premises_for(condition, effort), condition, effort
                 )
             self.memo[effort, condition] = verdict
         return verdict
@@ -200,7 +200,14 @@ class Knowledge:
             and all(self._links.get(s, {}).keys() <= {s} for s in condition.symbols)
         )
 
-    def premises(self, symbols: frozenset[Symbol]) -> tuple[Condition, ...]:
+    def _premises_for(self, condition: Condition, effort: int) -> tuple[Condition, ...]:
+        premises = self._premises(condition.symbols)
+        if effort > QUICK or not is_linear(condition):
+            return premises
+        # Products seldom help with a linear claim, and make each failure cost the whole budget.
+        return tuple(filter(is_linear, premises))
+
+    def _premises(self, symbols: frozenset[Symbol]) -> tuple[Condition, ...]:
         """The conditions nearest to some symbols, through the symbols that they share."""
         found: tuple[Condition, ...] | None = self.memo.get(symbols)
         if found is None:

@@ -30,6 +30,8 @@ from shapesym.facts.periodic import one_division
 
 F = TypeVar("F", Known, Condition)
 
+QUICK_QUESTIONS, THOROUGH_QUESTIONS = 64, 1024
+
 _CHOICES = (Min, Max, nodes.Select)
 _MAX_COMPARED = 8  # operands and terms are tried in pairs or one by one
 
@@ -37,6 +39,18 @@ _MAX_COMPARED = 8  # operands and terms are tried in pairs or one by one
 class Simplifier:
     def __init__(self, knowledge: Knowledge) -> None:
         self._known = knowledge
+        self._thorough, self._questions_left = False, 0
+
+    def start(self, thorough: bool) -> None:
+        """Renew the budget. Once it is used up, only intervals decide."""
+        self._thorough = thorough
+        self._questions_left = THOROUGH_QUESTIONS if thorough else QUICK_QUESTIONS
+
+    def _proves(self, condition: Condition) -> bool:
+        if (verdict := self._known.decide_by_bounds(condition)) is not None:
+            return verdict
+        self._questions_left -= 1 + condition.size // 32
+        return self._questions_left >= 0 and self._known.proves(condition)
 
     @overload
     def __call__(self, formula: Known) -> Known: ...
@@ -99,12 +113,12 @@ class Simplifier:
         return formula
 
     def _at_most(self, a: Known, b: Known) -> bool:
-        return self._known.proves(is_non_negative(b - a))
+        return self._proves(is_non_negative(b - a))
 
     def _residue(self, dim: Known, divisor: Known) -> int | None:
         """`dim % divisor`, if it is known to be a constant."""
         if not isinstance(divisor, int):
-            return 0 if self._known.proves(is_zero(dim % divisor)) else None
+            return 0 if self._proves(is_zero(dim % divisor)) else None
         modulus, residue = self._known.congruence(dim)
         return None if modulus % divisor else residue % divisor
 
@@ -152,6 +166,11 @@ class Simplifier:
                 scale *= c if self._residue(*atom.args) is not None else 1
         if scale > 1:
             options.append(self(x * scale) // self(divisor * scale))
+        if self._thorough and type(x) is Sum and type(divisor) is Sum and divisor.depth > 1:
+            from shapesym.dims.sympy_bridge import cancel  # slow to import, and seldom needed
+
+            top, bottom = cancel(x, divisor)
+            options.append(top // bottom)
         return _shortest(dim, options)
 
     def _remainder(self, dim: Expr) -> Known:
@@ -182,7 +201,7 @@ class Simplifier:
             others = [other for other in operands if other != loser]
             # An operand adds nothing if it is 1 whenever all the others are.
             differs = [negate(is_zero(other - 1)) for other in others]
-            if self._known.proves(disjoin([*differs, is_zero(loser - 1)])):
+            if self._proves(disjoin([*differs, is_zero(loser - 1)])):
                 return choices.not_one(others)
         return dim
 
@@ -196,25 +215,25 @@ class Simplifier:
         options += [choices.least((then, otherwise)), choices.greatest((then, otherwise))]
         for option in options:
             shorter = operator_count(option) < operator_count(dim)
-            if shorter and is_total(option) and self._known.proves(is_zero(dim - option)):
+            if shorter and is_total(option) and self._proves(is_zero(dim - option)):
                 return option
         with suppress(ArithmeticError):
             return choices.choose(test, self._given(test, then), self._given(~test, otherwise))
         return dim
 
     def _given(self, test: Condition, formula: F) -> F:
-        if isinstance(formula, int):
+        if isinstance(formula, int) or self._questions_left < 0:
             return formula
         with self._known.scope():
             self._known.add(test)
             return _shortest(formula, [self(formula)])
 
     def _condition(self, condition: Condition) -> Condition:
-        if self._known.proves(condition):
+        if self._proves(condition):
             return TRUE
-        if self._known.proves(negate(condition)):
+        if self._proves(negate(condition)):
             return FALSE
-        if is_tangled(condition):
+        if self._questions_left < 0 or is_tangled(condition):
             return condition
         if type(condition) in (nodes.And, nodes.Or):
             return self._without_implied_part(condition)
@@ -226,7 +245,7 @@ class Simplifier:
         parts = sorted(condition.args, key=operator_count, reverse=True)
         for part in parts if len(parts) <= _MAX_COMPARED and is_total(condition) else ():
             rest = (conjoin if is_and else disjoin)(other for other in parts if other is not part)
-            if self._known.proves(~rest | part if is_and else ~part | rest):
+            if self._proves(~rest | part if is_and else ~part | rest):
                 return rest
             if any(type(node) in _CHOICES for node in subformulas(part)):
                 # One part matters only where the others leave the whole open.
