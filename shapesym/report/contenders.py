@@ -16,10 +16,10 @@ from shapesym.errors import LimitError
 from shapesym.facts import Facts
 
 _MAX_RIVALS = 48  # of each size, which keeps the work linear
-_MAX_EXAMINED = 128  # by the prover, each against the favourites
+_MAX_EXAMINED = 192  # each against the favourites
 _FAVOURITES = 10
-_SAMPLES = 64
-_SAMPLE_BITS = 12
+_SAMPLES = 16  # of each magnitude
+_SAMPLE_BITS = (6, 12, 12, 24)  # the last finds what wins only at huge sizes
 
 
 def contenders(facts: Facts, sizes: Iterable[Known]) -> list[Known]:
@@ -31,10 +31,11 @@ def contenders(facts: Facts, sizes: Iterable[Known]) -> list[Known]:
         if not any(order.covers(rival, size) for rival in rivals):
             kept[-_MAX_RIVALS:] = [*(r for r in rivals if not order.covers(size, r)), size]
     kept = _by_wins(kept)
-    for size in kept[:_MAX_EXAMINED][::-1]:
-        with suppress(LimitError):
-            if order.is_outdone(size, [rival for rival in kept[:_FAVOURITES] if rival != size]):
-                kept.remove(size)
+    for is_outdone in (order.is_plainly_outdone, order.is_provably_outdone):
+        for size in kept[:_MAX_EXAMINED][::-1]:
+            with suppress(LimitError):
+                if is_outdone(size, [rival for rival in kept[:_FAVOURITES] if rival != size]):
+                    kept.remove(size)
     return kept
 
 
@@ -54,12 +55,12 @@ class _Order:
             for term in (*theirs, *ours)
         )
 
-    def is_outdone(self, size: Known, rivals: list[Known]) -> bool:
-        leads = [self._reduced(rival - size) for rival in rivals]
-        if any(map(self._grows_from_least, leads)):
-            return True
-        claims = [ge(lead, 0) for lead in leads]
-        return any(map(self._facts.proves, claims)) or self._facts.proves(any_of(*claims))
+    def is_plainly_outdone(self, size: Known, rivals: list[Known]) -> bool:
+        return any(self._grows_from_least(self._reduced(rival - size)) for rival in rivals)
+
+    def is_provably_outdone(self, size: Known, rivals: list[Known]) -> bool:
+        claims = [ge(self._reduced(rival - size), 0) for rival in rivals]
+        return any(map(self._facts.proves, (*claims, any_of(*claims))))
 
     def _reduced(self, lead: Known) -> Known:
         """A difference without a factor, such as the batch size, that only hides its sign."""
@@ -91,8 +92,8 @@ def _by_wins(sizes: list[Known]) -> list[Known]:
     symbols = sorted(frozenset().union(*map(symbols_in, sizes)), key=sort_key)
     random = Random(0)
     wins: Counter[Known] = Counter()
-    for _ in range(_SAMPLES if len(sizes) > 1 else 0):
-        point = {symbol.name: int(2 ** random.uniform(0, _SAMPLE_BITS)) for symbol in symbols}
+    for bits in _SAMPLE_BITS * _SAMPLES if len(sizes) > 1 else ():
+        point = {symbol.name: int(2 ** random.uniform(0, bits)) for symbol in symbols}
         with suppress(ArithmeticError):
             wins[max(sizes, key=lambda size: value_at(size, point))] += 1
     return sorted(sizes, key=lambda size: -wins[size])

@@ -43,7 +43,8 @@ def dump(
         rows = select.matching(result, grep)
     else:
         rows = select.everything(result) if every_value else select.ends(result)
-    conditions = [statement.condition for statement in (*result.requirements, *result.assumptions)]
+    required = result.requirements if every_value and grep is None else _relevant(result, rows)
+    conditions = [statement.condition for statement in (*required, *result.assumptions)]
     rows = _without_clutter(result, rows, conditions)
     formulas = cache(formulas_in)
     shown = [formula for row in rows if row.value is not None for formula in formulas(row.value)]
@@ -52,9 +53,17 @@ def dump(
     described = [item for symbol in fresh for item in _description(result.fresh_symbols[symbol])]
     writer = STYLES[style]([*shown, *fresh, *described])
     text = aligned(_value_lines(rows, writer, None if at is None else Sizes(result, at)), colour)
-    for title, lines in _notes(result, writer, fresh).items():
+    for title, lines in _notes(result, writer, required, fresh).items():
         text += aligned(section(title, lines), colour, gap=4)
     return "\n".join([*text, verdict(result)])
+
+
+def _relevant(result: Result, rows: Sequence[Row]) -> list[Statement]:
+    """The requirements without those on fresh symbols that the rows do not lead to."""
+    values = {row.value for row in rows if row.value is not None}
+    met = _fresh_symbols(result, [formula for value in values for formula in formulas_in(value)])
+    unmet = set(result.fresh_symbols).difference(met)
+    return [found for found in result.requirements if unmet.isdisjoint(found.condition.symbols)]
 
 
 def _without_clutter(result: Result, rows: list[Row], conditions: Sequence[Formula]) -> list[Row]:
@@ -114,7 +123,9 @@ def _description(source: Source) -> list[Formula]:
     return [item for item in items if isinstance(item, Formula)]
 
 
-def _notes(result: Result, writer: Style, fresh: Sequence[Symbol]) -> dict[str, list[Line]]:
+def _notes(
+    result: Result, writer: Style, required: Sequence[Statement], fresh: Sequence[Symbol]
+) -> dict[str, list[Line]]:
     def conditions(statements: Sequence[Statement]) -> list[Line]:
         return [note(writer.formula(s.condition), s.origin or "given") for s in statements]
 
@@ -129,9 +140,11 @@ def _notes(result: Result, writer: Style, fresh: Sequence[Symbol]) -> dict[str, 
     def note(*cells: str) -> Line:
         return Line(1, cells, _NOTE_INKS)
 
+    hidden = len(result.requirements) - len(required)
+    others = f"{counted(hidden, 'condition')} on fresh symbols that only the full listing has"
     return {
         "where": [note(f"{name} = {meaning}") for name, meaning in writer.legend()],
-        "requires": conditions(result.requirements),
+        "requires": conditions(required) + [note(others)] * (hidden > 0),
         "assumes": conditions(result.assumptions),
         "fresh symbols": [source(symbol) for symbol in fresh],
         "without a rule": [note(op, counted(n, "node")) for op, n in result.missing_rules.items()],

@@ -116,6 +116,8 @@ class Tracer:
 
     def parents(self, place: Place) -> list[Place]:
         """The dims of the operands that a new dim may be made from, each once."""
+        if isinstance(place.dim, int):
+            return self._on_the_same_axis(place)
         symbols = symbols_in(place.dim)
         for symbol in symbols_in(place.dim):
             if symbol in self._result.fresh_symbols:
@@ -128,3 +130,15 @@ class Tracer:
                 rival = found.get(other.dim, other)
                 found[other.dim] = min(rival, other, key=lambda p: p.definition.position)
         return list(found.values())
+
+    def _on_the_same_axis(self, place: Place) -> list[Place]:
+        """A number has no symbols to follow, but pools, pads and joins keep the axes."""
+        value = place.definition.value
+        if not isinstance(value, Tensor) or not place.slot.startswith("axis"):
+            return []
+        alike = [
+            source
+            for source in place.definition.sources
+            if source.kind != "constant" and getattr(source.value, "rank", None) == value.rank
+        ]
+        return list({p.dim: p for p in self.places(alike) if p.slot == place.slot}.values())

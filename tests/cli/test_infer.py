@@ -113,9 +113,11 @@ def test_a_graph_that_can_never_run(tmp_path, capsys):
         "    past_key  float32[batch, 3, past, 16]",
         "    new_key   float32[batch, 4, seq, 16]",
         "  3 is axis 1 of past_key",
-        "    3  axis 1 of the input past_key",
+        "    3   axis 1 of the input past_key",
         "  4 is axis 1 of new_key",
-        "    4  Split query",
+        "    12  element 2 of the constant by_head",
+        "        passed on by Reshape split_heads and Transpose qkv_by_head",
+        "    4   Split query, from 12",
         f"error: {target} is not written, since the model can never run",
     ]
     assert not target.exists()

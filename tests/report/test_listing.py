@@ -74,6 +74,16 @@ def test_the_short_listing_has_the_ends():
     assert everything().dump(every_value=False) == ENDS + NOTES
 
 
+def test_the_short_listing_counts_the_requirements_on_symbols_that_it_lacks():
+    def build(g):
+        g.add("halves", g.add("keep_some", "x"), output=["left", "right"])
+        return "x"
+
+    analysis = toy({"x": ["n"]}, build)
+    assert "requires\n  1 condition on fresh symbols" in analysis.dump(every_value=False)
+    assert "requires\n  _u0 % 2 == 0    halves left\n" in str(analysis)
+
+
 def test_repr_sums_up():
     analysis = toy({"x": ["n"]}, lambda g: g.add("relu", "x"))
     assert repr(analysis) == "<Analysis: 1 node, every shape known>"
