@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from onnx import AttributeProto, GraphProto, ModelProto, NodeProto
+from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 
 from shapesym.dims import UNKNOWN
 from shapesym.engine import Graph, Node
@@ -53,6 +53,7 @@ class ModelReader:
         self.errors: list[ShapeError] = []
         self._read_tensor = TensorReader(folder)
         self._operations: dict[tuple[Any, ...], _Operation] = {}
+        _refuse_undecoded([name for f in model.functions for name in _names_in(f)])
         self._functions = Functions(model, self._function_body) if model.functions else None
         constants = self._constants(model.graph)
         infos = model.graph.input[:]
@@ -143,7 +144,14 @@ class ModelReader:
         return operation
 
 
-def _refuse_undecoded(names: list[Any], nodes: list[Node]) -> None:
+def _names_in(function: FunctionProto) -> list[str]:
+    names = [function.domain, function.name, *function.input, *function.output]
+    for node in function.node:
+        names += (*node.input, *(attribute.name for attribute in node.attribute))
+    return names
+
+
+def _refuse_undecoded(names: list[Any], nodes: Iterable[Node] = ()) -> None:
     """Protobuf gives bytes for a text that is not UTF-8."""
     for node in nodes:
         names += node.inputs

@@ -100,7 +100,14 @@ def test_a_file_past_the_limit_of_protobuf_is_not_read(tmp_path):
         load(tmp_path / "m.onnx")
 
 
-def test_a_name_that_is_not_utf8_is_refused():
-    content = parse("(float[n] x) => (y) { name = Relu (x) y = Relu (name) }").SerializeToString()
+@pytest.mark.parametrize(
+    "body",
+    [
+        "{ name = Relu (x) y = Relu (name) }",
+        '{ y = my.name (x) } <domain: "my", opset_import: ["": 22]> name (a) => (b) { b = Neg (a) }',
+    ],
+)
+def test_a_name_that_is_not_utf8_is_refused(body):
+    content = parse(f"(float[n] x) => (y) {body}").SerializeToString()
     with pytest.raises(InputError, match="not UTF-8"):
         analyze(onnx.ModelProto.FromString(content.replace(b"name", b"n\xe4me")))
