@@ -1,5 +1,6 @@
 """Random graphs, run in onnxruntime: no shape or datum is wrong, and no requirement is broken."""
 
+import random
 from fractions import Fraction
 
 import onnx
@@ -55,3 +56,13 @@ def test_the_analysis_is_true_of_every_run(rng):
     graph = random_graph(rng)
     note(onnx.printer.to_text(graph.model()))
     check_graph(graph)
+
+
+def test_the_graphs_reach_the_hard_operators_and_empty_inputs():
+    graphs = [random_graph(random.Random(seed)) for seed in range(80)]
+    wanted = """Slice Reshape Expand Tile Concat Split Gather GatherElements GatherND Pad Conv
+        MaxPool ConvTranspose Resize Range Squeeze Transpose ReduceSum TopK MatMul Where Floor"""
+    assert set(wanted.split()) <= {node.op_type for graph in graphs for node in graph.nodes}
+    assert sum(bool(graph.nodes) for graph in graphs) >= 75
+    inputs = [[run[i.name] for run in graph.runs for i in graph.inputs] for graph in graphs]
+    assert sum(any(array.size == 0 for array in arrays) for arrays in inputs) >= 20

@@ -93,6 +93,28 @@ def test_a_grouped_cache_grows_or_is_a_buffer(width, new):
     assert {"s": 1, "p": 8, "t": 5} in ran
 
 
+@pytest.mark.parametrize(
+    ("cache", "attributes", "others"),
+    [
+        ("float[1,1,p,16]", "sliding_window_cache=1, local_window_size=4", ""),
+        ("float[1,1,p,16]", "causal=1", ', ""' * 9 + ", two"),
+        (
+            "uint8[1,1,p,8]",
+            'kv_cache_bit_width=4, k_quant_type="PER_TENSOR", v_quant_type="PER_TENSOR"',
+            ', ""' * 5 + ", scale, scale",
+        ),
+    ],
+    ids=["a window", "a padded query", "four bits"],
+)
+def test_other_kinds_of_grouped_cache(cache, attributes, others):
+    graph = f"""(float[1,3,64] q, {cache} past) => (y)
+    <int32[1] ends = {{6}}, int32 total = {{7}}, int32[1] two = {{2}}, float[1] scale = {{1}}> {{
+        y, k, v = com.microsoft.GroupQueryAttention <num_heads=2, kv_num_heads=1, {attributes}>
+            (q, "", "", past, past, ends, total{others})
+    }}"""
+    assert len(check(graph, domains=MICROSOFT, sizes=(4, 5, 9), refusals=False).ran) >= 2
+
+
 def test_a_total_length_from_data_leaves_the_cache_bounded():
     graph = """(float[1,s,64] q, float[1,1,p,16] past, float[1] given) => (y) <int32 one = {1}> {
         total = Cast <to=6> (given)
