@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from shapesym.dims import FALSE, Condition, ConditionLike, Unknown, condition
-from shapesym.dims.parsing import known_condition
+from shapesym.dims.parsing import conditions_in, known_condition
 from shapesym.errors import InputError, LimitError
 from shapesym.facts.prover import THOROUGH, entails, find_sizes
 
