@@ -40,6 +40,7 @@ class Simplifier:
     def __init__(self, knowledge: Knowledge) -> None:
         self._known = knowledge
         self._thorough, self._questions_left = False, 0
+        self._in_a_case = False
 
     def start(self, thorough: bool) -> None:
         """Renew the budget. Once it is used up, only intervals decide."""
@@ -222,11 +223,15 @@ class Simplifier:
         return dim
 
     def _given(self, test: Condition, formula: F) -> F:
-        if isinstance(formula, int) or self._questions_left < 0:
+        if isinstance(formula, int) or self._questions_left < 0 or self._in_a_case:
             return formula
-        with self._known.scope():
-            self._known.add(test)
-            return _shortest(formula, [self(formula)])
+        self._in_a_case = True  # cases within cases would take exponential time
+        try:
+            with self._known.scope():
+                self._known.add(test)
+                return _shortest(formula, [self(formula)])
+        finally:
+            self._in_a_case = False
 
     def _condition(self, condition: Condition) -> Condition:
         if self._proves(condition):
