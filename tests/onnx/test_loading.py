@@ -104,7 +104,7 @@ def test_a_file_past_the_limit_of_protobuf_is_not_read(tmp_path):
     "body",
     [
         "{ name = Relu (x) y = Relu (name) }",
-        '{ y = my.name (x) } <domain: "my", opset_import: ["": 22]> name (a) => (b) { b = Neg (a) }',
+        '{ y = my.name (x) } <domain: "my", opset_import: ["": 22]> name (a) => (b) { b = Neg(a) }',
     ],
 )
 def test_a_name_that_is_not_utf8_is_refused(body):
