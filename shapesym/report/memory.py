@@ -98,6 +98,8 @@ def peak_memory(result: Result, at: Mapping[Any, int] | None = None) -> Memory:
         result = reanalysed(result, sizes.equalities) or result  # which tells the branches taken
     facts = facts_of(result)
     facts.effort = QUICK
+    for equality in sizes.equalities if sizes else ():  # the bounds of fresh sizes rest on them
+        facts.learn(equality)
     liveness = _Liveness(sizes)
     peaks = _highest(facts, liveness.totals(result.top, "", set(), 0))
     if any(peak.region for peak in peaks):

@@ -70,6 +70,14 @@ def test_weights_and_size_arithmetic_are_no_activations():
     assert toy({"x": ["n"]}, build).peak_memory().bytes == dim("8*n")
 
 
+def test_a_size_from_data_counts_within_its_bounds():
+    def build(g):
+        return g.add("relu", g.add("keep_some", g.add("relu", "x")))
+
+    analysis = toy({"x": ["n"]}, build)
+    assert (analysis.peak_memory().bytes, analysis.peak_memory({"n": 5}).bytes) == (dim("8*n"), 40)
+
+
 def test_what_is_left_out_is_said():
     memory = everything().peak_memory()
     assert memory.uncounted == ("bad",)
