@@ -12,7 +12,7 @@ from shapesym.dims.nodes import sort_key
 from shapesym.dims.traversal import Substitution
 from shapesym.engine import Graph, GraphResult, Node
 from shapesym.errors import LimitError
-from shapesym.values import Tensor, Value
+from shapesym.values import Shape, Tensor, Value
 
 _MAX_COVERS = 64  # partial choices of tensors that are followed up
 
@@ -23,6 +23,7 @@ class Place(NamedTuple):
     position: int
     depth: int  # of the region that defines the value
     is_input: bool
+    shape: Shape | None
 
 
 class Sources:
@@ -64,10 +65,10 @@ class Sources:
     def _slots(self, name: str, tensor: Tensor, is_input: bool) -> Iterator[tuple[Expr, Place]]:
         for axis, size in enumerate(tensor.shape or ()):
             if isinstance(size, Expr):
-                yield size, Place(name, "axis", axis, self._depth, is_input)
+                yield size, Place(name, "axis", axis, self._depth, is_input, tensor.shape)
         for index, item in enumerate(tensor.data or () if self._with_data else ()):
             if isinstance(item, Expr):
-                yield item, Place(name, "datum", index, self._depth, is_input)
+                yield item, Place(name, "datum", index, self._depth, is_input, tensor.shape)
 
     def _solve(self, unsolved: Mapping[Expr, Place]) -> None:
         """Give each place a symbol of its own, and write what was declared in terms of those."""

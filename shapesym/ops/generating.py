@@ -33,6 +33,6 @@ def generate_shape(
         if items is not None and not 0 <= position < len(items):
             raise ShapeError(f"the operand {operand} has no {kind} {position} for {symbol}")
         found[symbol] = UNKNOWN if items is None else items[position]
-    for symbol in sorted(map(str, free_symbols(result) - found.keys())):
-        raise InputError(f"{symbol} is bound to no operand")
+    if unbound := free_symbols(result) - found.keys():
+        raise InputError(f"{min(map(str, unbound))} is bound to no operand")
     return substitute(result, found)

@@ -48,15 +48,22 @@ class Arithmetic:
         self, items: Sequence[Any], shape: Sequence[int], sources: Sources
     ) -> Ref | None:
         """The items, if they are all sizes of one value."""
-        places = [sources.places[item][0] for item in items if _is_readable(item, sources)]
-        if len(places) < len(items) or len({place.value for place in places}) > 1:
+        first = next(item for item in items if not isinstance(item, int))
+        place = next(iter(sources.places.get(first, ())), None)
+        # A formula is not read from a computed value, which that would keep alive.
+        if place is None or not (place.is_input or isinstance(first, Symbol)):
             return None
-        return self._read(places, shape)
+        sizes = place.shape or ()
+        if not all(item in sizes for item in items):
+            return None
+        axes = range(len(sizes)) if tuple(items) == sizes else map(sizes.index, items)
+        return self._read(place, [*axes], shape)
 
-    def _read(self, places: Sequence[Place], shape: Sequence[int]) -> Ref:
-        builder = self._builder
-        sizes = builder.node("Shape", Ref(places[0].value, places[0].depth))
-        return builder.node("Gather", sizes, builder.constant([p.position for p in places], shape))
+    def _read(self, place: Place, axes: list[int], shape: Sequence[int]) -> Ref:
+        sizes = self._builder.node("Shape", Ref(place.value, place.depth))
+        if len(shape) == 1 and axes == [*range(len(place.shape or ()))]:
+            return sizes
+        return self._builder.node("Gather", sizes, self._builder.constant(axes, shape))
 
     def _vector(self, terms: Sequence[Any], sources: Sources) -> Ref:
         pieces: list[Ref] = []
@@ -89,7 +96,8 @@ class Arithmetic:
             if isinstance(arg, Step):
                 return refs[arg]
             if not isinstance(arg, int):
-                return self._read(sources.places[arg][:1], (1,))
+                place = sources.places[arg][0]
+                return self._read(place, [place.position], (1,))
             if abs(arg) > _MAX_OPERAND:
                 raise Inexpressible
             return self._builder.constant([arg])
@@ -137,8 +145,3 @@ class Arithmetic:
 
     def _is_size(self, dim: Known) -> bool:
         return self._facts.proves(ge(dim, 0))
-
-
-def _is_readable(item: Any, sources: Sources) -> bool:
-    """Whether an item is a symbol or an input's size, as opposed to a formula to compute."""
-    return item in sources.places and (isinstance(item, Symbol) or sources.places[item][0].is_input)

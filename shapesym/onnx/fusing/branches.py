@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from onnx import GraphProto, ModelProto, NodeProto
 from onnx.helper import make_node
@@ -90,7 +91,8 @@ def _taken_branch(node: NodeProto, values: Mapping[str, Value]) -> str | None:
 
 def _rename(graph: GraphProto, renames: Mapping[str, str]) -> None:
     sparse = [tensor.values for tensor in graph.sparse_initializer]
-    for item in (*graph.initializer, *sparse, *graph.value_info, *graph.output):
+    named: list[Any] = [*graph.initializer, *sparse, *graph.value_info, *graph.output]
+    for item in named:
         item.name = renames.get(item.name, item.name)
     for node in graph.node:
         node.input[:] = [renames.get(name, name) for name in node.input]

@@ -15,10 +15,9 @@ from shapesym.onnx.fusing.graphs import Names
 # The first opset in which each operator takes int64 or bool, and runtimes have it.
 _SINCE = {
     **dict.fromkeys(("Constant", "Shape", "Gather", "Identity", "Not"), 1),
-    **{"Concat": 4, "Reshape": 5, "Cast": 6, "Less": 9, "Where": 9, "Mod": 10},
     **dict.fromkeys(("Add", "Sub", "Mul", "Div", "Equal", "And", "Or"), 7),
     **dict.fromkeys(("Min", "Max", "GreaterOrEqual"), 12),
-}
+} | {"Concat": 4, "Reshape": 5, "Cast": 6, "Less": 9, "Where": 9, "Mod": 10}
 
 
 class Inexpressible(Exception):

@@ -72,9 +72,9 @@ def fusion(source: ModelProto | PathLike, at: Mapping[str, int], options: Option
     result = replace(analysis.result, assumptions=tuple(assumptions.values()))
     facts = Analysis(result).facts
     result = pinned(result, facts)
-    annotate(model, Analysis(result))
     if options.get("freeze_initializers") and model.ir_version >= 4:
         keep_named(model.graph.input, result.inputs)
+    annotate(model, Analysis(result))
     fuse_sizes(model, result.top, facts)
     nodes_after = node_count(model.graph)
     dynamic = dynamic_sizes(result)

@@ -30,9 +30,9 @@ from shapesym.values.variants import constant_count
 
 _TARGETS = {"Reshape": reshape_target, "Expand": expand_target}
 # Size arithmetic that has no integer formula, such as a square root, is at least done only once.
-_SHAREABLE = """Abs Add Cast CastLike Ceil Concat Constant Div Equal Exp Floor Gather Greater Less Log
-Max Min Mod Mul Neg Not Pow Reciprocal ReduceProd Reshape Round Shape Size Slice Sqrt Squeeze Sub
-Unsqueeze Where""".split()  # noqa: SIM905
+_SHAREABLE = """Abs Add Cast CastLike Ceil Concat Constant Div Equal Exp Floor Gather Greater Less
+Log Max Min Mod Mul Neg Not Pow Reciprocal ReduceProd Reshape Round Shape Size Slice Sqrt Squeeze
+Sub Unsqueeze Where""".split()  # noqa: SIM905
 _MAX_SHARED_ELEMENTS = 8
 
 

@@ -1,0 +1,78 @@
+import numpy as np
+import onnx
+import pytest
+
+import shapesym as ss
+from shapesym.onnx.fusing import fuse, fusion
+from tests.support.fusing import operators, runner
+from tests.support.runtime import REFUSALS, parse
+
+SKIP = parse(
+    """(float[batch, 1, height, width] x) => (y) <float[4] scales = {1, 1, 16, 4}> {
+        down = MaxPool <kernel_shape = [16, 4], strides = [16, 4]> (x)
+        up = Resize (down, "", scales)
+        [skip] joined = Concat <axis = 1> (x, up)
+        sizes = Shape (joined)
+        y = ConstantOfShape (sizes)
+    }"""
+)
+
+
+def dims(info):
+    return [dim.dim_param or dim.dim_value for dim in info.type.tensor_type.shape.dim]
+
+
+def test_pinned_sizes_are_static():
+    result = fusion(SKIP, {"batch": 1, "height": 32, "width": 8}, {})
+    onnx.checker.check_model(result.model, full_check=True)
+    assert dims(result.model.graph.input[0]) == [1, 1, 32, 8]
+    assert dims(result.model.graph.output[0]) == [1, 2, 32, 8]
+    assert operators(result.model) == {"ConstantOfShape": 1}
+    assert (list(result.assumptions), result.dynamic) == ([], [])
+
+
+def test_what_stays_dynamic_is_listed():
+    model = parse("(float[n, m] x) => (y) { [find] y = NonZero (x) }")
+    first, second = fusion(model, {"n": 2}, {}).dynamic
+    assert first == "m, a size of the input x"
+    assert second.endswith("which only a run of NonZero find tells")
+
+
+def runs(height):
+    try:
+        return bool(runner(SKIP)({"x": np.zeros((1, 1, height, 4), np.float32)}))
+    except REFUSALS:
+        return False
+
+
+def test_bad_sizes_are_refused_with_the_nearest_good_ones():
+    assert [height for height in range(239, 258) if runs(height)] == [240, 256]
+    with pytest.raises(
+        ss.ShapeError, match=r"Concat skip; .* height = 240 or 256, width = 8 or 12$"
+    ):
+        fuse(SKIP, at={"batch": 1, "height": 250, "width": 9})
+    with pytest.raises(ss.ShapeError, match=r"are height = 16$"):
+        fuse(SKIP, at={"height": 3}, assume="height >= 1")
+    with pytest.raises(ss.ShapeError, match=r"height <= 100 is assumed; .* height = 96$"):
+        fuse(SKIP, at={"height": 1 << 30}, assume=["height <= 100"])
+
+
+def test_a_size_that_follows_from_the_pinned_ones_is_static_too():
+    model = parse(
+        """(float[p, 1] past, float[s, 1] new, float[t, 1] mask) => (y) {
+            all = Concat <axis = 0> (past, new)
+            y = Concat <axis = 1> (all, mask)
+        }"""
+    )
+    assert dims(fuse(model, at={"p": 0, "s": 3}).graph.input[2]) == [3, 1]
+    with pytest.raises(ss.ShapeError, match=r"are t = 5$"):
+        fuse(model, at={"p": 2, "s": 3, "t": 9})
+
+
+@pytest.mark.parametrize(
+    ("at", "complaint"),
+    [({"hieght": 16}, "did you mean 'height'"), ({"batch": -1}, "cannot be -1")],
+)
+def test_bad_pins(at, complaint):
+    with pytest.raises(ss.InputError, match=complaint):
+        fuse(SKIP, at=at)
