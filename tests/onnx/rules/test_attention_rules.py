@@ -112,7 +112,7 @@ def test_other_kinds_of_grouped_cache(cache, attributes, others):
         y, k, v = com.microsoft.GroupQueryAttention <num_heads=2, kv_num_heads=1, {attributes}>
             (q, "", "", past, past, ends, total{others})
     }}"""
-    assert len(check(graph, domains=MICROSOFT, sizes=(4, 5, 9), refusals=False).ran) >= 2
+    assert len(check(graph, domains=MICROSOFT, sizes=(4, 5, 9, 12), refusals=False).ran) >= 2
 
 
 def test_a_total_length_from_data_leaves_the_cache_bounded():
