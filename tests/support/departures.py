@@ -33,9 +33,10 @@ def _pool(x, *, kernel_shape, auto_pad="NOTSET", ceil_mode=0, **attributes):
         return (spans != kernel_shape).any()  # it pads for the kernel without its dilation
     if auto_pad == "VALID" and ceil_mode:
         return True  # it rounds up
-    padded = x.shape[2:] + np.reshape(attributes.get("pads", [0] * 2 * rank), (2, -1)).sum(0)
-    if ceil_mode:
-        return (spans >= padded + attributes["strides"]).any()  # no window, and an empty result
+    before, after = np.reshape(attributes.get("pads", [0] * 2 * rank), (2, -1))
+    padded = x.shape[2:] + before + after
+    if ceil_mode:  # where no window fits, or starts early enough, it gives an empty result
+        return ((spans >= padded + attributes["strides"]) | (padded == after)).any()
     return (spans > padded).any()  # it rounds a negative quotient toward zero
 
 
