@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Symbol
@@ -17,6 +18,7 @@ MAX_NAMED_ELEMENTS = 8
 # A choice among more made-up symbols than this says no more than a new one does.
 _MAX_MADE_UP: dict[type, int] = {Select: 2, Broadcast: 6}
 INDEX_DTYPES = ("int32", "int64")
+_MAY_BE_SIZES = (*INDEX_DTYPES, None)
 
 
 def may_hold_sizes(tensor: Tensor) -> bool:
@@ -29,6 +31,23 @@ def may_hold_sizes(tensor: Tensor) -> bool:
 class NameUnknowns(Rewriter):
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
+        self._plain: dict[Formula, bool] = {}
+
+    def is_needless(self, value: Value, formulas: Sequence[Formula]) -> bool:
+        """A quick test that most values pass: a tensor with nothing to name."""
+        return (
+            type(value) is Tensor
+            and value.shape is not None
+            and UNKNOWN not in value.shape
+            and (value.dtype not in _MAY_BE_SIZES or UNKNOWN not in (value.data or (UNKNOWN,)))
+            and all(map(self._is_plain, formulas))
+        )
+
+    def _is_plain(self, item: Formula) -> bool:
+        if item not in self._plain:
+            of_sizes = all(symbol.is_size for symbol in item.symbols)
+            self._plain[item] = of_sizes and not self._says_too_little(item)
+        return self._plain[item]
 
     def _size(self, size: Dim) -> Dim:
         if isinstance(size, int):
@@ -58,7 +77,10 @@ class NameUnknowns(Rewriter):
         return self._facts.fresh_vector() if name is None else name
 
     def visit_tensor(self, value: Tensor) -> Value:
-        may_be_shape = value.dtype is None or value.dtype in INDEX_DTYPES
+        may_be_shape = value.dtype in _MAY_BE_SIZES
+        ends = (*(value.extremes or ()), *(value.columns or ()))
+        if any(isinstance(end, Expr) and end.size > MAX_FORMULA for end in ends):
+            value = replace(value, extremes=None, columns=None)
         if value.shape is None:
             content = self._vector_name(value.data_name) if may_be_shape else None
             return replace(value, shape_name=self._vector_name(value.shape_name), data_name=content)

@@ -39,7 +39,8 @@ class ValueTable:
         if not self._facts.are_simplified(self._formulas[id(value)]):
             value = self._intern(self._simplify(value))
         if id(value) not in self._named:
-            if (named := self._name_unknowns(value)) is not value:
+            needless = self._name_unknowns.is_needless(value, self._formulas[id(value)])
+            if not needless and (named := self._name_unknowns(value)) is not value:
                 return self._intern(named)
             self._named.add(id(value))
         return value

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from shapesym.dims import UNKNOWN, Dim, Expr, any_of, eq, ge, le, lt
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.movement import constant_shape, extremes_of, is_small, picked
 from shapesym.ops.operands import axis_index, constants, equal_shapes, integers, ranked
-from shapesym.values import Element, Tensor
+from shapesym.values import Element, Shape, Tensor
 
 
 def require_in_range(facts: Facts, indices: Tensor, size: Dim) -> None:
     """Require what is known of the indices to fit an axis."""
-    extremes = extremes_of(indices) if indices.data is None or UNKNOWN not in indices.data else None
-    if extremes is None or indices.shape is None:
+    _require_extremes_fit(facts, indices.shape, extremes_of(indices), size)
+
+
+def _require_extremes_fit(
+    facts: Facts, shape: Shape | None, extremes: Sequence[Dim] | None, size: Dim
+) -> None:
+    if extremes is None or shape is None or UNKNOWN in shape:
         return
     low, high = extremes
-    is_empty = [
-        eq(length, 0) for length in indices.shape if isinstance(length, Expr) or length == 0
-    ]
-    if UNKNOWN not in indices.shape:
-        reason = "the index {} is out of range for the size {}"
-        facts.require(any_of(ge(low, -size), *is_empty), reason, low, size)
-        facts.require(any_of(lt(high, size), *is_empty), reason, high, size)
+    is_empty = [eq(length, 0) for length in shape if isinstance(length, Expr) or length == 0]
+    reason = "the index {} is out of range for the size {}"
+    facts.require(any_of(ge(low, -size), *is_empty), reason, low, size)
+    facts.require(any_of(lt(high, size), *is_empty), reason, high, size)
 
 
 def gather(facts: Facts, x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
@@ -98,6 +102,9 @@ def gather_nd(facts: Facts, x: Tensor, indices: Tensor, batch_dims: int = 0) -> 
         return Tensor(None, x.dtype)
     if depth == 1:
         require_in_range(facts, indices, x.shape[batch_dims])
+    for column in range(depth) if indices.columns else ():
+        extremes = (indices.columns or ())[2 * column : 2 * column + 2]
+        _require_extremes_fit(facts, indices.shape, extremes, x.shape[batch_dims + column])
     return Tensor((*outer, *x.shape[batch_dims + depth :]), x.dtype)
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from shapesym.dims import Dim, Expr, Symbol, total
+from shapesym.dims import UNKNOWN, Dim, Expr, Symbol, total
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.layout import unsqueeze
-from shapesym.ops.movement import is_small
+from shapesym.ops.movement import extremes_of, is_small
 from shapesym.ops.operands import Tensors, axis_index, flat_tensors, ranked, shared_dtype, with_size
 from shapesym.values import Element, Shape, Tensor
 from shapesym.values.variants import constant_count
@@ -33,8 +33,12 @@ def concat(facts: Facts, tensors: Tensors, axis: int = 0) -> Tensor:
                 shared[index] = facts.require_equal(shared[index], size, reason)
     _note_cache(facts, [shape[axis] for shape in shapes])
     result = with_size(tuple(shared), axis, total([shape[axis] for shape in shapes]))
-    has_data = is_small(result) and any(piece.data for piece in pieces)
-    return Tensor(result, dtype, _joined_data(pieces, result, axis) if has_data else None)
+    if is_small(result) and any(piece.data for piece in pieces):
+        return Tensor(result, dtype, _joined_data(pieces, result, axis))
+    if axis == rank - 1 and dtype == "int64" and all(shape[-1] == 1 for shape in shapes):
+        ends = [end for piece in pieces for end in extremes_of(piece) or (UNKNOWN, UNKNOWN)]
+        return Tensor(result, dtype, columns=ends)
+    return Tensor(result, dtype)
 
 
 def _note_cache(facts: Facts, lengths: list[Dim]) -> None:

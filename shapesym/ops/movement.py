@@ -45,6 +45,9 @@ def extremes_of(x: Tensor) -> tuple[Known, Known] | None:
     """The least and the greatest element of an integer tensor, from its data if need be."""
     if x.data is None or not all(isinstance(item, (int, Expr)) for item in x.data):
         return x.extremes
+    if all(type(item) is int for item in x.data):
+        numbers = cast(tuple[int, ...], x.data)
+        return min(numbers), max(numbers)
     items = cast(tuple[Known, ...], x.data)
     if len(items) == 1:
         return items[0], items[0]

@@ -95,13 +95,15 @@ def _tensor(group: _Group) -> Tensor:
     fields: dict[str, Any] = {}
     rest = group.rest
     while rest:
-        if not re.match(r"(=|in)\s*\[", rest):
+        if not re.match(r"(=|in|columns)\s*\[", rest):
             raise InputError(f"expected `= [data]` or `in [least .. greatest]`, not {rest!r}")
-        sign, _, items, rest = _first_group(rest, "," if rest.startswith("=") else "..")
+        sign, _, items, rest = _first_group(rest, ".." if rest.startswith("in") else ",")
         if sign == "in":
             if len(items) != 2:
                 raise InputError("expected `in [least .. greatest]`")
             _set_once(fields, "extremes", _dims(items))
+        elif sign == "columns":
+            _set_once(fields, "columns", _dims(items))
         elif (name := _vector_name(items)) is not None:
             _set_once(fields, "data_name", name)
         else:

@@ -25,7 +25,7 @@ from shapesym.dims.parsing import formula
 from shapesym.dims.traversal import Substitution, subformulas
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
-from shapesym.values.elements import map_element
+from shapesym.values.elements import Ratio, map_element
 from shapesym.values.variants import (
     Null,
     RankedTensorArray,
@@ -75,17 +75,18 @@ class MapFormulas(Rewriter):
         return changed if isinstance(changed, Symbol) else None
 
     def visit_tensor(self, value: Tensor) -> Value:
-        shape, extremes = self._dims(value.shape), self._dims(value.extremes)
+        old = value.shape, value.extremes, value.columns
+        shape, extremes, columns = new = tuple(map(self._dims, old))
         data = value.data and tuple([map_element(item, self._change) for item in value.data])
         names = self._name(value.shape_name), self._name(value.data_name)
-        old = value.shape, value.extremes, value.data, (value.shape_name, value.data_name)
-        if (shape, extremes, data, names) == old:
+        if (new, data, names) == (old, value.data, (value.shape_name, value.data_name)):
             return value
         return Tensor(
             shape,
             value.dtype,
             data,
             extremes=extremes,
+            columns=columns,
             optional=value.optional,
             shape_name=names[0],
             data_name=names[1],
@@ -99,7 +100,7 @@ class MapFormulas(Rewriter):
 
 class _ClearData(Rewriter):
     def visit_tensor(self, value: Tensor) -> Value:
-        return replace(value, data=None, extremes=None, data_name=None)
+        return replace(value, data=None, extremes=None, columns=None, data_name=None)
 
 
 def clear_data(value: V) -> V:
@@ -107,11 +108,41 @@ def clear_data(value: V) -> V:
     return _ClearData()(value)
 
 
+class _Parts(Visitor[list[object]]):
+    """All that may be a formula. The engine asks for every value, and this beats `MapFormulas`."""
+
+    def visit_null(self, value: Null) -> list[object]:
+        return []
+
+    def visit_unknown(self, value: Unknown) -> list[object]:
+        return []
+
+    def visit_tensor(self, value: Tensor) -> list[object]:
+        parts: list[object] = [
+            *(value.shape or ()),
+            *(value.extremes or ()),
+            *(value.columns or ()),
+        ]
+        for item in value.data or ():
+            if type(item) is Ratio:
+                parts += (item.numerator, item.denominator, item.provided)
+            else:
+                parts.append(item)
+        return [*parts, value.shape_name, value.data_name]
+
+    def visit_list(self, value: TensorList) -> list[object]:
+        return [part for item in value.items for part in self.visit_tensor(item)]
+
+    def visit_array(self, value: RankedTensorArray) -> list[object]:
+        return [value.size, *(value.shape_hint or ()), *(value.totals or ())]
+
+
+_PARTS = _Parts()
+
+
 def formulas_in(value: Value) -> list[Formula]:
     """The distinct dims and conditions of a value that are no constants, in order."""
-    found: dict[Formula, Formula] = {}
-    MapFormulas(lambda item: found.setdefault(item, item))(value)
-    return list(found)
+    return list({part: None for part in _PARTS.visit(value) if isinstance(part, Formula)})
 
 
 def free_symbols(item: Value | DimLike | ConditionLike) -> frozenset[Symbol]:

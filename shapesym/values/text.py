@@ -108,6 +108,8 @@ class _Text(Visitor[str]):
             text += f" = [*{value.data_name}]"
         if value.extremes is not None:
             text += f" in [{' .. '.join(map(self._formula, value.extremes))}]"
+        if value.columns is not None:
+            text += f" columns [{', '.join(map(self._formula, value.columns))}]"
         return text
 
     def visit_list(self, value: TensorList) -> str:
@@ -157,6 +159,7 @@ class _Source(Visitor[str]):
             value.dtype is not None and repr(value.dtype),
             value.data is not None and f"data={_literal(value.data)}",
             value.extremes is not None and f"extremes={_literal(value.extremes)}",
+            value.columns is not None and f"columns={_literal(value.columns)}",
             value.optional and "optional=True",
             value.shape_name is not None and f"shape_name={value.shape_name!r}",
             value.data_name is not None and f"data_name={value.data_name!r}",

@@ -71,6 +71,7 @@ class Tensor(_Value):
 
     `data` is the flat content of a small tensor with a constant shape. `extremes` stands in for
     it in a larger integer tensor: the least and the greatest element, if there are any.
+    `columns` has that pair for each index of the last axis in turn, as index tuples need.
     An `optional` value may be absent.
 
     Where not even a length is known, a symbol keeps uses tied together: `data_name` names the
@@ -81,6 +82,7 @@ class Tensor(_Value):
     dtype: str | None
     data: tuple[Element, ...] | None
     extremes: tuple[Known, Known] | None
+    columns: tuple[Known, ...] | None
     optional: bool
     shape_name: Symbol | None
     data_name: Symbol | None
@@ -92,17 +94,18 @@ class Tensor(_Value):
         data: Iterable[Any] | None = None,
         *,
         extremes: Sequence[DimLike] | None = None,
+        columns: Sequence[DimLike] | None = None,
         optional: bool = False,
         shape_name: Symbol | None = None,
         data_name: Symbol | None = None,
     ) -> None:
         sizes = None if shape is None else as_shape(shape)
         dtype = dtype_name(dtype)
-        ends = None if extremes is None else tuple(map(dim, extremes))
         _set(self, "shape", sizes)
         _set(self, "dtype", dtype)
         _set(self, "data", None if data is None else _as_data(data, sizes, dtype))
-        _set(self, "extremes", None if ends is None or UNKNOWN in ends else ends)
+        _set(self, "extremes", None if extremes is None else _all_known(extremes))
+        _set(self, "columns", None if columns is None else _all_known(columns))
         _set(self, "optional", optional)
         _set(self, "shape_name", shape_name if shape is None else None)
         _set(self, "data_name", data_name)
@@ -121,7 +124,7 @@ class Tensor(_Value):
 
     def like(self, dtype: str | None) -> Tensor:
         """A tensor of this shape with other content, as an elementwise operator gives."""
-        has_content = self.data or self.extremes or self.data_name is not None
+        has_content = self.data or self.extremes or self.columns or self.data_name is not None
         if dtype == self.dtype and not has_content:
             return self
         return Tensor(self.shape, dtype, shape_name=self.shape_name)
@@ -140,6 +143,11 @@ def constant_count(shape: Shape | None) -> int | None:
             return None
         count *= size
     return count
+
+
+def _all_known(sources: Sequence[DimLike]) -> Shape | None:
+    dims = tuple(map(dim, sources))
+    return None if UNKNOWN in dims else dims
 
 
 def _as_data(

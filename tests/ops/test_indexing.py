@@ -50,3 +50,20 @@ def test_gather_nd(agrees_with_numpy, depth):
         Tensor(["a + 1", 4, "b"], "float32"),
         Tensor(["k", 2, depth], "int64"),
     )
+
+
+def test_each_column_of_index_tuples_must_be_in_range(agrees_with_numpy):
+    def corner(facts, x, height, width):
+        rows, columns = (ops.arange(facts, integer(0), n, integer(1)) for n in (height, width))
+        grid = [*rows.shape, *columns.shape]
+        parts = [ops.expand(facts, v, grid) for v in (ops.unsqueeze(facts, rows, [1]), columns)]
+        return ops.gather_nd(facts, x, ops.stack(facts, parts, -1))
+
+    agrees_with_numpy(
+        corner,
+        lambda x, height, width: x[tuple(np.indices((height, width)))],
+        Tensor([2, "n"], "float32"),
+        integer("h"),
+        integer("w"),
+        up_to=3,
+    )

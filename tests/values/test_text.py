@@ -49,6 +49,7 @@ FORMS = {
     "float32[] = [ratio(n + 1, 3, provided=n <= 99, rounded)]": Tensor(
         [], "float32", [Ratio(n + 1, 3, condition("n <= 99"), True)]
     ),
+    "int64[n, 2] columns [0, n - 1, 3, 3]": Tensor(["n", 2], "int64", columns=[0, "n - 1", 3, 3]),
     "int64[n] in [0 .. n - 1]": Tensor(["n"], "int64", extremes=[0, "n - 1"]),
     "optional(float32[n])": Tensor(["n"], "float32", optional=True),
     "list()": TensorList([]),
