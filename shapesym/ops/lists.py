@@ -136,8 +136,8 @@ def sliced(
         end = UNKNOWN if rising is None else FAR if rising else -FAR
     size = length(source)
     first, count = slice_run(facts, size, start, end, step)
-    if isinstance(step, int) and step < 0:  # where a tensor's slice clamps, a list's is empty
-        count = facts.simplify(select(lt(start, -size), 0, count))
+    # Going backward from before the start, a tensor's slice is clamped but a list's is empty.
+    count = facts.simplify(select(all_of(lt(step, 0), lt(start, -size)), 0, count))
     if isinstance(source, TensorList):
         if isinstance(first, int) and isinstance(count, int) and isinstance(step, int):
             return TensorList(source.items[first + index * step] for index in range(count))

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -84,6 +86,13 @@ def test_lists_stay_exact():
     assert ops.array_slice(Facts(), [a, b, c], -1, step=-2) == TensorList([c, a])
     (size,) = ops.array_read(Facts(), [a, b, c], "i").shape
     assert [ss.evaluate(size, {"a": 7, "b": 8, "c": 9, "i": i}) for i in range(3)] == [7, 8, 9]
+
+
+def test_a_slice_backward_by_a_symbolic_step():
+    array = ss.RankedTensorArray([3], "float32", "n")
+    size = ops.array_slice(Facts(["k >= 1"]), array, -2, step="-k").size
+    for n, k in itertools.product(range(6), (1, 2)):
+        assert ss.evaluate(size, {"n": n, "k": k}) == len(range(n)[-2::-k])
 
 
 def test_nested_lists_are_one_operand():
