@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from onnx import GraphProto, ModelProto, NodeProto
 from onnx.helper import make_node
@@ -17,6 +16,7 @@ from shapesym.onnx.fusing.graphs import (
     defined_in,
     in_order,
     is_standard,
+    rename,
     replace_items,
     subgraphs,
 )
@@ -68,13 +68,13 @@ class _Inliner:
         ]
         direct = [(inner, name) for inner, name in results if names.definitions[name] == 1]
         renames |= {inner: name for inner, name in direct if inner in computed}
-        _rename(branch, renames)
+        rename(branch, renames)
         into.sparse_initializer.extend(branch.sparse_initializer)
         if self._model.ir_version >= 4:
             into.initializer.extend(branch.initializer)
         else:  # an initializer would have to be an input too
             yield from (make_node("Constant", [], [t.name], value=t) for t in branch.initializer)
-        into.value_info.extend(branch.value_info)
+        into.value_info.extend(info for info in branch.value_info if info.name not in node.output)
         for inner in branch.node:
             if inner.name and names.nodes[inner.name] > 1:
                 inner.name = names.new(inner.name)
@@ -87,16 +87,3 @@ class _Inliner:
 def _taken_branch(node: NodeProto, values: Mapping[str, Value]) -> str | None:
     test = values.get(node.input[0]) if is_standard(node, "If") and node.input else None
     return _TAKEN.get(test.data) if isinstance(test, Tensor) else None
-
-
-def _rename(graph: GraphProto, renames: Mapping[str, str]) -> None:
-    sparse = [tensor.values for tensor in graph.sparse_initializer]
-    named: list[Any] = [*graph.initializer, *sparse, *graph.value_info, *graph.output]
-    for item in named:
-        item.name = renames.get(item.name, item.name)
-    for node in graph.node:
-        node.input[:] = [renames.get(name, name) for name in node.input]
-        node.output[:] = [renames.get(name, name) for name in node.output]
-        for _, inner in subgraphs(node):
-            own = defined_in(inner)
-            _rename(inner, {old: new for old, new in renames.items() if old not in own})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, MutableSequence
+from collections.abc import Container, Iterable, Iterator, Mapping, MutableSequence
 from typing import Any
 
 from onnx import AttributeProto, GraphProto, NodeProto
@@ -59,6 +59,24 @@ def keep_named(field: MutableSequence[Any], names: Container[str]) -> None:
     for index in reversed(range(len(field))):
         if field[index].name not in names:
             del field[index]
+
+
+def visible_in(graph: GraphProto, renames: Mapping[str, str]) -> dict[str, str]:
+    """The renames of outer values that a subgraph does not hide with its own."""
+    own = defined_in(graph)
+    return {old: new for old, new in renames.items() if old not in own}
+
+
+def rename(graph: GraphProto, renames: Mapping[str, str]) -> None:
+    sparse = [tensor.values for tensor in graph.sparse_initializer]
+    named: list[Any] = [*graph.initializer, *sparse, *graph.value_info, *graph.output]
+    for item in named:
+        item.name = renames.get(item.name, item.name)
+    for node in graph.node:
+        node.input[:] = [renames.get(name, name) for name in node.input]
+        node.output[:] = [renames.get(name, name) for name in node.output]
+        for _, inner in subgraphs(node):
+            rename(inner, visible_in(inner, renames))
 
 
 class Names:

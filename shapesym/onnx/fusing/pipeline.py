@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple, Unpack
 
 from onnx import ModelProto
+from onnx.checker import ValidationError
 from onnx.inliner import inline_local_functions
 
 from shapesym.analysis import Analysis
@@ -94,7 +95,11 @@ def _inline_functions(model: ModelProto) -> bool:
         return False
     try:
         model.CopyFrom(inline_local_functions(model))
-    except (RuntimeError, ValueError):  # the calls stay, and so does what they compute
+    except (
+        RuntimeError,
+        ValueError,
+        ValidationError,
+    ):  # the calls stay, and so does what they compute
         return False
     return True
 

@@ -21,8 +21,10 @@ from shapesym.onnx.fusing.graphs import (
     is_standard,
     keep_named,
     remove_dead,
+    rename,
     replace_items,
     subgraphs,
+    visible_in,
 )
 from shapesym.onnx.fusing.targets import expand_target, reshape_target
 from shapesym.values import Tensor, Value
@@ -60,7 +62,7 @@ class _Rewriter:
 
     def rewrite(self, graph: GraphProto, found: GraphResult, outer: _Frame) -> None:
         values, sources = outer.values.new_child(found.values), outer.sources.inside(found)
-        frame = _Frame(values, _visible(outer.renames, graph), sources, {})
+        frame = _Frame(values, visible_in(graph, outer.renames), sources, {})
         scope, own = Scope(), defined_in(graph)
         self._builder.scopes.append(scope)
         for proto, node in in_order(graph, found):
@@ -74,7 +76,8 @@ class _Rewriter:
         for name in dict.fromkeys(info.name for info in graph.output):
             if name in frame.renames and name in own:
                 scope.nodes.append(make_node("Identity", [frame.renames.pop(name)], [name]))
-        _rename_outputs(graph, frame.renames)
+        for info in graph.output:  # a subgraph may return an outer value as it is
+            info.name = frame.renames.get(info.name, info.name)
         replace_items(graph.node, self._builder.scopes.pop().nodes)
 
     def _fused(self, value: Value, frame: _Frame) -> Ref | None:
@@ -91,13 +94,13 @@ class _Rewriter:
         if is_standard(proto, *_TARGETS) and len(proto.input) == 2:
             with suppress(Inexpressible):
                 self._use_constant_target(proto, frame)
-        _rename_inputs(proto, frame.renames)
+        proto.input[:] = [frame.renames.get(name, name) for name in proto.input]
         regions = regions_that_ran(found, node)
         for name, inner in subgraphs(proto):
             if name in regions:
                 self.rewrite(inner, regions[name], frame)
             else:
-                _rename_captures(inner, frame.renames)
+                rename(inner, visible_in(inner, frame.renames))
         return not self._repeats_earlier(proto, frame)
 
     def _use_constant_target(self, proto: NodeProto, frame: _Frame) -> None:
@@ -126,27 +129,3 @@ class _Rewriter:
         elif self._builder.names.definitions[name] == 1:
             scopes[-1].made[key] = Ref(name, len(scopes) - 1)
         return earlier is not None
-
-
-def _visible(renames: dict[str, str], graph: GraphProto) -> dict[str, str]:
-    own = defined_in(graph)
-    return {old: new for old, new in renames.items() if old not in own}
-
-
-def _rename_inputs(node: NodeProto, renames: dict[str, str]) -> None:
-    if not renames.keys().isdisjoint(node.input):
-        node.input[:] = [renames.get(name, name) for name in node.input]
-
-
-def _rename_outputs(graph: GraphProto, renames: dict[str, str]) -> None:
-    for info in graph.output:
-        info.name = renames.get(info.name, info.name)
-
-
-def _rename_captures(graph: GraphProto, outer: dict[str, str]) -> None:
-    renames = _visible(outer, graph)
-    _rename_outputs(graph, renames)
-    for node in graph.node:
-        _rename_inputs(node, renames)
-        for _, inner in subgraphs(node):
-            _rename_captures(inner, renames)

@@ -187,3 +187,13 @@ def test_an_initializer_that_callers_may_replace_is_folded_only_when_frozen():
 def test_a_model_that_never_runs_is_refused():
     with pytest.raises(ss.ShapeError, match="cannot broadcast"):
         fuse(parse("(float[2] a, float[3] b) => (y) { y = Add (a, b) }"))
+
+
+def test_a_subgraph_that_is_not_analysed_still_gets_what_it_captures():
+    text = """(float[n] x) => (int64[1] y) {
+        sizes = Shape (x)
+        again = Identity (sizes)
+        y = custom.Run <body = b () => (int64[1] out) { out = Neg (again) }> ()
+    }"""
+    shape, run = fuse(parse(text, domains={"custom": 1})).graph.node
+    assert run.attribute[0].g.node[0].input == shape.output
