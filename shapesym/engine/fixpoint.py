@@ -128,7 +128,7 @@ class _Loop:
         self._body.loop_notes[self._body.graph] = solution
         count = self._trips.count(self._starts)
         # For listings only: as a fact it would say that there is a trip.
-        facts.fresh_symbols[trip] = facts.fresh_symbols[trip]._replace(high=count - 1)
+        facts.symbols.describe(trip, high=count - 1)
         ran = ge(count, 1) if self._starts is UNKNOWN else self._starts
         run.scope.hand_out(self._starts, {trip: 0})
         if self._trips.is_reached:

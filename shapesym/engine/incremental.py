@@ -92,16 +92,16 @@ class IncrementalWalk:
         for node in in_dependency_order(wanted, self._needs):
             if node in self._has_effects:
                 continue
-            before = walk.facts.state
+            before = walk.facts.reasoner.state
             try:
                 walk.visit([node], walk.top)
             except ShapeError:
                 self._restart()
                 raise
-            self._has_effects[node] = walk.facts.state is not before
+            self._has_effects[node] = walk.facts.reasoner.state is not before
             for name in walk.scheduler.uses(node):
                 self._users.setdefault(name, []).append(node)
-        if late := walk.facts.caches_assumed_filled():
+        if late := walk.facts.symbols.caches_assumed_filled():
             self._caches |= late
             self._restart()
             self._infer(wanted)
@@ -132,7 +132,7 @@ class IncrementalWalk:
                 return
             if self._has_effects.pop(node, None) is not None:
                 self._walk.problems.forget(node)
-                self._walk.facts.uncredit(node)
+                self._walk.facts.ledger.uncredit(node)
                 self._walk.top.regions.pop(node, None)
                 for name in node.outputs:
                     self._walk.top.values.pop(name, None)

@@ -37,7 +37,7 @@ def loop(
     _check_arity(body, 2 + len(initial), 1 + len(initial))
     limit = UNKNOWN if trips is None else scalar(trips)
     if trips is not None and limit is UNKNOWN:
-        limit = facts.fresh_element()
+        limit = facts.symbols.new("d", facts.origin)
     elif isinstance(limit, int) and limit >= FAR:
         limit = UNKNOWN
     trip_shape, condition_shape = map(_single_shape, list(body.graph.inputs.values())[:2])

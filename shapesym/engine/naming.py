@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Symbol
 from shapesym.dims.nodes import Broadcast, Select
@@ -56,7 +57,7 @@ class NameUnknowns(Rewriter):
             return self._facts.fresh()
         if all(symbol.is_size for symbol in size.symbols):
             return size
-        return self._facts.name_size(size)
+        return self._facts.reasoner.name_size(self._facts.origin, size)
 
     def _says_too_little(self, item: Formula) -> bool:
         if item.size > MAX_FORMULA:
@@ -71,10 +72,13 @@ class NameUnknowns(Rewriter):
     def _element(self, item: Element, named: bool) -> Element:
         if isinstance(item, Formula) and self._says_too_little(item):
             item = UNKNOWN
-        return self._facts.fresh_element() if named and item is UNKNOWN else item
+        return self._new("d") if named and item is UNKNOWN else item
 
     def _vector_name(self, name: Symbol | None) -> Symbol:
-        return self._facts.fresh_vector() if name is None else name
+        return self._new("v") if name is None else name
+
+    def _new(self, letter: Literal["d", "v"]) -> Symbol:
+        return self._facts.symbols.new(letter, self._facts.origin)
 
     def visit_tensor(self, value: Tensor) -> Value:
         may_be_shape = value.dtype in _MAY_BE_SIZES

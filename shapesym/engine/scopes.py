@@ -37,7 +37,7 @@ class Scope:
     def __init__(self, facts: Facts) -> None:
         self.requirements: list[Condition] = []
         self._facts = facts
-        self._mark, self._outer_count = facts.mark(), len(facts.fresh_symbols)
+        self._mark, self._outer_count = facts.ledger.mark(), len(facts.fresh_symbols)
         self._definitions: dict[Symbol, Dim | None] = {}
 
     @contextmanager
@@ -46,14 +46,14 @@ class Scope:
         try:
             with self._facts.scope(*given):
                 yield
-                self.requirements = [s.condition for s in self._facts.scope_requirements()]
+                self.requirements = self._facts.ledger.all_required()
         except ShapeError:
             self.retract()
             raise
 
     def retract(self) -> None:
         """Unlist the symbols and assumptions of a run whose results are not used."""
-        self._facts.retract(self._mark)
+        self._facts.ledger.retract(self._mark)
 
     def note_locals(self) -> None:
         """Take stock of the local symbols, once the region has run."""

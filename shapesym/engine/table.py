@@ -14,7 +14,7 @@ from shapesym.values.passes import MapFormulas, formulas_in
 
 class ValueTable:
     def __init__(self, facts: Facts) -> None:
-        self._facts = facts
+        self._are_simplified = facts.reasoner.are_simplified
         self._simplify = MapFormulas(facts.simplify)
         self._name_unknowns = NameUnknowns(facts)
         self._interned: dict[Value, Value] = {}
@@ -36,7 +36,7 @@ class ValueTable:
         """A rule's result as the graph holds it: simplified, without unknown sizes, interned."""
         if id(value) not in self._formulas:
             value = self._intern(value)
-        if not self._facts.are_simplified(self._formulas[id(value)]):
+        if not self._are_simplified(self._formulas[id(value)]):
             value = self._intern(self._simplify(value))
         if id(value) not in self._named:
             needless = self._name_unknowns.is_needless(value, self._formulas[id(value)])
@@ -49,7 +49,7 @@ class ValueTable:
         """An interned value, simplified by all that is known by now."""
         formulas = self._formulas.get(id(value))
         try:
-            if formulas and not self._facts.are_simplified(formulas):
+            if formulas and not self._are_simplified(formulas):
                 return self._intern(self._simplify(value))
         except ShapeError:  # the facts leave it no value, so the graph has an error already
             pass

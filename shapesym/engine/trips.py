@@ -85,7 +85,7 @@ class TripLimit:
         most = maximum(_least(self._given, self.stop), 0)
         exact = facts.simplify(select(starts, most, 0)) if self.is_reached else UNKNOWN
         if isinstance(exact, Expr) and not all(symbol.is_size for symbol in exact.symbols):
-            return facts.name_size(exact)
+            return facts.reasoner.name_size(facts.origin, exact)
         if exact is not UNKNOWN:
             return exact
         count = facts.fresh(0, most)

@@ -33,7 +33,7 @@ def infer(
         walk = Walk(graph, registry, assumptions, strict, caches)
         walk.top.nodes = walk.scheduler.whole(graph)
         walk.visit(walk.top.nodes, walk.top)
-        if not (late := walk.facts.caches_assumed_filled()):
+        if not (late := walk.facts.symbols.caches_assumed_filled()):
             return walk.result()
         caches |= late
 
@@ -81,7 +81,7 @@ class Walk:
         caches: Iterable[Symbol] = (),
     ) -> None:
         self.facts = Facts()
-        self.facts.effort = QUICK
+        self.facts.reasoner.effort = QUICK
         self.scheduler = Scheduler()
         self.problems = Problems(strict)
         self.table = ValueTable(self.facts)
@@ -140,7 +140,7 @@ class Walk:
             return found, [self.table.current(visible[name]) for name in graph.outputs]
         finally:
             self._depth -= 1
-            self.facts.begin(origin)
+            self.facts.ledger.begin(origin)
             for name, outer in shadowed.items():
                 if outer is _ABSENT:
                     visible.pop(name, None)
@@ -180,7 +180,7 @@ class Walk:
         ]
 
     def _apply(self, node: Node, key: tuple[Any, ...], found: GraphResult) -> list[Value]:
-        self.facts.begin(node)
+        self.facts.ledger.begin(node)
         if (node.op, node.version) not in self._rules:
             self._rules[node.op, node.version] = self._registry.find(node.op, node.version)
         if (rule := self._rules[node.op, node.version]) is None:
@@ -190,6 +190,7 @@ class Walk:
             return self.twins[twin].outputs
         regions = {name: Region(self, graph) for name, graph in node.regions.items()}
         operands = self._operands(node.inputs)
+        made_up = len(self.facts.symbols.sources)
         try:
             outputs = list(map(self.table.settle, rule(self.facts, node, operands, regions)))
         except Exception as error:
@@ -198,10 +199,13 @@ class Walk:
         finally:
             if regions:
                 found.regions[node] = {name: region.result for name, region in regions.items()}
-        if not regions and (credits := self.facts.effects()) is not None:
-            self.facts.remember(self._applications, key, _Application(outputs, credits, node))
-        elif twin and not regions:
-            self.facts.remember(self.twins, twin, _Application(outputs, (), node))
+        if not regions:  # the result rests on the facts so far, and ends with their scope
+            remember = self.facts.reasoner.known.set
+            application = _Application(outputs, tuple(self.facts.ledger.credits), node)
+            if len(self.facts.symbols.sources) == made_up:
+                remember(self._applications, key, application)
+            elif twin:
+                remember(self.twins, twin, application)
         return outputs
 
     def _take_on_trust(self, node: Node, graph: Graph) -> list[Value]:

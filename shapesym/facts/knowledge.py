@@ -52,7 +52,7 @@ class Knowledge:
 
     def __init__(self, made_up: Collection[Symbol]) -> None:
         self._made_up = made_up
-        self.rewrites: dict[Expr, Formula, Known] = {}
+        self.rewrites: dict[Formula, Known] = {}
         # Results that hold until more is learnt. A new dict marks each new state.
         self.memo: dict[Any, Any] = {}
         self._ranges: dict[Expr, Interval] = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from shapesym.dims import UNKNOWN, Dim, Known, Symbol
 
@@ -24,6 +24,8 @@ class Source(NamedTuple):
 class SymbolTable:
     def __init__(self) -> None:
         self.sources: dict[Symbol, Source] = {}
+        self.may_be_empty: set[Symbol] = set()  # lengths of caches
+        self.assumed_filled: set[Symbol] = set()  # the sizes that rules assumed not to be 0
         self._ranks: dict[Symbol, Rank] = {}
         self._made: Counter[str] = Counter()
 
@@ -37,6 +39,14 @@ class SymbolTable:
 
     def is_input_size(self, symbol: Symbol) -> bool:
         return self.rank(symbol)[0] < FRESH
+
+    def caches_assumed_filled(self) -> set[Symbol]:
+        """Sizes that were assumed not to be 0 before they turned out to be lengths of caches."""
+        return self.may_be_empty & self.assumed_filled
+
+    def describe(self, symbol: Symbol, **fields: Any) -> None:
+        """Add to the source of a fresh symbol."""
+        self.sources[symbol] = self.sources[symbol]._replace(**fields)
 
     def new(self, letter: Literal["u", "v", "d"], origin: object) -> Symbol:
         """A size `_u0`, a vector `_v0` or a datum `_d0[0]`, that no other symbol is named like."""

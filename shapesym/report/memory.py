@@ -97,7 +97,7 @@ def peak_memory(result: Result, at: Mapping[Any, int] | None = None) -> Memory:
     if sizes is not None and result.top.regions:
         result = reanalysed(result, sizes.equalities) or result  # which tells the branches taken
     facts = facts_of(result)
-    facts.effort = QUICK
+    facts.reasoner.effort = QUICK
     for equality in sizes.equalities if sizes else ():  # the bounds of fresh sizes rest on them
         facts.learn(equality)
     liveness = _Liveness(sizes)

@@ -49,9 +49,9 @@ def meet(a: Value, b: Value, facts: Facts | None = None) -> Value:
     facts = facts or Facts()
 
     def both() -> Value:
-        before = facts.state
+        before = facts.reasoner.state
         met = _meet(facts, a, b)
-        return met if facts.state is before else simplify(met, facts)
+        return met if facts.reasoner.state is before else simplify(met, facts)
 
     may_be_absent = all(isinstance(v, Null) or getattr(v, "optional", False) for v in (a, b))
     return _if_possible(facts, both, Null()) if may_be_absent else both()

@@ -45,7 +45,7 @@ def test_divisibility():
 
 
 def test_contradictory_assumptions_are_named():
-    with pytest.raises(InputError, match="n < 3.*n >= 5") as caught:
+    with pytest.raises(InputError, match=r"n < 3.*n >= 5") as caught:
         Facts(["h >= 1", "n >= 5", "n < 3"])
     assert "h >= 1" not in str(caught.value)
 
