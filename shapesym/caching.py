@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
-CACHE_SIZE = 4096
+CACHE_SIZE = 512  # hits come from nearby work, and a small cache keeps a long-lived process flat
 
 F = TypeVar("F", bound=Callable[..., Any])
 
