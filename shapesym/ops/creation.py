@@ -8,7 +8,7 @@ from shapesym.dims import UNKNOWN, Dim, ceil_div, ge, maximum, ne, product
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.ops import floats
-from shapesym.ops.movement import is_small
+from shapesym.ops.movement import extremes_of, is_small
 from shapesym.ops.operands import Vector, scalar, shared_dtype, sizes
 from shapesym.values import Element, Tensor
 from shapesym.values.elements import INTEGER_RANGES
@@ -43,7 +43,7 @@ def full(facts: Facts, shape: Vector, fill: Tensor) -> Tensor:
         )
     if fill.data and is_small(dims):
         return Tensor(dims, fill.dtype, fill.data[:1] * (constant_count(dims) or 0))
-    return Tensor(dims, fill.dtype)
+    return Tensor(dims, fill.dtype, extremes=extremes_of(fill))
 
 
 def arange(facts: Facts, start: Tensor, limit: Tensor, step: Tensor) -> Tensor:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from math import isqrt, prod
+from typing import Any, cast
 
 from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Known, Truth, Unknown, ge
-from shapesym.dims.logic import conjoin, is_non_negative
-from shapesym.dims.polynomial import common_factor
+from shapesym.dims.choices import choose
+from shapesym.dims.logic import conjoin, is_non_negative, is_zero
+from shapesym.dims.polynomial import common_factor, factors_of, terms_of
 from shapesym.dims.traversal import value_at
 from shapesym.facts import Facts
 from shapesym.values import Element, Ratio
@@ -76,20 +78,62 @@ def _binary(
     return operation
 
 
-add = _binary(lambda p, q, r, s: (p * s + r * q, q * s))
-subtract = _binary(lambda p, q, r, s: (p * s - r * q, q * s))
+_exact_sum = _binary(lambda p, q, r, s: (p * s + r * q, q * s))
 multiply = _binary(lambda p, q, r, s: (p * r, q * s))
 divide = _binary(lambda p, q, r, s: (p * s, q * r))
+truncated_remainder = _binary(
+    lambda p, q, r, s: (p * s - r * q * _truncated(p * s, r * q), q * s) if r != 0 else (0, 0)
+)
+
+
+def _truncated(a: Known, b: Known) -> Known:
+    return choose(is_non_negative(a * b), a // b, -(-a // b))
+
+
+def add(left: Element, right: Element, dtype: str | None) -> Element:
+    if (pair := _rounded_and_whole(left, right)) is None:
+        return _exact_sum(left, right, dtype)
+    ratio, whole = pair
+    return _kept_apart(ratio, ratio.numerator + whole * ratio.denominator, dtype)
+
+
+def subtract(left: Element, right: Element, dtype: str | None) -> Element:
+    return add(left, negated(right), dtype)
+
+
+def _rounded_and_whole(left: Element, right: Element) -> tuple[Ratio, int] | None:
+    for one, other in ((left, right), (right, left)):
+        is_whole = isinstance(other, Fraction) and other.denominator == 1
+        if isinstance(one, Ratio) and one.rounded and is_whole:
+            return one, cast(Fraction, other).numerator
+    return None
+
+
+def _kept_apart(ratio: Ratio, numerator: Known, dtype: str | None) -> Element:
+    """A rounded ratio with a new numerator, small enough that no rounding reaches a half.
+
+    A ratio that is no multiple of 1/2 is at least `1 / (2*denominator)` from one. Within this limit
+    a float lies in that gap, and rounding never passes a float.
+    """
+    if dtype not in SIGNIFICAND_BITS:
+        return UNKNOWN
+    room = (1 << SIGNIFICAND_BITS[dtype] - 2) - ratio.denominator
+    small = [room + sign * top for top in (ratio.numerator, numerator) for sign in (1, -1)]
+    provided = conjoin([ratio.provided, *map(is_non_negative, small)])
+    return UNKNOWN if provided is FALSE else Ratio(numerator, ratio.denominator, provided, True)
 
 
 def either(pick: Callable[..., Dim], left: Element, right: Element, dtype: str | None) -> Element:
     """One of two floats, as `pick` chooses between their numerators over one denominator."""
     a, b = _ratio(left), _ratio(right)
-    if a is None or b is None or a.rounded or b.rounded:
+    if a is None or b is None:
         return UNKNOWN
     top = pick(a.numerator * b.denominator, b.numerator * a.denominator)
     if isinstance(top, Unknown):
         return UNKNOWN
+    if a.rounded or b.rounded:
+        pair = _rounded_and_whole(left, right)
+        return UNKNOWN if pair is None else _kept_apart(pair[0], top, dtype)
     return quotient(top, a.denominator * b.denominator, dtype, a.provided, b.provided)
 
 
@@ -115,6 +159,38 @@ def floor(item: Element) -> Element:
 
 def ceil(item: Element) -> Element:
     return negated(floor(negated(item)))
+
+
+def round_to_even(item: Element, dtype: str | None) -> Element:
+    if isinstance(item, Ratio) and item.rounded:
+        item = _kept_apart(item, item.numerator, dtype)
+    if not isinstance(item, Ratio):
+        return Fraction(round(item)) if isinstance(item, Fraction) else UNKNOWN
+    up, twice = 2 * item.numerator + item.denominator, 2 * item.denominator
+    tie_to_odd = choose(is_zero(up % (2 * twice) - twice), 1, 0)
+    return Ratio(up // twice - tie_to_odd, 1, item.provided)
+
+
+def square_root(item: Element) -> Element:
+    """The root of a perfect square, such as `9/4` or `n*n`."""
+    ratio = _ratio(item)
+    if ratio is None or ratio.rounded:
+        return UNKNOWN
+    top, bottom = _root(ratio.numerator), _root(ratio.denominator)
+    if top is None or bottom is None:
+        return UNKNOWN
+    if isinstance(top, int) and isinstance(bottom, int) and ratio.provided is TRUE:
+        return Fraction(top, bottom)
+    return Ratio(top, bottom, ratio.provided & is_non_negative(top))
+
+
+def _root(square: Known) -> Known | None:
+    terms, constant = terms_of(square)
+    if len(terms) > 1:
+        return None
+    atoms, scale = (factors_of(terms[0][0]), terms[0][1]) if terms else ((), constant)
+    root: Known = prod(atoms[::2], start=isqrt(abs(scale)))
+    return root if root * root == square else None
 
 
 def exact_parts(facts: Facts, item: Element) -> tuple[Dim, Dim]:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import cast
 
-from shapesym.dims import UNKNOWN, Dim, Expr, any_of, eq, ge, le, lt
+from shapesym.dims import UNKNOWN, Dim, Expr, any_of, eq, ge, le, lt, select
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
-from shapesym.ops.movement import constant_shape, extremes_of, is_small, picked
+from shapesym.ops.movement import constant_shape, extremes_of, is_small, picked, rearranged
 from shapesym.ops.operands import axis_index, constants, equal_shapes, integers, ranked
 from shapesym.values import Element, Shape, Tensor
+
+_MAX_CHOICES = 4  # a computed index into more elements gives too long a formula
 
 
 def require_in_range(facts: Facts, indices: Tensor, size: Dim) -> None:
@@ -52,7 +55,14 @@ def gather(facts: Facts, x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
 def _element_at(items: tuple[Element, ...], index: Dim) -> Element:
     if isinstance(index, int):
         return items[index]
-    return items[0] if len(set(items)) == 1 else UNKNOWN
+    if len(set(items)) == 1:
+        return items[0]
+    if len(items) > _MAX_CHOICES or not all(isinstance(item, (int, Expr)) for item in items):
+        return UNKNOWN
+    *first, chosen = cast(Shape, items)
+    for position, item in enumerate(first):
+        chosen = select(eq(index % len(items), position), item, chosen)
+    return chosen
 
 
 def gather_elements(facts: Facts, x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
@@ -79,15 +89,38 @@ def _require_within(facts: Facts, x: Tensor, indices: Tensor, axis: int) -> None
 
 
 def scatter_elements(
-    facts: Facts, x: Tensor, indices: Tensor, updates: Tensor, axis: int = 0
+    facts: Facts,
+    x: Tensor,
+    indices: Tensor,
+    updates: Tensor,
+    axis: int = 0,
+    *,
+    replace: bool = False,
 ) -> Tensor:
-    """`x` with one update written for each index, as `gather_elements` would read it."""
+    """`x` with one update written for each index, as `gather_elements` would read it.
+
+    `replace` says that an update is not combined with the old element, so that data flows.
+    """
     written = equal_shapes(facts, indices.shape, updates.shape)
     if written is None:
         return x.like(x.dtype)
     shape = ranked(x, len(written), "the data")
     _require_within(facts, x, indices, axis_index(axis, len(shape)))
-    return Tensor(shape, x.dtype)
+    return Tensor(shape, x.dtype, _overwritten(x, indices, updates) if replace else None)
+
+
+def _overwritten(x: Tensor, indices: Tensor, updates: Tensor) -> list[Element] | None:
+    """The data of a short vector after some of its elements were replaced."""
+    if x.rank != 1 or not (x.data or updates.data):
+        return None
+    old, new, chosen = x.elements, updates.elements, constants(indices)
+    if old is None or new is None or chosen is None or len(new) != len(chosen):
+        return None
+    written: dict[int, Element] = {}
+    for index, item in zip(chosen, new, strict=True):
+        position = index % len(old)
+        written[position] = UNKNOWN if position in written else item  # the order is not defined
+    return [written.get(position, item) for position, item in enumerate(old)]
 
 
 def gather_nd(facts: Facts, x: Tensor, indices: Tensor, batch_dims: int = 0) -> Tensor:
@@ -100,6 +133,8 @@ def gather_nd(facts: Facts, x: Tensor, indices: Tensor, batch_dims: int = 0) -> 
     facts.require(le(depth, len(x.shape) - batch_dims), "the index tuples are {} long", depth)
     if not isinstance(depth, int):
         return Tensor(None, x.dtype)
+    if depth == 1 and x.data and len(x.shape) == 1:
+        return gather(facts, x, rearranged(indices, tuple(outer), indices.data))
     if depth == 1:
         require_in_range(facts, indices, x.shape[batch_dims])
     for column in range(depth) if indices.columns else ():
@@ -108,7 +143,13 @@ def gather_nd(facts: Facts, x: Tensor, indices: Tensor, batch_dims: int = 0) -> 
     return Tensor((*outer, *x.shape[batch_dims + depth :]), x.dtype)
 
 
-def scatter_nd(facts: Facts, x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-    """`x` with a slice written at each index tuple, as `gather_nd` would read it."""
+def scatter_nd(
+    facts: Facts, x: Tensor, indices: Tensor, updates: Tensor, *, replace: bool = False
+) -> Tensor:
+    """`x` with a slice written at each index tuple, as `gather_nd` would read it.
+
+    `replace` is as for `scatter_elements`.
+    """
     equal_shapes(facts, gather_nd(facts, x, indices).shape, updates.shape)
-    return x.like(x.dtype)
+    data = _overwritten(x, indices, updates) if replace else None
+    return x.like(x.dtype) if data is None else Tensor(x.shape, x.dtype, data)

@@ -63,6 +63,8 @@ def _combined(
     if x.data is None:
         if any(size != 1 for axis, size in enumerate(shape) if axis not in axes):
             return None
+        if combine == "sum" and x.extremes and x.extremes[0] == x.extremes[1]:
+            return [scalars.fitted(facts, x.extremes[0] * product(shape), x.dtype)]
         if combine in ("sum", "product"):
             return [int(combine == "product")] if 0 in shape and x.dtype in INTEGER_RANGES else None
         if x.extremes is None or not facts.proves(ge(product(shape), 1)):

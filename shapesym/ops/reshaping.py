@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from itertools import zip_longest
 
-from shapesym.dims import UNKNOWN, Dim, all_of, any_of, eq, ge, product, select
+from shapesym.dims import UNKNOWN, Dim, Expr, all_of, any_of, eq, ge, maximum, product, select
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.movement import rearranged
@@ -31,6 +32,8 @@ def reshape(facts: Facts, x: Tensor, target: Vector, allow_zero: bool = False) -
         (axis,) = open_axes
         shape[axis] = _rest(facts, x.shape, shape[:axis] + shape[axis + 1 :], wanted[axis] == -1)
     balanced = bool(open_axes) and UNKNOWN not in shape
+    if x.shape is not None and UNKNOWN in shape and -1 not in wanted:
+        shape = _by_cases(facts, x, wanted, allow_zero) or shape
     key = _key(x, name if UNKNOWN in wanted else wanted, allow_zero)
     if key is not None:
         shape = [facts.fresh(key=(key, i)) if s is UNKNOWN else s for i, s in enumerate(shape)]
@@ -56,7 +59,7 @@ def _size(facts: Facts, x: Tensor, wanted: Shape, axis: int, allow_zero: bool) -
     if isinstance(size, int) and size > 0:
         return size
     facts.require(ge(size, 0 if size != -1 and -1 in wanted else -1), "the target has {}", size)
-    if not facts.proves(ge(size, 0)):
+    if not facts.proves(ge(size, 0)) and not _assume_filled(facts, x, size):
         return UNKNOWN
     if allow_zero:
         return size
@@ -68,7 +71,7 @@ def _size(facts: Facts, x: Tensor, wanted: Shape, axis: int, allow_zero: bool) -
         return copied
     if size == copied or facts.proves(ge(size, 1)):
         return size
-    if facts.proves(any_of(ge(size, 1), eq(copied, 0))) or facts.try_assume(ge(size, 1)):
+    if facts.proves(any_of(ge(size, 1), eq(copied, 0))) or _assume_filled(facts, x, size):
         return size
     # Copying is no option if it would fill a tensor that has no elements.
     others = [ge(other, 1) for index, other in enumerate(wanted) if index != axis]
@@ -77,6 +80,33 @@ def _size(facts: Facts, x: Tensor, wanted: Shape, axis: int, allow_zero: bool) -
     ):
         return size
     return select(eq(size, 0), copied, size)
+
+
+def _assume_filled(facts: Facts, x: Tensor, size: Dim) -> bool:
+    """Assume an entry to be positive, if it is whenever nothing is empty."""
+    if not isinstance(size, Expr):
+        return False
+    is_empty = [eq(length, 0) for length in (*size.symbols, *(x.shape or ()))]
+    return facts.proves(any_of(ge(size, 1), *is_empty)) and facts.try_assume(ge(size, 1))
+
+
+def _by_cases(facts: Facts, x: Tensor, wanted: Shape, allow_zero: bool) -> list[Dim] | None:
+    """The shape for a target whose entries are -1 at some sizes and not at others."""
+    assert x.shape is not None
+    symbols = [s for size in wanted if isinstance(size, Expr) for s in size.symbols]
+    if UNKNOWN in (*wanted, *x.shape) or not all(map(facts.symbols.is_input_size, symbols)):
+        return None
+    sources = () if allow_zero else x.shape
+    literal = [
+        size if source is None else facts.simplify(select(eq(size, 0), source, size))
+        for size, source in zip_longest(wanted, sources[: len(wanted)])
+    ]
+    shape = []
+    for axis, size in enumerate(literal):
+        have, taken = map(product, _without_shared(x.shape, literal[:axis] + literal[axis + 1 :]))
+        rest = have // maximum(taken, 1)
+        shape.append(facts.simplify(select(eq(wanted[axis], -1), rest, size)))
+    return shape
 
 
 def _rest(facts: Facts, shape: Shape, given: list[Dim], is_inferred: bool) -> Dim:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from fractions import Fraction
-from math import isqrt
 from typing import Any, TypeAlias
 
 from shapesym import dims
@@ -86,7 +85,36 @@ multiply = _arithmetic(lambda _, a, b: a * b, floats.multiply)
 divide = _arithmetic(_quotient, floats.divide)
 floor_divide = _arithmetic(_floor_quotient, None)
 remainder = _arithmetic(_remainder, None)
-truncated_remainder = _arithmetic(lambda facts, a, b: a - b * _quotient(facts, a, b), None)
+truncated_remainder = _arithmetic(
+    lambda facts, a, b: a - b * _quotient(facts, a, b), floats.truncated_remainder
+)
+
+
+def _shift(move: Callable[[Dim, int], Dim]) -> Scalar:
+    def scalar(facts: Facts, dtype: str | None, a: Element, bits: Element) -> Element:
+        if not isinstance(a, _INTEGER) or not isinstance(bits, int) or dtype not in INTEGER_RANGES:
+            return UNKNOWN
+        is_defined = 0 <= bits < INTEGER_RANGES[dtype][1].bit_length()
+        return fitted(facts, move(a, 1 << bits), dtype) if is_defined else UNKNOWN
+
+    return scalar
+
+
+shift_left = _shift(operator.mul)
+shift_right = _shift(operator.floordiv)
+
+
+def _masked(facts: Facts, a: Dim, b: Dim) -> Dim:
+    """`a & b`, where one side keeps or clears the low bits of the other."""
+    if isinstance(a, int) and isinstance(b, int):
+        return a & b
+    value, mask = (b, a) if isinstance(a, int) else (a, b)
+    if not isinstance(mask, int) or (block := max(mask + 1, -mask)).bit_count() != 1:
+        return UNKNOWN
+    return value % block if mask >= 0 else value // block * block
+
+
+bitwise_and = _arithmetic(_masked, None)
 
 
 def power(facts: Facts, dtype: str | None, base: Element, exponent: Element) -> Element:
@@ -147,14 +175,7 @@ def ceil(facts: Facts, dtype: str | None, a: Element) -> Element:
 
 
 def round_to_even(facts: Facts, dtype: str | None, a: Element) -> Element:
-    if isinstance(a, Ratio) and not a.rounded:
-        up, twice = 2 * a.numerator + a.denominator, 2 * a.denominator
-        tie_to_odd = dims.select(dims.eq(up % (2 * twice), twice), 1, 0)
-        assert not isinstance(tie_to_odd, dims.Unknown)
-        return Ratio(up // twice - tie_to_odd, 1, a.provided)
-    return (
-        Fraction(round(a)) if isinstance(a, Fraction) else a if isinstance(a, _INTEGER) else UNKNOWN
-    )
+    return a if isinstance(a, _INTEGER) else floats.round_to_even(a, dtype)
 
 
 def reciprocal(facts: Facts, dtype: str | None, a: Element) -> Element:
@@ -162,10 +183,7 @@ def reciprocal(facts: Facts, dtype: str | None, a: Element) -> Element:
 
 
 def square_root(facts: Facts, dtype: str | None, a: Element) -> Element:
-    if not isinstance(a, Fraction) or a < 0:
-        return UNKNOWN
-    root = Fraction(isqrt(a.numerator), isqrt(a.denominator))
-    return root if root * root == a else UNKNOWN
+    return floats.square_root(a)
 
 
 def greater_equal(facts: Facts, dtype: str | None, a: Element, b: Element) -> Truth:

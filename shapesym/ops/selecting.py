@@ -14,6 +14,7 @@ from shapesym.dims import (
     Dim,
     Truth,
     all_of,
+    ge,
     lt,
     maximum,
     minimum,
@@ -62,6 +63,11 @@ def nonzero(facts: Facts, x: Tensor) -> Tensor:
     if x.shape is None:
         return Tensor((UNKNOWN, facts.fresh()), "int64")
     truths = _truths(facts, x)
+    if truths is None and x.extremes and facts.proves(ge(x.extremes[0], 1)):
+        # Opsets without Range count this way.
+        count = product(x.shape)
+        ends = (0, count - 1) if len(x.shape) == 1 else None
+        return Tensor((len(x.shape), count), "int64", extremes=ends)
     shape = (len(x.shape), _count(facts, truths, product(x.shape)))
     if truths is None or not _is_decided(truths) or not is_small(shape):
         return Tensor(shape, "int64")

@@ -25,11 +25,29 @@ rules.add("Slice", ops.strided_slice)
 rules.add("Gather", ops.gather)
 rules.add("GatherElements", ops.gather_elements)
 rules.add("GatherND", ops.gather_nd)
-rules.add("Scatter ScatterElements", ops.scatter_elements)
-rules.add("ScatterND", ops.scatter_nd)
 
 _CONSTANT_DTYPES = {"int": "int64", "float": "float32", "string": "string"}
 _ZERO = Tensor([1], "float32", [0])
+
+
+@rules.rule("Scatter", "ScatterElements")
+def scatter_elements(
+    facts: Facts,
+    x: Tensor,
+    indices: Tensor,
+    updates: Tensor,
+    *,
+    axis: int = 0,
+    reduction: str = "none",
+) -> Tensor:
+    return ops.scatter_elements(facts, x, indices, updates, axis, replace=reduction == "none")
+
+
+@rules.rule("ScatterND")
+def scatter_nd(
+    facts: Facts, x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none"
+) -> Tensor:
+    return ops.scatter_nd(facts, x, indices, updates, replace=reduction == "none")
 
 
 @rules.rule("Constant")

@@ -41,7 +41,8 @@ for names, function in {
     "Sqrt": pointwise.square_root,
     "Where": ops.where,
     "PRelu": pointwise.broadcast_onto,
-    "BitShift BitwiseAnd BitwiseOr BitwiseXor Mean StringConcat": ops.elementwise,
+    "BitwiseAnd": pointwise.bitwise_and,
+    "BitwiseOr BitwiseXor Mean StringConcat": ops.elementwise,
     """Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 Gelu HardSigmoid
     HardSwish LeakyRelu Log Log1p Mish Selu Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh
     ThresholdedRelu""": ops.like,
@@ -73,6 +74,11 @@ def predicate(facts: Facts, x: Tensor) -> Tensor:
 @rules.rule("Mod")
 def mod(facts: Facts, a: Tensor, b: Tensor, *, fmod: int = 0) -> Tensor:
     return (pointwise.truncated_remainder if fmod else ops.remainder)(facts, a, b)
+
+
+@rules.rule("BitShift")
+def bit_shift(facts: Facts, a: Tensor, b: Tensor, *, direction: str) -> Tensor:
+    return (pointwise.shift_left if direction == "LEFT" else pointwise.shift_right)(facts, a, b)
 
 
 @rules.rule("Cast")
