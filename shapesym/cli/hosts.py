@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from shapesym.analysis import Analysis
-from shapesym.cli.options import model_options
+from shapesym.cli.options import add_model_arguments, model_options
 from shapesym.errors import InputError
+from shapesym.files import write_file
 
 
 class Model(NamedTuple):
@@ -19,10 +20,16 @@ class Model(NamedTuple):
     save_annotated: Callable[[str], None]
 
 
+def add_arguments_of_any_host(parser: ArgumentParser) -> None:
+    """MODEL and its options, for a command that takes every format."""
+    add_model_arguments(parser)
+    parser.add_argument("--function", metavar="NAME", help="the function of an .mlir file")
+
+
 def analyze_model(arguments: Namespace) -> Model:
-    """Read and analyse the model that `add_model_arguments` names, whatever its format."""
+    """Read and analyse the model that the arguments name, whatever its format."""
     read = _READERS.get(_suffix(arguments.model), _read_onnx)
-    return read(arguments.model, model_options(arguments))
+    return read(arguments.model, model_options(arguments) | {"function": arguments.function})
 
 
 def require_onnx(path: str) -> None:
@@ -40,6 +47,8 @@ def _suffix(path: str) -> str:
 def _read_onnx(path: str, options: dict[str, Any]) -> Model:
     from shapesym import onnx
 
+    if options.pop("function") is not None:
+        raise InputError(f"--function is for .mlir files, not for {path}")
     model = onnx.load(path)
     analysis = onnx.analyze(model, source=path, **options)
 
@@ -50,6 +59,22 @@ def _read_onnx(path: str, options: dict[str, Any]) -> Model:
     return Model(analysis, save_annotated)
 
 
+def _read_mlir(path: str, options: dict[str, Any]) -> Model:
+    from shapesym.xdsl import inference, text, writer
+
+    if options.pop("freeze_initializers"):
+        raise InputError(f"--freeze-initializers is for ONNX models, not for {path}")
+    module, names = text.read(path)
+    function = inference.entry_function(module, options.pop("function"))
+    inferred = inference.Inferred(function, names, **options)
+
+    def save_annotated(target: str) -> None:
+        writer.annotate(inferred)
+        write_file(target, text.to_text(module))
+
+    return Model(inferred.analysis, save_annotated)
+
+
 def _refuse_pt2(path: str, options: dict[str, Any]) -> Model:
     raise InputError(
         f"{path} is not read, since loading a .pt2 file unpickles it, which can run any code;"
@@ -57,4 +82,7 @@ def _refuse_pt2(path: str, options: dict[str, Any]) -> Model:
     )
 
 
-_READERS: dict[str, Callable[[str, dict[str, Any]], Model]] = {".pt2": _refuse_pt2}
+_READERS: dict[str, Callable[[str, dict[str, Any]], Model]] = {
+    ".mlir": _read_mlir,
+    ".pt2": _refuse_pt2,
+}

@@ -7,8 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from shapesym.cli.console import Console, Status
 from shapesym.cli.diagnostics import show_diagnostics
-from shapesym.cli.hosts import analyze_model
-from shapesym.cli.options import add_model_arguments
+from shapesym.cli.hosts import add_arguments_of_any_host, analyze_model
 from shapesym.codegen import analysis_function
 from shapesym.errors import InputError
 from shapesym.files import write_file
@@ -20,7 +19,7 @@ shapesym codegen model.onnx --all --assume 'height % 32 == 0' -o shapes.py
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_model_arguments(parser)
+    add_arguments_of_any_host(parser)
     parser.add_argument("--all", action="store_true", help="every value, not only the outputs")
     parser.add_argument("-o", "--output", metavar="OUT", help="the file to write (default: print)")
 

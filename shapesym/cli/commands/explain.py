@@ -6,8 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from shapesym.cli.console import Console, Status
 from shapesym.cli.diagnostics import show_diagnostics
-from shapesym.cli.hosts import analyze_model
-from shapesym.cli.options import add_model_arguments
+from shapesym.cli.hosts import add_arguments_of_any_host, analyze_model
 
 EXAMPLES = """\
 shapesym explain model.onnx logits
@@ -16,7 +15,7 @@ shapesym explain model.onnx /encoder/Reshape_output_0 --assume 'height % 32 == 0
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_model_arguments(parser)
+    add_arguments_of_any_host(parser)
     parser.add_argument("value", metavar="VALUE", help="a name that `shapesym infer --all` lists")
 
 

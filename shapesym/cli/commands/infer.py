@@ -7,8 +7,8 @@ from argparse import ArgumentParser, Namespace
 from shapesym.analysis import Analysis
 from shapesym.cli.console import Console, Status
 from shapesym.cli.diagnostics import show_diagnostics
-from shapesym.cli.hosts import analyze_model
-from shapesym.cli.options import add_model_arguments, sizes
+from shapesym.cli.hosts import add_arguments_of_any_host, analyze_model
+from shapesym.cli.options import sizes
 from shapesym.errors import InputError
 
 EXAMPLES = """\
@@ -21,7 +21,7 @@ shapesym infer model.onnx --memory
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_model_arguments(parser)
+    add_arguments_of_any_host(parser)
     add = parser.add_argument_group("output").add_argument
     add("--all", action="store_true", help="list every value, not only inputs and outputs")
     add("--grep", metavar="PATTERN", help="list the values whose name a regular expression finds")

@@ -1,0 +1,40 @@
+"""The dialects func and scf."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from shapesym.dims import TRUE, UNKNOWN, Symbol, ge
+from shapesym.engine import Registry
+from shapesym.engine.branches import branch
+from shapesym.engine.fixpoint import Trip, iterate
+from shapesym.engine.walk import Region
+from shapesym.errors import InputError
+from shapesym.facts import Facts
+from shapesym.ops.creation import step_count
+from shapesym.ops.operands import scalar
+from shapesym.values import Tensor, Value
+
+rules = Registry()
+rules.add("scf.if", branch)
+
+
+@rules.rule("func.call")
+def call(facts: Facts, *operands: Value, body: Region) -> list[Value]:
+    return body.run(*operands)
+
+
+@rules.rule("scf.for")
+def counted_loop(
+    facts: Facts, lower: Tensor, upper: Tensor, step: Tensor, *initial: Value, body: Region
+) -> list[Value]:
+    if len(body.graph.outputs) != len(initial):
+        raise InputError(f"the body yields {len(body.graph.outputs)} values, not {len(initial)}")
+    first, end, stride = map(scalar, (lower, upper, step))
+    facts.require(ge(stride, 1), "the step must be positive, but is {}", stride)
+    trips = step_count(facts, end - first, stride)
+
+    def take(trip: Symbol, carried: Sequence[Value]) -> Trip:
+        return Trip(TRUE, body.run(Tensor((), lower.dtype, [first + trip * stride]), *carried), ())
+
+    return iterate(facts, body, take, initial, facts.fresh() if trips is UNKNOWN else trips).carried

@@ -1,0 +1,122 @@
+"""Reading a module from MLIR text, and printing one so that nothing is lost."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from io import StringIO
+from typing import Any, NamedTuple
+
+from xdsl.context import Context
+from xdsl.dialects import get_all_dialects
+from xdsl.dialects.builtin import Builtin, ModuleOp, UnknownLoc
+from xdsl.ir import Operation, SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import ParseError
+
+from shapesym.errors import InputError
+from shapesym.files import PathLike
+
+
+class Source(NamedTuple):
+    """A module, with the names that its text gave the values."""
+
+    module: ModuleOp
+    names: Mapping[SSAValue, str]
+
+
+class _NamingParser(Parser):
+    """Keeps the names as they are written: xDSL's hints make `%x_1` and `%x_2` both `x`."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(_context(), text)
+        self.names: dict[SSAValue, str] = {}
+
+    def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Any) -> None:
+        super()._register_ssa_definition(name, values, span)
+        name = f"%{name}" if name.isdecimal() else name
+        for index, value in enumerate(values):
+            self.names[value] = f"{name}#{index}" if len(values) > 1 else name
+
+
+def _context() -> Context:
+    context = Context(allow_unregistered=True)
+    for name, factory in get_all_dialects().items():
+        context.register_dialect(name, factory)
+    return context
+
+
+def read(path: PathLike) -> Source:
+    """The module in a file. Raises InputError, with the line if the text is at fault."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            return parse(file.read(), os.fspath(path))
+    except OSError as error:
+        raise InputError(f"cannot read {os.fspath(path)}: {error.strerror or error}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{os.fspath(path)} is not MLIR text; bytecode is not read") from None
+
+
+def parse(text: str, origin: str = "<text>") -> Source:
+    position = 0
+    try:
+        parser = _NamingParser(text)
+        try:
+            return Source(parser.parse_module(), parser.names)
+        finally:
+            position = parser.pos
+    except ParseError as error:
+        position, reason = error.span.start, error.msg
+    except Exception as error:  # the operators' own parsers raise anything
+        reason = str(error) or type(error).__name__
+    line = text.count("\n", 0, position) + 1
+    raise InputError(f"{origin}:{line}: {' '.join(reason.split())}")
+
+
+class _MixedPrinter(Printer):
+    """Prints the operators in `generic` in the generic form, and the others in their own."""
+
+    generic: frozenset[str]
+
+    def print_op(self, op: Operation) -> None:
+        outer, self.print_generic_format = self.print_generic_format, op.name in self.generic
+        super().print_op(op)
+        self.print_generic_format = outer
+
+
+def to_text(module: ModuleOp) -> str:
+    """The module as MLIR text. An operator whose own form would lose something is generic."""
+    every = frozenset(op.name for op in module.walk())
+    text = _printed(module, frozenset())
+    if lossy := _misprinted(module, text, every):
+        text = _printed(module, lossy)
+        if _misprinted(module, text, every):
+            text = _printed(module, every)
+    return text
+
+
+def _printed(module: ModuleOp, generic: frozenset[str]) -> str:
+    located = any(not isinstance(op.location, UnknownLoc) for op in module.walk())
+    stream = StringIO()
+    printer = _MixedPrinter(stream, print_debuginfo=located)
+    printer.generic = generic
+    printer.print_op(module)
+
+    printer.print_metadata([Builtin])
+    return stream.getvalue() + "\n"
+
+
+def _misprinted(module: ModuleOp, text: str, every: frozenset[str]) -> frozenset[str]:
+    """The operators that the text does not give back as they are."""
+    try:
+        again = parse(text).module
+    except InputError:
+        return every
+    pairs = zip(module.walk(), again.walk(), strict=False)
+    changed = frozenset(
+        op.name
+        for op, new in pairs
+        if (op.attributes, op.properties) != (new.attributes, new.properties)
+    )
+    return changed or (frozenset() if module.is_structurally_equivalent(again) else every)
