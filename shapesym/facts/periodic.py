@@ -8,7 +8,8 @@ from math import gcd, lcm
 
 from shapesym.caching import cached
 from shapesym.dims import Condition, Expr, Known, Symbol
-from shapesym.dims.nodes import And, FloorDiv, Mod, Or, Sum
+from shapesym.dims.logic import is_non_negative, is_zero
+from shapesym.dims.nodes import And, FloorDiv, Max, Min, Mod, Or, Select, Sum
 from shapesym.dims.traversal import value_at
 
 MAX_PERIOD = 1024
@@ -31,9 +32,23 @@ def _growth(dim: Expr) -> tuple[int, int] | None:
             return None
         repeats = divisor // gcd(divisor, found[1])
         period, step = found[0] * repeats, found[1] * repeats // divisor * (type(dim) is FloorDiv)
+    elif type(dim) in (Min, Max, Select):
+        return _growth_of_choice(dim)
     else:
         return None
     return (period, step) if period <= MAX_PERIOD else None
+
+
+def _growth_of_choice(dim: Expr) -> tuple[int, int] | None:
+    """A choice repeats if its options grow alike, and its test repeats."""
+    is_select = type(dim) is Select
+    period = _period(dim.args[0]) if is_select else 1
+    growths = [(1, 0) if isinstance(x, int) else _growth(x) for x in dim.args[is_select:]]
+    slopes = {growth and Fraction(growth[1], growth[0]) for growth in growths}
+    if period is None or len(slopes) > 1 or (slope := slopes.pop()) is None:
+        return None
+    period = lcm(period, *[growth[0] for growth in growths if growth])
+    return (period, int(slope * period)) if period <= MAX_PERIOD else None
 
 
 @cached
@@ -81,13 +96,31 @@ def _residues(condition: Condition) -> tuple[int, frozenset[int]]:
     return period, frozenset(n for n in range(period) if value_at(condition, {symbol.name: n}))
 
 
-def shared_residue(conditions: Collection[Condition]) -> tuple[int, int, bool] | None:
-    """The modulus and the residue that periodic conditions give a symbol, and if that is all."""
+def _allowed(conditions: Collection[Condition]) -> tuple[int, list[int]]:
+    """The period of some conditions, and the residues that meet all; none if it is too long."""
     tables = [_residues(condition) for condition in conditions]
     period = lcm(*[own for own, _ in tables])
-    if period > MAX_PERIOD:
+    residues = range(period if period <= MAX_PERIOD else 0)
+    return period, [n for n in residues if all(n % own in table for own, table in tables)]
+
+
+def one_remainder(conditions: Collection[Condition]) -> Condition | None:
+    """Periodic conditions on a symbol as one, such as `h % 16 == 0` or `(h + 31) % 32 >= 24`."""
+    (symbol,) = next(iter(conditions)).symbols
+    if (found := shared_residue(conditions)) and found[2]:
+        return is_zero(symbol % found[0] - found[1])
+    period, allowed = _allowed(conditions)
+    starts = set(allowed) - {(n + 1) % period for n in allowed}
+    if len(starts) != 1:
         return None
-    allowed = [n for n in range(period) if all(n % own in table for own, table in tables)]
+    if (start := starts.pop()) == 0:
+        return is_non_negative(len(allowed) - 1 - symbol % period)
+    return is_non_negative((symbol - start - len(allowed)) % period - period + len(allowed))
+
+
+def shared_residue(conditions: Collection[Condition]) -> tuple[int, int, bool] | None:
+    """The modulus and the residue that periodic conditions give a symbol, and if that is all."""
+    period, allowed = _allowed(conditions)
     if not allowed:
         return None
     modulus = gcd(period, *[size - allowed[0] for size in allowed])

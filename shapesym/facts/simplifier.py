@@ -6,6 +6,7 @@ operators, so simplifying ends.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from math import gcd
@@ -26,7 +27,8 @@ from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import Substitution, is_total, map_operands, subformulas
 from shapesym.errors import LimitError
 from shapesym.facts.knowledge import Knowledge, is_tangled
-from shapesym.facts.periodic import one_division
+from shapesym.facts.periodic import is_periodic, one_division
+from shapesym.facts.ranges import likely_range
 
 F = TypeVar("F", Known, Condition)
 
@@ -97,7 +99,9 @@ class Simplifier:
             formula.depth > 2
             and (shorter := _shortest(formula, [one_division(formula)])) != formula
         ):
-            return shorter
+            return _shortest(
+                shorter, [self._select(formula)] if type(formula) is nodes.Select else []
+            )
         match type(formula):
             case nodes.Sum | nodes.Product:
                 return self._sum(formula)
@@ -132,8 +136,18 @@ class Simplifier:
             if common != 1 and (residue := self._residue(x, c)) is not None:
                 # g*(x // (g*c)) == (x - r) // c, if x % (g*c) == r
                 return dim - term + cofactor // common * ((x - residue) // (c // common))
+        if (same := self._first_equal(dim, _repeated_outcomes(dim))) is not dim:
+            return same
         best = _shortest(dim, self._other_remainders(dim))
         return _one_quotient(dim) if best is dim else best
+
+    def _first_equal(self, dim: Expr, options: Iterable[Known]) -> Known:
+        """The first option that is shorter than `dim` and proved equal to it, or else `dim`."""
+        for option in options:
+            shorter = operator_count(option) < operator_count(dim)
+            if shorter and is_total(option) and self._proves(is_zero(dim - option)):
+                return option
+        return dim
 
     def _other_remainders(self, dim: Expr) -> Iterator[Known]:
         """`dim` with `x % c` written as `x - c*(x // c)`, or the other way round."""
@@ -194,7 +208,7 @@ class Simplifier:
             best = pick([other for other in operands if other != loser])
             if self._at_most(best, loser) if is_min else self._at_most(loser, best):
                 return best
-        return dim
+        return self._first_equal(dim, _without_inner_clamp(dim))
 
     def _broadcast(self, dim: Expr) -> Known:
         operands = sorted(dim.args, key=operator_count, reverse=True)
@@ -214,10 +228,8 @@ class Simplifier:
             _, bit, constant = primitive_part(test.args[0])
             options.append(otherwise + (then - otherwise) * (bit if constant else 1 - bit))
         options += [choices.least((then, otherwise)), choices.greatest((then, otherwise))]
-        for option in options:
-            shorter = operator_count(option) < operator_count(dim)
-            if shorter and is_total(option) and self._proves(is_zero(dim - option)):
-                return option
+        if (same := self._first_equal(dim, options)) is not dim:
+            return same
         with suppress(ArithmeticError):
             return choices.choose(test, self._given(test, then), self._given(~test, otherwise))
         return dim
@@ -240,10 +252,25 @@ class Simplifier:
             return FALSE
         if self._questions_left < 0 or is_tangled(condition):
             return condition
+        if len(condition.symbols) == 1 and (bounded := self._as_range(condition)) is not None:
+            return bounded
         if type(condition) in (nodes.And, nodes.Or):
             return self._without_implied_part(condition)
         options = (self(option) for option in self._restatements(condition))
         return _shortest(condition, options)
+
+    def _as_range(self, condition: Condition) -> Condition | None:
+        """`n + n % 2 >= 2` as `n >= 1`."""
+        (symbol,) = condition.symbols
+        if operator_count(condition) < 3 or not symbol.is_size or is_periodic(condition):
+            return None
+        low, high = self._known.bounds(symbol)
+        guess = likely_range(condition, low or 0, high)
+        if guess is None or _cost(guess) >= _cost(condition) or not is_total(condition):
+            return None
+        return (
+            guess if self._proves(~guess | condition) and self._proves(guess | ~condition) else None
+        )
 
     def _without_implied_part(self, condition: Condition) -> Condition:
         is_and = type(condition) is nodes.And
@@ -256,7 +283,7 @@ class Simplifier:
                 # One part matters only where the others leave the whole open.
                 shorter = self._given(rest if is_and else ~rest, part)
                 if shorter is not part:
-                    return rest & shorter if is_and else rest | shorter
+                    return (conjoin if is_and else disjoin)([rest, shorter])
         return condition
 
     def _restatements(self, comparison: Condition) -> Iterator[Condition]:
@@ -329,6 +356,24 @@ def _without_remainders(dim: Known) -> Known:
     expanded = {m: m.args[0] - m.args[0] // m.args[1] * m.args[1] for m in remainders}
     result: Known = Substitution(expanded)(dim)
     return result
+
+
+def _repeated_outcomes(dim: Expr) -> list[Known]:
+    """What a sum of two choices gives in several cases, as `min(m, n) + max(n - m, 0)` does."""
+    terms = [(atom, scale) for atom, scale in terms_of(dim)[0] if type(atom) in (Min, Max)]
+    if len(terms) != 2 or any(len(atom.args) > 2 for atom, _ in terms):
+        return []
+    first, second = ([scale * (x - atom) for x in atom.args] for atom, scale in terms)
+    outcomes = Counter(dim + a + b for a in first for b in second)
+    return [outcome for outcome, cases in outcomes.items() if cases > 1]
+
+
+def _without_inner_clamp(dim: Expr) -> Iterator[Known]:
+    """`max((max(n, 0) - 1) // 2, 0)` without the inner `max`, which slicing a slice gives."""
+    for inner in subformulas(dim) if dim.depth > 3 and type(dim.args[-1]) is int else ():
+        if inner is not dim and type(inner) is type(dim) and type(inner.args[-1]) is int:
+            with suppress(ArithmeticError):
+                yield Substitution({inner: inner.args[0]})(dim)
 
 
 def _one_quotient(dim: Expr) -> Known:

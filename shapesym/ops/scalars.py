@@ -74,6 +74,12 @@ def _quotient(facts: Facts, a: Dim, b: Dim) -> Dim:
     return truncated_quotient(facts, a, b)
 
 
+def _truncated_remainder(facts: Facts, a: Dim, b: Dim) -> Dim:
+    if facts.proves(ge(b, 1)):
+        return facts.simplify(dims.select(ge(a, 0), a % b, -(-a % b)))
+    return a - b * _quotient(facts, a, b)
+
+
 def _remainder(facts: Facts, a: Dim, b: Dim) -> Dim:
     _nonzero(facts, b)
     return a % b
@@ -85,9 +91,7 @@ multiply = _arithmetic(lambda _, a, b: a * b, floats.multiply)
 divide = _arithmetic(_quotient, floats.divide)
 floor_divide = _arithmetic(_floor_quotient, None)
 remainder = _arithmetic(_remainder, None)
-truncated_remainder = _arithmetic(
-    lambda facts, a, b: a - b * _quotient(facts, a, b), floats.truncated_remainder
-)
+truncated_remainder = _arithmetic(_truncated_remainder, floats.truncated_remainder)
 
 
 def _shift(move: Callable[[Dim, int], Dim]) -> Scalar:
