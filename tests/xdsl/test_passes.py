@@ -1,4 +1,5 @@
 import runpy
+import sys
 from itertools import product
 from pathlib import Path
 
@@ -147,3 +148,43 @@ def test_a_size_that_an_index_argument_gives_is_spelt_out():
     program = applied(module(f"%x: {V}, %k: index", body, V))
     ((size,),) = shapes(*named(program, "tensor.empty"))
     assert ss.dim(size) == ss.dim("x_dim0 + k[0]")
+
+
+def test_the_tiles_of_a_loop():
+    body = f"""%n = tensor.dim %x, %c0 : {V}
+        %r = scf.for %i = %c0 to %n step %c3 iter_args(%a = %x) -> ({V}) {{
+          %s = affine.min affine_map<(d)[n] -> (3, n - d)>(%i)[%n]
+          %t = tensor.extract_slice %x[%i] [%s] [1] : {V} to {V}
+          %d = tensor.dim %t, %c0 : {V}
+          %u = tensor.insert_slice %t into %a[%i] [%d] [1] : {V} into {V}
+          scf.yield %u : {V}
+        }}"""
+    program = applied(module(f'%x: {V} {{shapesym.shape = ["n"]}}', body, V))
+    assert len(named(program, "tensor.dim")) == 1
+    assert shapes(*named(program, "scf.for")) == [["n"]]
+    ((text,),) = shapes(*named(program, "tensor.extract_slice"))
+    (trip,) = ss.dim(text).symbols - {ss.dim("n")}
+    for n in range(8):
+        for number, start in enumerate(range(0, n, 3)):
+            assert ss.substitute(text, {"n": n, trip: number}) == len(range(n)[start : start + 3])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["infer", EXAMPLE, "--freeze-initializers"], "is for ONNX models"),
+        (["infer", "model.onnx", "--function", "f"], "is for .mlir files"),
+        (["infer", "missing.mlir"], "cannot read missing.mlir"),
+        (["check", EXAMPLE], "only ONNX"),
+    ],
+)
+def test_the_command_refuses(arguments, message, capsys):
+    assert main(arguments) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_the_command_says_how_to_install_xdsl(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "xdsl", None)
+    monkeypatch.delitem(sys.modules, "shapesym.xdsl")
+    assert main(["infer", EXAMPLE]) == 2
+    assert "shapesym[xdsl]" in capsys.readouterr().err
