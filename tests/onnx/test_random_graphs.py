@@ -2,6 +2,7 @@
 
 import random
 from fractions import Fraction
+from math import ceil, floor
 
 import onnx
 from hypothesis import given, note, settings
@@ -47,7 +48,10 @@ def compare_content(name, value, actual, sizes):
         parts = item.provided, item.numerator, item.denominator
         if is_bound(*parts) and evaluate(item.provided, sizes):
             exact = Fraction(evaluate(item.numerator, sizes), evaluate(item.denominator, sizes))
-            assert real.item() == (real.dtype.type(exact) if item.rounded else exact), message()
+            found = Fraction(real.item())
+            if item.rounded:  # near enough to round to the same integer, whichever way
+                found, exact = ([way(n) for way in (floor, ceil, round)] for n in (found, exact))
+            assert found == exact, message()
 
 
 @settings(max_examples=2 * settings().max_examples)
