@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
 from shapesym.cli.rule_files import load_rules
@@ -26,8 +26,7 @@ def add_model_arguments(parser: ArgumentParser) -> None:
     add_assume(parser)
     parser.add_argument(
         "--input",
-        action="append",
-        default=[],
+        action=_Collect,
         type=_input_shape,
         metavar="NAME=DIMS",
         help="declare an input's dims anew, such as 'image=batch,3,h,w' (repeatable)",
@@ -51,26 +50,39 @@ def model_options(arguments: Namespace) -> dict[str, Any]:
     """What `add_model_arguments` read, as the keywords of `shapesym.onnx.analyze`."""
     return {
         "assume": arguments.assume,
-        "inputs": dict(arguments.input),
+        "inputs": arguments.input or {},
         "freeze_initializers": arguments.freeze_initializers,
         "registry": load_rules(arguments.rules),
         "strict": arguments.strict,
     }
 
 
-def sizes(text: str) -> dict[str, int]:
-    """The `type` of an option such as `--at batch=2,seq=128`."""
-    found: dict[str, int] = {}
+def add_at(parser: ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--at", action=_Collect, type=_sizes, metavar="SIZES", help=purpose)
+
+
+class _Collect(Action):
+    """Gathers the pairs of every use of an option in one dict, so that none is dropped."""
+
+    def __call__(self, parser: Any, namespace: Namespace, pairs: Any, option: Any = None) -> None:
+        found = getattr(namespace, self.dest) or {}
+        for name, item in pairs:
+            if found.setdefault(name, item) != item:
+                raise ArgumentError(self, f"{name!r} is given twice")
+        setattr(namespace, self.dest, found)
+
+
+def _sizes(text: str) -> list[tuple[str, int]]:
+    pairs = []
     for item in text.split(","):
         if not (match := re.fullmatch(r"\s*`?(.+?)`?\s*=\s*(-?[0-9]{1,30})\s*", item)):
             raise ArgumentTypeError(f"expected NAME=NUMBER, as in batch=2,seq=128, not {item!r}")
-        if found.setdefault(match[1], int(match[2])) != int(match[2]):
-            raise ArgumentTypeError(f"{match[1]!r} is given twice")
-    return found
+        pairs.append((match[1], int(match[2])))
+    return pairs
 
 
-def _input_shape(text: str) -> tuple[str, str]:
+def _input_shape(text: str) -> list[tuple[str, str]]:
     name, equals, dims = text.partition("=")
     if not name or not equals:
         raise ArgumentTypeError(f"expected NAME=DIMS, as in image=batch,3,h,w, not {text!r}")
-    return name, dims
+    return [(name, dims)]

@@ -10,6 +10,7 @@ from shapesym.engine import Graph, Region, Registry
 from shapesym.engine.schedule import MAX_NESTING
 from shapesym.errors import InputError, LimitError
 from shapesym.facts import Facts
+from shapesym.onnx.schemas import domain_of, opset_versions
 from shapesym.values import Value
 
 # Reads a graph whose operators have the given version in each domain.
@@ -20,7 +21,7 @@ def function_rules(model: ModelProto) -> Registry:
     """A rule for the calls of each of a model's functions."""
     rules = Registry()
     for function in model.functions:
-        prefix = f"{function.domain}." if _domain(function.domain) else ""
+        prefix = f"{function.domain}." if domain_of(function) else ""
         rules.rule(prefix + function.name)(_call)
     return rules
 
@@ -29,29 +30,25 @@ def _call(facts: Facts, *operands: Value | None, body: Region) -> list[Value]:
     return body.run(*[operand for operand in operands if operand is not None])
 
 
-def _domain(name: str) -> str:
-    return "" if name == "ai.onnx" else name
-
-
 class Functions:
     """Makes one graph for each distinct way in which a function is called."""
 
     def __init__(self, model: ModelProto, read_graph: GraphReader) -> None:
-        self._protos = {(_domain(f.domain), f.name, f.overload): f for f in model.functions}
+        self._protos = {(domain_of(f), f.name, f.overload): f for f in model.functions}
         self._read_graph = read_graph
         self._bodies: dict[Hashable, Graph] = {}
         self._callers: list[tuple[str, str, str]] = []
 
     def body(self, call: NodeProto) -> Graph | None:
         """The graph that a node runs, with an input for each operand that it has; else None."""
-        name = (_domain(call.domain), call.op_type, call.overload)
+        name = (domain_of(call), call.op_type, call.overload)
         if (function := self._protos.get(name)) is None:
             return None
         attributes = tuple([attribute.SerializeToString() for attribute in call.attribute])
         key = (name, attributes, tuple(map(bool, call.input)), len(call.output))
         if key not in self._bodies:
             self._refuse_recursion(name)
-            versions = {_domain(opset.domain): opset.version for opset in function.opset_import}
+            versions = opset_versions(function.opset_import)
             self._callers.append(name)
             self._bodies[key] = self._read_graph(_bound(function, call), versions)
             self._callers.pop()

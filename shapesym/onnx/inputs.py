@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
 from onnx import ModelProto, ValueInfoProto
 
-from shapesym.dims import UNKNOWN, Dim, DimLike, Expr, Symbol, dim
+from shapesym.dims import UNKNOWN, Dim, DimLike, Symbol, dim, symbols_in
 from shapesym.engine.inputs import axis_name
 from shapesym.errors import InputError, suggestion
 from shapesym.onnx.metadata import SYMBOLS, read_names
@@ -28,7 +29,10 @@ class Inputs:
         texts += read_names(model, SYMBOLS)
         self._names = input_names({text for text in texts if isinstance(text, str)})
         self.values = {info.name: read_type(info.type, self._named) for info in infos}
-        self._symbols = {s for _, _, size in self._axes() for s in _symbols_of(size)}
+        if len(self.values) < len(infos):
+            ((twice, _),) = Counter(info.name for info in infos).most_common(1)
+            raise InputError(f"the input {twice!r} is declared twice")
+        self._symbols = {s for _, _, size in self._axes() for s in symbols_in(size)}
         self.keeps_constants = True  # whether the numbers in the file's other shapes still hold
         for name, shape in shapes.items():
             self.values[name] = self._reshaped(name, shape)
@@ -73,7 +77,7 @@ class Inputs:
             )
         for before, after in zip(old.shape or (), shape, strict=False):
             if before != after:
-                self._symbols -= _symbols_of(before)
+                self._symbols -= symbols_in(before)
                 self.keeps_constants &= not isinstance(before, int)
         return replace(old, shape=shape)
 
@@ -84,10 +88,6 @@ class Inputs:
         if isinstance(size, int) and size < -1:
             raise InputError(f"a size cannot be {size}")
         return UNKNOWN if size == -1 else size
-
-
-def _symbols_of(size: Dim) -> frozenset[Symbol]:
-    return size.symbols if isinstance(size, Expr) else frozenset()
 
 
 def _split(text: str) -> list[str]:

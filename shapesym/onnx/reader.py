@@ -16,7 +16,7 @@ from shapesym.onnx.declared import Declared
 from shapesym.onnx.external import ModelFolder
 from shapesym.onnx.functions import Functions
 from shapesym.onnx.inputs import Inputs, Shapes
-from shapesym.onnx.schemas import attribute_fault, opset_versions
+from shapesym.onnx.schemas import attribute_fault, domain_of, opset_versions
 from shapesym.onnx.tensors import TensorReader
 from shapesym.onnx.types import read_type
 from shapesym.values import Value
@@ -128,7 +128,7 @@ class ModelReader:
         return nodes
 
     def _operation(self, proto: NodeProto, key: tuple[Any, ...]) -> _Operation:
-        domain, op_type = "" if proto.domain == "ai.onnx" else str(proto.domain), str(proto.op_type)
+        domain, op_type = domain_of(proto), str(proto.op_type)
         op, version = f"{domain}.{op_type}" if domain else op_type, self._versions.get(domain, 0)
         protos = proto.attribute[:]
         if self._functions and (body := self._functions.body(proto)):

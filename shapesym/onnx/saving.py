@@ -17,6 +17,8 @@ from shapesym.onnx.loading import MAX_BYTES, TOO_LARGE
 from shapesym.onnx.stored import stored_tensors
 
 _TEXT_SUFFIXES = (".onnxtxt", ".onnxtext")
+# By these, onnx.load would take a binary file for JSON or for protobuf's text format.
+_OTHER_SUFFIXES = (".json", ".onnxjson", ".pbtxt", ".prototxt", ".textproto", ".txtpb")
 
 
 def save(model: ModelProto, path: PathLike, source: PathLike | None = None) -> None:
@@ -25,8 +27,11 @@ def save(model: ModelProto, path: PathLike, source: PathLike | None = None) -> N
     `source` is the file that the model was loaded from. Its external weights are copied, without
     being loaded, if `path` is in another folder.
     """
+    suffix = Path(path).suffix
     try:
-        content = _as_text(model) if Path(path).suffix in _TEXT_SUFFIXES else _as_binary(model)
+        if suffix in _OTHER_SUFFIXES:
+            raise InputError(f"a model is written as .onnx or .onnxtxt, not as {suffix}")
+        content = _as_text(model) if suffix in _TEXT_SUFFIXES else _as_binary(model)
         copies = {} if source is None else _weights_to_copy(model, source, path)
     except (InputError, OSError) as error:
         raise InputError(f"cannot write {os.fspath(path)}: {error}") from None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from onnx import AttributeProto, OperatorSetIdProto, defs
+from onnx import AttributeProto, FunctionProto, NodeProto, OperatorSetIdProto, defs
 
 from shapesym.caching import cached
 from shapesym.errors import suggestion
@@ -22,9 +22,14 @@ NEWEST_OPSETS = {
 _TAKE_ANY_ATTRIBUTE = ("LayerNormalization",)
 
 
+def domain_of(proto: FunctionProto | NodeProto | OperatorSetIdProto) -> str:
+    """The default domain has two names, and here it is the empty one."""
+    return "" if proto.domain == "ai.onnx" else str(proto.domain)
+
+
 def opset_versions(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
-    """The version of each imported domain. The default domain is the empty one."""
-    return {"" if opset.domain == "ai.onnx" else opset.domain: opset.version for opset in imports}
+    """The version of each imported domain."""
+    return {domain_of(opset): opset.version for opset in imports}
 
 
 def opset_warnings(versions: Mapping[str, int]) -> Iterator[str]:

@@ -29,10 +29,10 @@ from shapesym.facts.prover import QUICK
 from shapesym.report.contenders import contenders
 from shapesym.report.definitions import has_run
 from shapesym.report.premises import facts_of
+from shapesym.report.reanalysis import reanalysed
 from shapesym.report.sizing import Sizes, byte_count
 from shapesym.report.tables import Line, aligned, counted, section
 from shapesym.report.terminal import Ink
-from shapesym.report.trials import reanalysed
 from shapesym.values import Tensor, Value, free_symbols
 
 _MAX_SHOWN = 6

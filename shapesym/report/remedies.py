@@ -11,8 +11,8 @@ from shapesym.dims.nodes import Broadcast, Select, sort_key
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import subformulas
 from shapesym.engine import Result
+from shapesym.report.reanalysis import reanalysed
 from shapesym.report.trails import RANK, slots
-from shapesym.report.trials import reanalysed
 from shapesym.values import Value, clear_data
 
 _MAX_TRIALS = 8  # each is an analysis of the whole graph

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import operator
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from shapesym.dims import UNKNOWN, Dim, Symbol, eq, product, total
-from shapesym.dims.nodes import sort_key
+from shapesym.dims import UNKNOWN, Dim, eq, product, total
 from shapesym.dims.parsing import known_condition
 from shapesym.dims.traversal import Substitution
 from shapesym.engine import Result
-from shapesym.errors import InputError, LimitError, ShapeError, suggestion
-from shapesym.facts import Facts, Statement
+from shapesym.errors import LimitError, ShapeError
+from shapesym.facts import Facts
+from shapesym.report.pins import left_at, read_pins, refuse_unmet, symbols_in_order
 from shapesym.values import (
     Null,
     RankedTensorArray,
@@ -22,7 +21,6 @@ from shapesym.values import (
     TensorList,
     Value,
     Visitor,
-    free_symbols,
 )
 from shapesym.values.passes import MapFormulas
 
@@ -74,30 +72,14 @@ class Sizes:
     """
 
     def __init__(self, result: Result, sizes: Mapping[Any, int]) -> None:
-        known = {s for value in result.inputs.values() for s in free_symbols(value)}
-        symbols = {s.name: s for s in (*sorted(known, key=sort_key), *result.fresh_symbols)}
-        self._given = dict(_checked(symbols, key, size) for key, size in sizes.items())
-        self._substitute = Substitution(dict(self._given.items()))
+        pins = read_pins(sizes, (*symbols_in_order(result.inputs.values()), *result.fresh_symbols))
+        refuse_unmet(pins, result.assumptions, result.requirements)
+        self.equalities = [known_condition(eq(symbol, size)) for symbol, size in pins.items()]
+        self._substitute = Substitution(dict(pins.items()))
         self._facts = Facts()
-        self.equalities = [known_condition(eq(s, size)) for s, size in self._given.items()]
-        for equality in self.equalities:
-            self._facts.learn(equality)
-        for statement in result.assumptions:
-            self._check(statement, "assumed")
-        for statement in result.requirements:
-            self._check(statement, "required")
-
-    def _check(self, statement: Statement, verb: str) -> None:
-        try:
-            rest = self._substitute(statement.condition)
-            if self._facts.decide(rest) is not False:
-                return self._facts.learn(rest)
-        except (ArithmeticError, ShapeError):
-            pass
-        mentioned = [s for s in self._given if s in statement.condition.symbols] or self._given
-        given = ", ".join(f"{symbol} = {self._given[symbol]}" for symbol in mentioned)
-        origin = f" by {statement.origin}" if statement.origins else ""
-        raise ShapeError(f"{statement.condition} is {verb}{origin}, but {given}")
+        stated = (statement.condition for statement in (*result.assumptions, *result.requirements))
+        for condition in (*self.equalities, *left_at(stated, pins)):
+            self._facts.learn(condition)
 
     def formula(self, formula: Any) -> Any:
         """A dim at these sizes; unknown if it has no value, as in a branch that is not taken."""
@@ -111,13 +93,3 @@ class Sizes:
             return MapFormulas(self.formula)(value)
         except ShapeError:  # a negative size
             return UNKNOWN
-
-
-def _checked(symbols: dict[str, Symbol], key: Any, size: int) -> tuple[Symbol, int]:
-    name = key.name if isinstance(key, Symbol) else key
-    if name not in symbols:
-        hint = suggestion(name, symbols) or f"; the sizes are {', '.join(symbols) or 'all fixed'}"
-        raise InputError(f"no size is named {name!r}{hint}")
-    if symbols[name].is_size and size < 0:
-        raise InputError(f"{name} is a size, so it cannot be {size}")
-    return symbols[name], operator.index(size)

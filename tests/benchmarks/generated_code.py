@@ -16,9 +16,9 @@ from onnx import ModelProto, shape_inference
 
 import shapesym.onnx
 from shapesym import Tensor, evaluate, ge
-from shapesym.codegen.pinning import input_sizes
 from shapesym.dims.sympy_bridge import to_sympy
 from shapesym.facts.prover import find_sizes
+from shapesym.onnx.fusing.pinning import input_sizes
 from tests.benchmarks.workloads import layers
 
 ROUNDS = 7

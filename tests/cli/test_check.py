@@ -141,10 +141,24 @@ def test_a_refusal_is_not_a_wrong_shape(check):
     ("graph", "options", "message"),
     [
         (TRANSPOSE, ["--at", "nn=1"], "did you mean 'n'"),
-        (TRANSPOSE, ["--at", "n=1", "--assume", "n > 1"], "found no input sizes"),
+        (TRANSPOSE, ["--at", "n=-1"], "cannot be -1"),
+        (TRANSPOSE, ["--at", "n=1", "--at", "n=2"], "'n' is given twice"),
+        (TRANSPOSE, ["--input", "x=1,2", "--input", "x=2,2"], "'x' is given twice"),
+        (TRANSPOSE, ["--at", "n=100000000000"], "too large to make up"),
+        (TRANSPOSE, ["--assume", "n*n == 2*m*m", "--assume", "m > 0"], "found no input sizes"),
         ("(float[] x) => (y) { y = Relu (x) }", [], "--input 'x=n,4'"),
     ],
 )
 def test_a_check_that_cannot_be_made_says_why(check, graph, options, message):
     status, _, err = check(graph, *options)
     assert status == 2 and message in err
+
+
+def test_sizes_that_break_a_condition_get_the_nearest_that_do_not(check):
+    status, _, err = check(TRANSPOSE, "--at", "n=5", "--assume", "n % 4 == 0")
+    assert status == 1 and err.endswith("but n = 5; the nearest sizes that run are n = 4 or 8\n")
+
+
+def test_every_use_of_at_counts(check):
+    _, out, _ = check(TRANSPOSE, "--at", "n=5", "--at", "m=7")
+    assert out.splitlines()[0].startswith("ok       n=5, m=7:")

@@ -80,3 +80,8 @@ def test_a_wrong_shape_is_named(inputs, message):
     model = parse("(float[n, 2] image, seq(float[]) xs) => (y) { y = Relu (image) }")
     with pytest.raises(InputError, match=message):
         analyze(model, inputs=inputs)
+
+
+def test_an_input_that_is_declared_twice_is_refused():
+    with pytest.raises(InputError, match="'x' is declared twice"):
+        analyze(parse("(float[n] x, float[m, 2] x) => (y) { y = Relu (x) }"))

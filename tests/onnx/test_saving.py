@@ -38,3 +38,9 @@ def test_text_that_would_lose_something_is_refused(tmp_path):
     with pytest.raises(InputError, match="would lose part of this model"):
         save(model, tmp_path / "m.onnxtxt")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_name_that_promises_another_format_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"not as \.json"):
+        save(parse("(float[n] x) => (y) { y = Relu (x) }"), tmp_path / "shapes.json")
+    assert not list(tmp_path.iterdir())

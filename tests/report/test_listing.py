@@ -127,17 +127,21 @@ def test_at_adds_numbers_and_bytes():
 
 
 @pytest.mark.parametrize(
-    ("sizes", "message"),
+    ("sizes", "message", "nearest"),
     [
-        ({"seq": 600, "batch": 1}, "seq <= 512 is required by embed placed, but seq = 600"),
-        ({"seq": 7}, "seq % 2 == 0 is required by halves left, but seq = 7"),
-        ({"batch": 65}, "batch <= 64 is assumed, but batch = 65"),
+        (
+            {"seq": 600, "batch": 1},
+            "seq <= 512 is required by embed placed, but seq = 600",
+            "seq = 512",
+        ),
+        ({"seq": 7}, "seq % 2 == 0 is required by halves left, but seq = 7", "seq = 6 or 8"),
+        ({"batch": 65}, "batch <= 64 is assumed, but batch = 65", "batch = 64"),
     ],
 )
-def test_at_refuses_sizes_that_cannot_run(sizes, message):
+def test_at_refuses_sizes_that_cannot_run(sizes, message, nearest):
     with pytest.raises(ShapeError) as caught:
         everything().dump(at=sizes)
-    assert str(caught.value) == message
+    assert str(caught.value) == f"{message}; the nearest sizes that run are {nearest}"
 
 
 def test_at_takes_either_of_two_equal_sizes():

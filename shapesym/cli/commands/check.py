@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING
 from shapesym.cli.console import Console, Status
 from shapesym.cli.diagnostics import show_diagnostics
 from shapesym.cli.hosts import require_onnx
-from shapesym.cli.options import add_model_arguments, model_options, sizes
+from shapesym.cli.options import add_at, add_model_arguments, model_options
 from shapesym.errors import import_extra
+from shapesym.report.tables import counted
 from shapesym.report.terminal import Ink
 
 if TYPE_CHECKING:
-    from shapesym.onnx.checking import Trial
+    from shapesym.onnx.checking.trials import Trial
 
 EXAMPLES = """\
 shapesym check model.onnx
@@ -33,9 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--runs", type=_count, default=6, metavar="N", help="how many sizes to try (default: 6)"
     )
-    parser.add_argument(
-        "--at", type=sizes, metavar="NAME=N,...", help="fix some sizes, such as batch=1,past=0"
-    )
+    add_at(parser, "fix some sizes, such as batch=1,past=0")
 
 
 def _count(text: str) -> int:
@@ -48,7 +47,8 @@ def run(arguments: Namespace, console: Console) -> Status:
     require_onnx(path := arguments.model)
     import_extra("onnx", extra="check")
     from shapesym.onnx import analyze, load
-    from shapesym.onnx.checking import Refusal, check
+    from shapesym.onnx.checking.runtime import Refusal
+    from shapesym.onnx.checking.trials import check
 
     model = load(path)
     analysis = analyze(model, source=path, **model_options(arguments))
@@ -64,18 +64,14 @@ def run(arguments: Namespace, console: Console) -> Status:
         console.out.line(f"onnxruntime does not load the model: {refusal}")
     ran = sum(trial.refusal is None for trial in trials)
     if wrong := sum(bool(trial.differences) for trial in trials):
-        console.out.line(f"the analysis differs from {wrong} of {_runs(ran)}", Ink.ERROR)
+        console.out.line(f"the analysis differs from {wrong} of {counted(ran, 'run')}", Ink.ERROR)
         return Status.NO
     if not ran:
         console.out.line("nothing ran, so nothing was checked", Ink.WARNING)
         return status or Status.UNKNOWN
     refused = f"; onnxruntime refused {len(trials) - ran} more" * (ran < len(trials))
-    console.out.line(f"no difference in {_runs(ran)}{refused}")
+    console.out.line(f"no difference in {counted(ran, 'run')}{refused}")
     return Status.OK
-
-
-def _runs(count: int) -> str:
-    return f"{count} run{'s' * (count != 1)}"
 
 
 def _show(trial: Trial, console: Console) -> None:
@@ -83,7 +79,7 @@ def _show(trial: Trial, console: Console) -> None:
     if trial.refusal is not None:
         console.out.line(f"refused  {at}: {trial.refusal}", Ink.WARNING)
     elif not trial.differences:
-        console.out.line(f"ok       {at}: {trial.compared} value{'s' * (trial.compared != 1)}")
+        console.out.line(f"ok       {at}: {counted(trial.compared, 'value')}")
     else:
         console.out.line(f"wrong    {at}", Ink.ERROR)
     for difference in trial.differences[:_SHOWN]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from shapesym.cli.console import Console, Status
 from shapesym.cli.hosts import require_onnx
-from shapesym.cli.options import add_model_arguments, model_options, sizes
+from shapesym.cli.options import add_at, add_model_arguments, model_options
 
 EXAMPLES = """\
 shapesym fuse model.onnx -o fused.onnx
@@ -21,29 +21,23 @@ shapesym fuse model.onnx --at batch=1,height=256,width=256 -o static.onnx
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser)
-    parser.add_argument(
-        "--at",
-        type=sizes,
-        default={},
-        metavar="SIZES",
-        help="fix sizes, as in height=256,width=256",
-    )
+    add_at(parser, "fix sizes, as in height=256,width=256")
     parser.add_argument("-o", "--output", required=True, metavar="OUT", help="the file to write")
 
 
 def run(arguments: Namespace, console: Console) -> Status:
     require_onnx(arguments.model)
     from shapesym.onnx import save
-    from shapesym.onnx.fusing import fusion
+    from shapesym.onnx.fusing.pipeline import fusion
 
     options: Any = model_options(arguments)
-    fused = fusion(arguments.model, arguments.at, options)
+    fused = fusion(arguments.model, arguments.at or {}, options)
     save(fused.model, arguments.output, source=arguments.model)
     for warning in fused.warnings:
         console.warn(warning)
     console.out.line(f"nodes: {fused.nodes_before} -> {fused.nodes_after}")
     _section(console, "assumes", [*map(str, fused.assumptions)])
-    if arguments.at or arguments.input:
+    if arguments.at or arguments.input or arguments.assume:
         _section(console, "stays dynamic", [*fused.dynamic])
     return Status.OK
 

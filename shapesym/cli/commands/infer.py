@@ -8,7 +8,7 @@ from shapesym.analysis import Analysis
 from shapesym.cli.console import Console, Status
 from shapesym.cli.diagnostics import show_diagnostics
 from shapesym.cli.hosts import add_arguments_of_any_host, analyze_model
-from shapesym.cli.options import sizes
+from shapesym.cli.options import add_at
 from shapesym.errors import InputError
 
 EXAMPLES = """\
@@ -22,10 +22,10 @@ shapesym infer model.onnx --memory
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_arguments_of_any_host(parser)
-    add = parser.add_argument_group("output").add_argument
+    add = parser.add_argument
     add("--all", action="store_true", help="list every value, not only inputs and outputs")
     add("--grep", metavar="PATTERN", help="list the values whose name a regular expression finds")
-    add("--at", type=sizes, metavar="SIZES", help="add numbers and bytes at batch=2,seq=128")
+    add_at(parser, "add numbers and bytes at batch=2,seq=128")
     add("--memory", action="store_true", help="add the peak of the live activations")
     add("--style", choices=("plain", "paddle"), help="write values as shapesym or as Paddle does")
     add("--json", action="store_true", help="print the whole analysis as JSON instead")

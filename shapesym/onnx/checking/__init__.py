@@ -3,8 +3,3 @@
 from shapesym.errors import import_extra
 
 import_extra("onnxruntime", extra="check")
-
-from shapesym.onnx.checking.runtime import Refusal  # noqa: E402
-from shapesym.onnx.checking.trials import Trial, check  # noqa: E402
-
-__all__ = ["Refusal", "Trial", "check"]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
 from shapesym.dims import UNKNOWN, Dim, Symbol, evaluate
-from shapesym.errors import InputError
+from shapesym.errors import InputError, LimitError
 from shapesym.onnx.dtypes import DTYPE_CODES, DTYPE_NAMES
 from shapesym.values import RankedTensorArray, Tensor, Value
 
@@ -21,6 +21,7 @@ from shapesym.values import RankedTensorArray, Tensor, Value
 FILLS = ((0, 1), (1,), (0,))
 
 _FLOATS = ("float16", "bfloat16", "float32", "float64")
+_MAX_ELEMENTS = 1 << 28  # of an input
 _BLOCK = 1 << 18  # elements of a weight; a larger one repeats them
 
 
@@ -35,6 +36,8 @@ def make_input(name: str, value: Value, sizes: Mapping[str, int], fill: Sequence
         advice = f"; give its shape, as in --input '{name}=n,4'" * isinstance(value, Tensor)
         raise InputError(f"cannot make up the input {name!r}, which is only {value}{advice}")
     shape = [evaluate(size, sizes) for size in value.shape]
+    if prod(filter(None, shape)) > _MAX_ELEMENTS:
+        raise LimitError(f"the input {name!r} would have the shape {shape}, too large to make up")
     random = np.random.default_rng([*shape, *name.encode()])
     drawn = random.uniform(-1, 1, shape) if value.dtype in _FLOATS else random.choice(fill, shape)
     if value.dtype == "string":

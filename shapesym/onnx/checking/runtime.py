@@ -15,6 +15,7 @@ import numpy as np
 import onnxruntime
 from onnx import GraphProto, ModelProto, TensorProto, helper
 
+from shapesym.errors import InputError
 from shapesym.onnx.checking.feeds import byte_count, make_weight
 from shapesym.onnx.external import ModelFolder, has_data, location_of
 from shapesym.onnx.stored import stored_tensors
@@ -133,7 +134,10 @@ def _gather_weights(
 def _inline(tensor: TensorProto, folder: ModelFolder | None) -> bool:
     """Move a small tensor into the model, since onnxruntime reads no shape from external data."""
     size = byte_count(tensor)
-    content = folder.read(tensor, size) if folder and size <= _MAX_INLINED_BYTES else None
+    try:
+        content = folder.read(tensor, size) if folder and size <= _MAX_INLINED_BYTES else None
+    except InputError as error:
+        raise InputError(f"cannot run the model without {tensor.name!r}: {error}") from None
     if content is not None:
         tensor.raw_data, tensor.data_location = content, TensorProto.DEFAULT
         del tensor.external_data[:]

@@ -7,11 +7,11 @@ from itertools import count
 from random import Random
 
 from shapesym.dims import Condition, Expr, Symbol, Truth, eq, ge, ne
-from shapesym.dims.nodes import sort_key
 from shapesym.engine import Result
-from shapesym.errors import InputError, suggestion
+from shapesym.errors import InputError
 from shapesym.facts.prover import find_sizes
-from shapesym.values import Tensor, Value, free_symbols
+from shapesym.report.pins import read_pins, refuse_unmet, symbols_in_order
+from shapesym.values import Tensor, free_symbols
 
 Sizes = dict[str, int]
 
@@ -25,14 +25,12 @@ class SizeChooser:
 
     def __init__(self, result: Result, fixed: Mapping[str, int]) -> None:
         self._result = result
-        given = [s for value in result.inputs.values() for s in _symbols(value)]
-        by_name = {symbol.name: symbol for symbol in given}
-        for name in fixed.keys() - by_name.keys():
-            raise InputError(f"no input has a size named {name!r}{suggestion(name, by_name)}")
-        pins = [eq(by_name[name], size) for name, size in fixed.items()]
-        self._conditions = _known([*_conditions(result), *pins])
+        given = symbols_in_order(result.inputs.values())
+        pins = read_pins(fixed, given)
+        refuse_unmet(pins, result.assumptions, result.requirements)
+        self._conditions = _known([*_conditions(result), *map(eq, pins, pins.values())])
         steering = {symbol for condition in self._conditions for symbol in condition.symbols}
-        self._symbols = [s for s in by_name.values() if s.is_size or s in steering]
+        self._symbols = [s for s in given if s.is_size or s in steering]
 
     def choices(self) -> Iterator[Sizes]:
         """The least sizes, then distinct odd ones, then ever larger ones with some left least."""
@@ -126,12 +124,6 @@ def _integer_pairs(value: Tensor, default: Tensor) -> Iterator[tuple[Expr, int]]
 
 def _known(conditions: Sequence[Truth]) -> tuple[Condition, ...]:
     return tuple(dict.fromkeys(c for c in conditions if isinstance(c, Condition)))
-
-
-def _symbols(value: Value) -> list[Symbol]:
-    sizes = value.shape or () if isinstance(value, Tensor) else ()
-    in_order = [size for size in sizes if isinstance(size, Symbol)]
-    return [*in_order, *sorted(free_symbols(value), key=sort_key)]
 
 
 def _summands(size: object) -> list[Expr]:

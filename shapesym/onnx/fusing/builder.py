@@ -11,6 +11,7 @@ from onnx.helper import make_node, make_tensor
 
 from shapesym.onnx.dtypes import DTYPE_CODES
 from shapesym.onnx.fusing.graphs import Names
+from shapesym.onnx.schemas import opset_versions
 
 # The first opset in which each operator takes int64 or bool, and runtimes have it.
 _SINCE = {
@@ -39,8 +40,7 @@ class Scope:
 
 class Builder:
     def __init__(self, model: ModelProto) -> None:
-        versions = (o.version for o in model.opset_import if o.domain in ("", "ai.onnx"))
-        self._opset = max(versions, default=0)
+        self._opset = opset_versions(model.opset_import).get("", 0)
         self._model = model
         self.names = Names(model.graph)
         self.scopes: list[Scope] = []

@@ -9,6 +9,7 @@ from typing import Any
 from onnx import AttributeProto, GraphProto, NodeProto
 
 from shapesym.engine import GraphResult, Node
+from shapesym.onnx.schemas import domain_of
 
 
 def subgraphs(node: NodeProto) -> Iterator[tuple[str, GraphProto]]:
@@ -38,7 +39,7 @@ def defined_in(graph: GraphProto) -> set[str]:
 
 
 def is_standard(node: NodeProto, *ops: str) -> bool:
-    return node.op_type in ops and node.domain in ("", "ai.onnx")
+    return node.op_type in ops and not domain_of(node)
 
 
 def in_order(graph: GraphProto, found: GraphResult) -> list[tuple[NodeProto, Node]]:
@@ -102,7 +103,7 @@ def remove_dead(graph: GraphProto) -> set[str]:
     for index in reversed(range(len(graph.node))):
         node = graph.node[index]
         # An operator of another domain may be there for its effect.
-        if not live.isdisjoint(node.output) or not is_standard(node, node.op_type):
+        if not live.isdisjoint(node.output) or domain_of(node):
             live.update(filter(None, node.input))
             live.update(*(remove_dead(inner) for _, inner in subgraphs(node)))
         else:

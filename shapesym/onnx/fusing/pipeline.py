@@ -11,7 +11,6 @@ from onnx.checker import ValidationError
 from onnx.inliner import inline_local_functions
 
 from shapesym.analysis import Analysis
-from shapesym.codegen.pinning import dynamic_sizes, pinned, read_pins
 from shapesym.dims import UNKNOWN, eq
 from shapesym.dims.parsing import conditions_in
 from shapesym.engine import Registry
@@ -19,6 +18,7 @@ from shapesym.facts import Facts, Statement
 from shapesym.files import PathLike
 from shapesym.onnx.fusing.branches import inline_decided_branches
 from shapesym.onnx.fusing.graphs import keep_named, node_count
+from shapesym.onnx.fusing.pinning import dynamic_sizes, implied_sizes, pinned, valid_pins
 from shapesym.onnx.fusing.rewriting import fuse_sizes
 from shapesym.onnx.inference import Options, analyze
 from shapesym.onnx.loading import load
@@ -49,7 +49,7 @@ def fuse(
 
 
 def fusion(source: ModelProto | PathLike, at: Mapping[str, int], options: Options) -> Fusion:
-    options = {**options, "assume": conditions_in(options.get("assume", ()))}
+    options = {**options, "assume": conditions_in(options.get("assume", ())), "strict": False}
     if isinstance(source, ModelProto):
         model = ModelProto()
         model.CopyFrom(source)
@@ -60,7 +60,7 @@ def fusion(source: ModelProto | PathLike, at: Mapping[str, int], options: Option
     warnings = analysis.warnings
     is_stale = _inline_functions(model) or bool(at or analysis.result.trusted)
     nodes_before = node_count(model.graph)
-    pins = read_pins(analysis.result, at)
+    pins = valid_pins(analysis.result, at)
     options["assume"] = [*options["assume"], *(eq(symbol, size) for symbol, size in pins.items())]
     if analysis.result.trusted:
         options["registry"] = _distrusting(analysis, options.get("registry"))
@@ -83,10 +83,18 @@ def fusion(source: ModelProto | PathLike, at: Mapping[str, int], options: Option
 
 
 def _analysis(model: ModelProto, options: Options) -> Analysis:
+    """Raises ShapeError if the model can never run."""
     analysis = analyze(model, **options)
-    if analysis.errors:
-        raise analysis.errors[0]
-    return analysis
+    if not analysis.errors:
+        return analysis
+    # If fixed sizes are to blame, an analysis without them can name the nearest that run.
+    unassuming: Options = {**options, "assume": ()}
+    as_declared: Options = {**unassuming, "inputs": None}
+    for looser in (unassuming, as_declared):
+        if not (general := analyze(model, **looser).result).errors:
+            valid_pins(general, implied_sizes(general, analysis.result))
+            break
+    raise analysis.errors[0]
 
 
 def _inline_functions(model: ModelProto) -> bool:
@@ -95,12 +103,8 @@ def _inline_functions(model: ModelProto) -> bool:
         return False
     try:
         model.CopyFrom(inline_local_functions(model))
-    except (
-        RuntimeError,
-        ValueError,
-        ValidationError,
-    ):  # the calls stay, and so does what they compute
-        return False
+    except (RuntimeError, ValueError, ValidationError):
+        return False  # the calls stay, and so does what they compute
     return True
 
 

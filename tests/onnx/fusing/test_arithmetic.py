@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import shapesym as ss
 from shapesym import strategies
 from shapesym.dims.parsing import formula
-from shapesym.onnx.fusing import fuse
+from shapesym.onnx import fuse
 from tests.support.fusing import fused, operators, runner
 from tests.support.python_oracle import BOX, value
 from tests.support.runtime import make_inputs, parse

@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 import shapesym as ss
-from shapesym.onnx.fusing import fuse, fusion
+from shapesym.onnx.fusing.pipeline import fuse, fusion
 from tests.support.fusing import operators, runner
 from tests.support.runtime import REFUSALS, parse
 
@@ -48,13 +48,33 @@ def runs(height):
 def test_bad_sizes_are_refused_with_the_nearest_good_ones():
     assert [height for height in range(239, 258) if runs(height)] == [240, 256]
     with pytest.raises(
-        ss.ShapeError, match=r"Concat skip; .* height = 240 or 256, width = 8 or 12$"
+        ss.ShapeError, match=r"Concat skip, .* height = 240 or 256, width = 8 or 12$"
     ):
         fuse(SKIP, at={"batch": 1, "height": 250, "width": 9})
     with pytest.raises(ss.ShapeError, match=r"are height = 16$"):
         fuse(SKIP, at={"height": 3}, assume="height >= 1")
-    with pytest.raises(ss.ShapeError, match=r"height <= 100 is assumed; .* height = 96$"):
+    with pytest.raises(ss.ShapeError, match=r"height <= 100 is assumed, .* height = 96$"):
         fuse(SKIP, at={"height": 1 << 30}, assume=["height <= 100"])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"inputs": {"x": "1,1,250,8"}},
+        {"inputs": {"x": "1,1,250,8"}, "strict": True},
+        {"assume": "height == 250"},
+        {"inputs": {"x": "1,1,height,w"}, "assume": ["height == 250", "w == 8"]},
+    ],
+)
+def test_sizes_that_are_fixed_in_other_ways_get_the_nearest_too(options):
+    with pytest.raises(ss.ShapeError, match=r"but height = 250; .* are height = 240 or 256$"):
+        fuse(SKIP, **options)
+
+
+def test_an_error_that_no_size_mends_is_raised_as_it_is():
+    model = parse("(float[n, 3] x, float[4] b) => (y) { y = Add (x, b) }")
+    with pytest.raises(ss.ShapeError, match=r"^Add y: "):
+        fuse(model, inputs={"x": "2,3"})
 
 
 def test_a_size_that_follows_from_the_pinned_ones_is_static_too():

@@ -6,7 +6,7 @@ from hypothesis import given, note
 from hypothesis import strategies as st
 
 import shapesym.onnx
-from shapesym.onnx.fusing import fusion
+from shapesym.onnx.fusing.pipeline import fusion
 from tests.support.fusing import runner
 from tests.support.random_graphs import SYMBOLS, random_graph
 from tests.support.runtime import broken

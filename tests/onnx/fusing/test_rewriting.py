@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 import shapesym as ss
-from shapesym.onnx.fusing import fuse
+from shapesym.onnx import fuse
 from tests.support.fusing import fused, operators, runner
 from tests.support.runtime import parse
 
