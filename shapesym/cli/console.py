@@ -6,7 +6,8 @@ import os
 from enum import IntEnum
 from typing import TextIO
 
-from shapesym.report.terminal import Ink, printable
+from shapesym.escaping import printable
+from shapesym.report.terminal import Ink
 
 
 class Status(IntEnum):

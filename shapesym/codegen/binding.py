@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from shapesym.codegen.solving import Solution, solve
+from shapesym.codegen.solving import Solution, implied_by, rewritten, solve
 from shapesym.codegen.steps import Lowering
 from shapesym.codegen.writer import Body, Identifiers, as_tuple, literal
-from shapesym.dims import UNKNOWN, Expr, Known, Symbol, symbols_in
+from shapesym.dims import UNKNOWN, Condition, Expr, Symbol, symbols_in
 from shapesym.dims.logic import is_zero
 from shapesym.dims.nodes import sort_key
-from shapesym.dims.traversal import Substitution
-from shapesym.errors import InputError, LimitError
+from shapesym.errors import InputError
+from shapesym.facts.prover import entails
 from shapesym.values import RankedTensorArray, Tensor, TensorList, Value, free_symbols
 from shapesym.values.elements import INTEGER_RANGES
 
@@ -46,7 +46,7 @@ class Binding:
         self._defaults = {name: defaults[name] for name in inputs if name in defaults}
         self._reads: list[_Read] = []
         self._solutions: list[Solution] = []
-        self._stand_ins: dict[Expr, Known] = {}
+        self._stand_ins: dict[Expr, Symbol] = {}
         self._taken = {symbol for value in inputs.values() for symbol in free_symbols(value)}
         for name, value in inputs.items():
             self._declare(name, value)
@@ -64,12 +64,7 @@ class Binding:
 
     def express(self, formula: Any) -> Any:
         """A dim or a condition in terms of the parameters; None if it needs anything else."""
-        if formula is not UNKNOWN and not symbols_in(formula) <= self.known:
-            try:
-                formula = Substitution(self._stand_ins)(formula)
-            except (ArithmeticError, LimitError):
-                return None
-        return formula if formula is not UNKNOWN and symbols_in(formula) <= self.known else None
+        return rewritten(formula, self._stand_ins, self.known)
 
     def _declare(self, name: str, value: Value | Symbol) -> None:
         optional = getattr(value, "optional", False)
@@ -94,10 +89,9 @@ class Binding:
             raise InputError(f"the input {name!r} must be a value such as Tensor, not {value!r}")
 
     def _declare_axes(self, name: str, given: str, tensor: Tensor, optional: bool) -> None:
-        if tensor.shape is not None:
-            sizes = enumerate(tensor.shape)
-            slots = [_Slot(size, self._holder(f"{name}.shape[{a}]"), optional) for a, size in sizes]
-            self._reads.append(_Read("_axes", f"{given}, {len(slots)}, {literal(name)}", slots))
+        sizes = enumerate(tensor.shape or ())
+        slots = [_Slot(size, self._holder(f"{name}.shape[{a}]"), optional) for a, size in sizes]
+        self._reads.append(_Read("_axes", f"{given}, {tensor.rank}, {literal(name)}", slots))
 
     def _declare_data(self, name: str, tensor: Tensor) -> None:
         if tensor.data and (tensor.dtype is None or tensor.dtype in INTEGER_RANGES):
@@ -167,6 +161,17 @@ class Binding:
                     f"{slot.holder.name} == {slot.declared} is required by the input's declaration",
                     [slot.holder, *sorted(symbols_in(declared), key=sort_key)],
                 )
+        for condition in self._unsolved_conditions():
+            if not entails((), condition):
+                complaint = f"{condition} is required by the inputs' declarations"
+                body.require(lower(condition), complaint, sorted(condition.symbols, key=sort_key))
+
+    def _unsolved_conditions(self) -> Iterator[Condition]:
+        """What the declarations still say where they leave a symbol open."""
+        for _, dividend, divisor in self._solutions:
+            yield ~is_zero(divisor) | is_zero(dividend)
+        for declared, holder in self._stand_ins.items():
+            yield from implied_by(declared, holder, self.known)
 
 
 def _write_default(body: Body, name: str, default: Value) -> None:

@@ -73,8 +73,7 @@ class BroadcastCases:
     def source(self) -> str:
         module = Module(Binding(symbols_by_name(self._results.values(), self._given), {}))
         module.check(self._given, "required")
-        for name, item in self._results.items():
-            module.require_value(name, item)
+        module.require_results(self._results)
         _write(module, self.tree)
         return module.source("Broadcast cases.", list(self._results), _ENTRIES, str)
 
@@ -86,6 +85,9 @@ class BroadcastCases:
     @cached_property
     def _namespace(self) -> dict[str, Any]:
         return run_source(self.source)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: item for name, item in vars(self).items() if name != "_namespace"}
 
 
 def broadcast_cases(

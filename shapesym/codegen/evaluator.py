@@ -20,7 +20,7 @@ from shapesym.codegen.modules import Module, run_source
 from shapesym.dims import DimLike
 from shapesym.engine import Result
 from shapesym.errors import InputError, suggestion
-from shapesym.values import ShapeOrData, Value
+from shapesym.values import Value
 
 _ENTRIES = (
     ("shapes", "The result for each of NAMES, with None for what cannot be known."),
@@ -102,10 +102,7 @@ def shape_function(
         if module.binding.express(statement.condition) is None:
             raise InputError(f"`{statement.condition}` has a symbol that no input gives")
     module.check(statements, "required")
-    for name, item in results.items():
-        module.require_value(name, item)
-        if isinstance(item, ShapeOrData):
-            module.require_sizes(name, item)
+    module.require_results(results)
     return _finish(module, results, by_name=isinstance(values, Mapping))
 
 

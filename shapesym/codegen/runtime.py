@@ -1,6 +1,8 @@
 """The few functions that a generated module carries to read its arguments."""
 
-HELPERS = {
+from collections.abc import Iterable
+
+_HELPERS = {
     "_present": """
 def _present(inputs):
     for name in INPUTS:
@@ -17,29 +19,40 @@ def _integers(items, what):
     "_axes": """
 def _axes(shape, rank, name):
     if shape is None:
-        return [None] * rank
+        return [None] * (rank or 0)
     sizes = _integers(shape, f"the shape of {name!r}")
-    if len(sizes) != rank:
+    if rank not in (None, len(sizes)):
         raise ValueError(f"{name!r} must have rank {rank}, but its shape is {sizes}")
     if sizes and min(sizes) < 0:
         raise ValueError(f"a size cannot be negative, but the shape of {name!r} is {sizes}")
     return sizes
 """,
+    "_shapes": """
+def _shapes(items, name):
+    try:
+        shapes = [*items]
+    except TypeError:
+        shapes = [None]
+    if any(shape is None for shape in shapes):
+        raise ValueError(f"{name!r} must be a list of shapes, but it is {items!r}")
+    return shapes
+""",
     "_items": """
 def _items(items, count, name):
-    if items is None:
-        return [None] * count
-    if len(items) != count or any(shape is None for shape in items):
+    shapes = [None] * count if items is None else _shapes(items, name)
+    if len(shapes) != count:
         raise ValueError(f"{name!r} must be a list of {count} shapes, but it is {items!r}")
-    return items
+    return shapes
 """,
     "_array": '''
 def _array(items, rank, axes, name):
     """The number of tensors, and the size that all have on each of the axes."""
-    found = [None if items is None else len(items)]
-    items = [_axes(shape, rank, name) for shape in items or () if rank is not None]
+    if items is None:
+        return [None] * (1 + len(axes))
+    shapes = [_axes(shape, rank, name) for shape in _shapes(items, name)]
+    found = [len(shapes)]
     for axis in axes:
-        sizes = sorted({shape[axis] for shape in items})
+        sizes = sorted({shape[axis] for shape in shapes})
         if len(sizes) > 1:
             raise ValueError(f"the tensors of {name!r} must agree on axis {axis}, not be {sizes}")
         found.append(sizes[0] if sizes else None)
@@ -57,4 +70,12 @@ def _elements(content, count, name):
     return _integers(items, repr(name))
 """,
 }
-NEEDS = {"_axes": ["_integers"], "_elements": ["_integers"], "_array": ["_axes", "_integers"]}
+
+
+def helper_sources(called: Iterable[str]) -> list[str]:
+    """The source of these helpers, and of those that they call in turn."""
+    needed = set(called)
+    for name in reversed(_HELPERS):  # each calls only those before it
+        if name in needed:
+            needed.update(other for other in _HELPERS if f"{other}(" in _HELPERS[name])
+    return [source.strip() for name, source in _HELPERS.items() if name in needed]

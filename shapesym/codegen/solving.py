@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from math import gcd
+from typing import Any, NamedTuple
 
-from shapesym.dims import Known, Symbol, symbols_in
+from shapesym.dims import UNKNOWN, Condition, Expr, Known, Symbol, symbols_in
+from shapesym.dims.logic import is_non_negative, is_zero
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.polynomial import divide_exactly, from_sorted_terms, terms_of
+from shapesym.dims.traversal import Substitution, is_total
+from shapesym.errors import LimitError
+from shapesym.facts.prover import entails
 
 
 class Solution(NamedTuple):
@@ -52,6 +57,33 @@ def _isolated(zeros: Iterable[Known], known: set[Symbol]) -> Iterator[Solution]:
             if (scale := _coefficient(zero, symbol)) is not None:
                 sign = -1 if isinstance(scale, int) and scale < 0 else 1
                 yield Solution(symbol, sign * (scale * symbol - zero), sign * scale)
+
+
+def implied_by(declared: Expr, size: Symbol, known: Set[Symbol]) -> Iterator[Condition]:
+    """What `size == declared` says of the size, where that does not settle the other symbols."""
+    try:
+        least = Substitution(dict.fromkeys(declared.symbols - known, 0))(declared)
+    except (ArithmeticError, LimitError):
+        return
+    if not is_total(least):
+        return
+    terms, constant = terms_of(declared - least)
+    if step := gcd(constant, *(coefficient for _, coefficient in terms)):
+        yield is_zero((size - least) % step)
+    if entails((), is_non_negative(declared - least)):
+        yield is_non_negative(size - least)
+
+
+def rewritten(formula: Any, rewrites: Mapping[Any, Any], known: Set[Any]) -> Any:
+    """A dim or a condition in known symbols, by the rewrites if need be; else None."""
+    if formula is UNKNOWN:
+        return None
+    if not symbols_in(formula) <= known:
+        try:
+            formula = Substitution(rewrites)(formula)
+        except (ArithmeticError, LimitError):
+            return None
+    return formula if formula is not UNKNOWN and symbols_in(formula) <= known else None
 
 
 def _coefficient(dim: Known, symbol: Symbol) -> Known | None:

@@ -6,12 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from copy import copy
 from typing import Any, Literal, NamedTuple
 
-from shapesym.codegen.solving import solve
-from shapesym.dims import UNKNOWN, Expr, Formula, Known, Symbol, symbols_in
+from shapesym.codegen.solving import rewritten, solve
+from shapesym.dims import UNKNOWN, Expr, Formula, Known, Symbol
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.traversal import Substitution
 from shapesym.engine import Graph, GraphResult, Node
-from shapesym.errors import LimitError
 from shapesym.values import Shape, Tensor, Value
 
 _MAX_COVERS = 64  # partial choices of tensors that are followed up
@@ -87,12 +86,7 @@ class Sources:
         return holder
 
     def _formula(self, formula: Any) -> Any:
-        if not symbols_in(formula) <= self.places.keys():
-            try:
-                formula = Substitution(self._rewrites)(formula)
-            except (ArithmeticError, LimitError):
-                return None
-        return formula if symbols_in(formula) <= self.places.keys() else None
+        return rewritten(formula, self._rewrites, self.places.keys())
 
     def express(self, value: Value) -> Tensor | None:
         """A tensor of integers or bools, with all its data in symbols that have a place."""

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from shapesym.codegen.steps import Step, Term, steps_in, symbols_of
 from shapesym.dims import Symbol
 from shapesym.dims.nodes import sort_key
+from shapesym.escaping import printable
 
 _CONDITIONAL, _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _ATOM = range(8)
 _BINDINGS = {"or": _OR, "and": _AND, ">=": _COMPARISON, "==": _COMPARISON, "!=": _COMPARISON}
@@ -203,4 +204,5 @@ class Body:
 
 
 def _braced(text: str) -> str:
-    return text.replace("{", "{{").replace("}", "}}")
+    """A text as it stands in the f-string of a message."""
+    return printable(text).replace("{", "{{").replace("}", "}}")

@@ -7,7 +7,8 @@ from itertools import zip_longest
 from typing import NamedTuple
 from unicodedata import combining, east_asian_width
 
-from shapesym.report.terminal import Ink, printable
+from shapesym.escaping import printable
+from shapesym.report.terminal import Ink
 
 INDENT = "  "
 _NARROW, _WIDE = 48, 96

@@ -1,4 +1,4 @@
-"""Text that is safe to show, whatever the names in it, and its colours."""
+"""The colours of text on a terminal."""
 
 from __future__ import annotations
 
@@ -17,10 +17,3 @@ class Ink(Enum):
 
     def paint(self, text: str, colour: bool) -> str:
         return f"\x1b[{self.value}m{text}\x1b[0m" if colour and text and self.value else text
-
-
-def printable(text: str) -> str:
-    """One line of text, with an escape for each character that a terminal would act on or hide."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -103,3 +103,41 @@ def test_a_skipped_check_guards_no_other_division():
     function = shape_function(["6 // n"], inputs, require="n > k")
     with pytest.raises(ValueError, match="n = 0"):
         function({"x": [0], "k": []})
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [["a + b + 2"], ["2*a + 2*b + 1"], ["a", "a + 3*b + 3*c"], ["a", "a*b"], ["a*b + 1", "a"]],
+    ids=", ".join,
+)
+def test_a_declaration_is_checked_where_it_leaves_symbols_open(declared):
+    function = shape_function([], {"x": declared})
+    points = [
+        dict(zip("abc", sizes, strict=True)) for sizes in itertools.product(range(7), repeat=3)
+    ]
+    possible = {tuple(eval(size, {}, point) for size in declared) for point in points}
+    for shape in itertools.product(range(7), repeat=len(declared)):
+        if shape in possible:
+            assert function({"x": shape}) == []
+        else:
+            with pytest.raises(ValueError, match="is required"):
+                function({"x": shape})
+
+
+@pytest.mark.parametrize(
+    "declared", ["list(?[n], ?[n])", "array(?[n], size=2)", "array(?[...], size=2)"]
+)
+def test_any_collection_of_shapes_is_a_list_and_nothing_else_is(declared):
+    function = shape_function([], {"x": ss.value(declared)})
+    for good in ([[3], [3]], np.array([[3], [3]]), iter([(3,), (3,)])):
+        assert function({"x": good}) == []
+    for bad in (5, [3, 3], [None, [3]], [[3], [-3]], {"a": [3], "b": [3]}, [[3]]):
+        with pytest.raises(ValueError, match="x"):
+            function({"x": bad})
+
+
+def test_a_shape_of_any_rank_is_still_a_shape():
+    function = shape_function([], {"x": ss.Tensor(None)})
+    assert function({"x": [2, 3]}) == []
+    with pytest.raises(ValueError, match="cannot be negative"):
+        function({"x": [2, -3]})

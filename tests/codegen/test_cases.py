@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import pytest
 from hypothesis import given
@@ -90,3 +91,15 @@ def test_the_cap_is_an_error():
 def test_no_case_at_all():
     with pytest.raises(ss.ShapeError, match="no sizes"):
         broadcast_cases(["broadcast(n + 2, n + 3)"])
+
+
+def test_sizes_that_give_a_negative_dim_fall_in_no_case():
+    found = broadcast_cases([["broadcast(m, n) - 3"]])
+    assert found({"m": 1, "n": 4})[1] == ((1,),)
+    with pytest.raises(ValueError, match="is required to compute result 0"):
+        found({"m": 1, "n": 2})
+
+
+def test_cases_pickle_after_they_were_used():
+    found, sizes = broadcast_cases(["broadcast(m, n)"]), {"m": 1, "n": 4}
+    assert found(sizes) == pickle.loads(pickle.dumps(found))(sizes) == (1, (4,))

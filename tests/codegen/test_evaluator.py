@@ -103,7 +103,9 @@ def test_names_stay_text():
     for name in HOSTILE:
         with pytest.raises(ValueError) as raised:
             module["shapes"]({**shapes, name: [51]})
-        assert str(raised.value).endswith(f"is required by {name}, but {name} = 51")
+        shown = name.replace("\n", r"\n").replace("\ud800", r"\ud800")
+        assert str(raised.value).isprintable()
+        assert str(raised.value).endswith(f"is required by {shown}, but {shown} = 51")
 
 
 def test_a_negative_dim_is_refused():
