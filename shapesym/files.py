@@ -25,6 +25,8 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
 
     A symbolic link stays and its target is replaced. A pipe or a device is written to directly.
     """
+    if not os.fspath(path):
+        raise InputError("the name of the file to write is empty")
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             with open(path, "wb") as stream:

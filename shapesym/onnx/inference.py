@@ -98,6 +98,7 @@ def _run(model: ModelProto, **options: Unpack[Options]) -> Result:
     rules = _Rules(model, options.get("registry"))
     result = infer(reader.graph, rules, options.get("assume", ()), strict)
     result.errors[:0] = reader.errors
+    result.warnings += reader.tensors.warnings()
     return result
 
 

@@ -51,7 +51,7 @@ class ModelReader:
     ) -> None:
         self._versions = opset_versions(model.opset_import)
         self.errors: list[ShapeError] = []
-        self._read_tensor = TensorReader(folder)
+        self.tensors = TensorReader(folder)
         self._operations: dict[tuple[Any, ...], _Operation] = {}
         _refuse_undecoded([name for f in model.functions for name in _names_in(f)])
         self._functions = Functions(model, self._function_body) if model.functions else None
@@ -89,7 +89,7 @@ class ModelReader:
         return Graph(inputs, constants, nodes, outputs, str(proto.name), declared)
 
     def _constants(self, proto: GraphProto) -> dict[str, Value]:
-        read = self._read_tensor
+        read = self.tensors
         constants = {}
         for tensor in proto.initializer:
             read.refuse_outside_data(tensor)
@@ -132,12 +132,12 @@ class ModelReader:
         op, version = f"{domain}.{op_type}" if domain else op_type, self._versions.get(domain, 0)
         protos = proto.attribute[:]
         if self._functions and (body := self._functions.body(proto)):
-            return _Operation(op, Attributes(protos, self._read_tensor), version, {"body": body})
+            return _Operation(op, Attributes(protos, self.tensors), version, {"body": body})
         if protos and (fault := attribute_fault(domain, op_type, version, protos)):
             return _Operation(op, {"fault": fault}, MALFORMED)
         regions = {a.name: self._region(a.g) for a in protos if a.type == AttributeProto.GRAPH}
         plain = [a for a in protos if a.name not in regions] if regions else protos
-        attributes = Attributes(plain, self._read_tensor) if plain else NO_ATTRIBUTES
+        attributes = Attributes(plain, self.tensors) if plain else NO_ATTRIBUTES
         operation = _Operation(op, attributes, version, regions or NO_REGIONS)
         if key and not regions and sum(map(len, key)) <= _MAX_SHARED_BYTES:
             self._operations[key] = operation

@@ -49,6 +49,7 @@ class TensorReader:
 
     def __init__(self, folder: ModelFolder | None = None) -> None:
         self._folder = folder
+        self._unread: dict[str, None] = {}  # the files of integers that may be sizes
         self._values: dict[tuple[Any, ...], Tensor] = {}
 
     def __call__(self, proto: TensorProto) -> Tensor:
@@ -80,6 +81,14 @@ class TensorReader:
         if self._folder is not None and proto.data_location == TensorProto.EXTERNAL:
             self._folder.file(location_of(proto))
 
+    def warnings(self) -> list[str]:
+        """Of the constants so far that could steer a shape, but were not at hand."""
+        if not self._unread:
+            return []
+        cause = "is missing" if self._folder else "cannot be found without `source`"
+        location = next(iter(self._unread))
+        return [f"small integer constants are unknown, since their file {location!r} {cause}"]
+
     def _content(self, proto: TensorProto, code: int, count: int) -> tuple[Any, ...] | None:
         """The elements as stored, if they are few and at hand."""
         letter, field, most = _LAYOUTS.get(code, _NOT_READ)
@@ -88,6 +97,8 @@ class TensorReader:
         layout = f"<{count}{letter}"
         if proto.data_location == TensorProto.EXTERNAL:
             raw = self._folder.read(proto, calcsize(layout)) if self._folder else None
+            if raw is None and code == TensorProto.INT64:
+                self._unread[location_of(proto)] = None
         elif not (raw := proto.raw_data):
             return tuple(getattr(proto, field)[:]) or None  # none: the weights were stripped
         if raw is None:

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import onnx
+import pytest
 
 from shapesym.cli import main
 
@@ -37,6 +38,13 @@ def test_codegen_does_not_overwrite_the_model(tmp_path, capsys):
     assert main(["codegen", str(path), "-o", str(path)]) == 2
     assert "overwrite" in capsys.readouterr().err
     assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("weights", [bytes(64), b"\xcd\xcc\xcc=" * 16])
+def test_codegen_does_not_overwrite_weights(tmp_path, weights):
+    (path := tmp_path / "model.data").write_bytes(weights)
+    assert main(["codegen", MODEL, "-o", str(path)]) == 2
+    assert path.read_bytes() == weights
 
 
 def test_fuse_reports_counts_assumptions_and_what_stays_dynamic(tmp_path, capsys):

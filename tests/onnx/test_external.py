@@ -55,7 +55,9 @@ def test_small_constants_are_read_from_external_data(path):
 
 def test_without_a_source_no_file_is_read(path, monkeypatch):
     monkeypatch.chdir(path.parent)
-    assert analyze(load(path))["y"].shape[1] != 8
+    analysis = analyze(load(path))
+    assert analysis["y"].shape[1] != 8
+    assert analysis.warnings[0].endswith("cannot be found without `source`")
 
 
 @pytest.mark.parametrize("pointer", [False, True])
@@ -67,6 +69,7 @@ def test_missing_data_is_unknown(path, pointer):
     assert not analysis.errors
     assert str(analysis["sum"]) == "float32[n, 40]"
     assert not isinstance(analysis["y"].shape[1], int)
+    assert analysis.warnings[0].endswith("their file 'data/w.bin' is missing")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from argparse import ArgumentParser, Namespace
 from shapesym.cli.console import Console, Status
 from shapesym.cli.diagnostics import show_diagnostics
 from shapesym.cli.hosts import add_arguments_of_any_host, analyze_model
-from shapesym.codegen import analysis_function
 from shapesym.errors import InputError
 from shapesym.files import write_file
 
@@ -16,6 +15,8 @@ EXAMPLES = """\
 shapesym codegen model.onnx -o shapes.py
 shapesym codegen model.onnx --all --assume 'height % 32 == 0' -o shapes.py
 """
+
+_HEAD = 4096  # characters
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,14 +27,27 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, console: Console) -> Status:
     output = arguments.output
-    if output and os.path.exists(output) and os.path.samefile(output, arguments.model):
-        raise InputError(f"the code would overwrite the model {output}")
+    if output is not None and os.path.isfile(output):
+        _refuse_to_overwrite(output, [arguments.model, *arguments.rules])
     analysis = analyze_model(arguments).analysis
     status = show_diagnostics(analysis, console)
     if status is Status.OK:
-        source = analysis_function(analysis.result, analysis if arguments.all else None).source
-        if output:
+        source = analysis.shape_function(analysis if arguments.all else None).source
+        if output is not None:
             write_file(output, source)
         else:
             console.out.write(source)
     return status
+
+
+def _refuse_to_overwrite(output: str, sources: list[str]) -> None:
+    """Code replaces only other text, so that a slip cannot cost a model or its weights."""
+    if any(os.path.exists(path) and os.path.samefile(output, path) for path in sources):
+        raise InputError(f"the code would overwrite {output}, which it is made from")
+    with open(output, encoding="utf-8") as file:
+        try:
+            is_text = "\0" not in file.read(_HEAD)
+        except UnicodeError:
+            is_text = False
+    if not is_text:
+        raise InputError(f"the code would overwrite {output}, which is not text")
