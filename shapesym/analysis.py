@@ -10,7 +10,7 @@ from shapesym.dims import ConditionLike
 from shapesym.engine import Graph, Registry, Result, builtin_rules, infer
 from shapesym.errors import ShapeError, suggestion
 from shapesym.facts import Facts, Statement
-from shapesym.values import Value
+from shapesym.values import Value, free_symbols
 
 if TYPE_CHECKING:  # reports and generated code load on first use, to keep `import shapesym` quick
     from shapesym.codegen import ShapeFunction
@@ -84,7 +84,10 @@ class Analysis(Mapping[str, Value]):
         """All that is known of the symbols, for further questions about the values."""
         from shapesym.report.premises import facts_of
 
-        return facts_of(self.result)
+        facts = facts_of(self.result)
+        values = {*self.inputs.values(), *self.values()}
+        facts.symbols.reserve(set(self.result.fresh_symbols).union(*map(free_symbols, values)))
+        return facts
 
     def shape_function(self, value_names: Iterable[str] | None = None) -> ShapeFunction:
         """Generated code for the shapes of some values, which by default are the outputs."""

@@ -20,8 +20,9 @@ V = TypeVar("V", bound=Value)
 class Session:
     """The values of a graph, each inferred when it is first asked for.
 
-    Add to the graph itself, and change its nodes through `replace` and `remove`. A value is
-    simplified by the requirements of the nodes inferred so far.
+    Add to the graph itself, or change its inputs there; change its nodes through `replace` and
+    `remove`, and its constants not at all. A value is simplified by the requirements of the nodes
+    inferred so far.
     """
 
     def __init__(

@@ -145,3 +145,63 @@ def test_a_group_has_symbols_for_compound_dims_and_maps_them_back():
     assert (rows.name, original) == ("s1", ss.dim("b*s0"))
     assert dict(group.analysis.outputs) == {turned: Tensor([8, 2 * rows], "float32")}
     assert group.restore(group.analysis[turned]) == analysis[turned]
+
+
+def test_generated_names_stay_apart_after_a_removal():
+    graph = Graph({"x": Tensor([n], "float32")})
+    first, second = graph.add("negative", "x"), graph.add("negative", "x")
+    session = Session(graph)
+    session.remove(first)
+    assert session[graph.add("concat", [second, second])].shape == (2 * n,)
+
+
+def test_a_node_that_defines_a_value_twice_can_be_removed(registry):
+    graph = build(("grow", "x", "a", {"by": 1}))
+    session = Session(graph, registry)
+    graph.add("negative", "x", output="a")
+    with pytest.raises(InputError, match="defined twice"):
+        session["a"]
+    session.remove(graph.nodes[-1])
+    assert session["a"].shape == (n + 1,)
+
+
+def test_a_new_node_may_have_lists_and_absent_operands(registry):
+    session = Session(build(("grow", "x", "a", {"by": 1})), registry)
+    session.replace("a", Node("concat", [["x", "x"], None], ["a"]))
+    assert session.analysis()["a"].shape == (2 * n,)
+
+
+def test_a_changed_input_is_noticed(registry):
+    graph = build(("grow", "x", "a", {"by": 1}))
+    session = Session(graph, registry)
+    session["a"]
+    graph.inputs["x"] = Tensor([7], "float32")
+    assert session["a"].shape == (8,)
+
+
+def test_a_rule_that_broke_leaves_no_requirement_behind(registry):
+    @registry.rule("broken")
+    def broken(facts, x, *, tag):
+        facts.require_equal(x.shape[0], 3)
+        raise KeyError(tag)
+
+    session = Session(build(("broken", "x", "a", {})), registry, strict=True)
+    with pytest.raises(KeyError):
+        session["a"]
+    session.replace("a", Node("negative", ["x"], ["a"]))
+    assert session["a"].shape == (n,)
+
+
+def test_nothing_is_left_of_a_removed_region():
+    graph = Graph({"x": Tensor(["a", "b"], "float32"), "c": Tensor([], "bool", ["a > 3"])})
+    then, otherwise = graph.region(), graph.region()
+    then.add("mystery", "x")
+    then.output(then.add("reshape", "x", target=["b", "a"]))
+    otherwise.output("x")
+    graph.add("if", "c", then_branch=then, else_branch=otherwise, output="y")
+    session = Session(graph)
+    before = session.analysis()
+    assert before.assumptions and before.warnings
+    session.remove("y")
+    after = session.analysis()
+    assert not (after.assumptions or after.warnings)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -17,6 +18,7 @@ from shapesym.dims.nodes import (
     Symbol,
     Truth,
     Unknown,
+    symbols_in,
 )
 from shapesym.dims.parsing import condition, dim, formula
 from shapesym.dims.traversal import value_at
@@ -180,5 +182,15 @@ def evaluate(source: DimLike | ConditionLike, sizes: Mapping[Any, int]) -> int:
     parsed = formula(source)
     if isinstance(parsed, Unknown):
         raise InputError("an unknown has no value")
-    by_name = {key.name if isinstance(key, Symbol) else key: v for key, v in sizes.items()}
-    return value_at(parsed, by_name)
+    given = {getattr(key, "name", key): size for key, size in sizes.items()}
+    used = [found for found in symbols_in(parsed) if found.name in given]
+    return value_at(parsed, {found.name: _integer(found, given[found.name]) for found in used})
+
+
+def _integer(symbol: Symbol, given: Any) -> int:
+    if not hasattr(given, "__index__"):
+        raise TypeError(f"{symbol} must be an integer, not {given!r}")
+    number = operator.index(given)  # NumPy's own would overflow
+    if number < 0 and symbol.is_size:
+        raise InputError(f"{symbol} is a size, so it cannot be {number}")
+    return number

@@ -109,7 +109,12 @@ class Expr(Formula):
         return self
 
     def __pow__(self, exponent: int) -> Known:
-        return polynomial.power(self, exponent)
+        return polynomial.power(self, parsing.dim(exponent))
+
+    def __lt__(self, other: object) -> NoReturn:
+        raise TypeError(f"dims have no order: use lt, le, gt, ge, minimum or maximum on {self}")
+
+    __le__ = __gt__ = __ge__ = __lt__
 
     def __bool__(self) -> NoReturn:
         raise TypeError(f"{self} has no truth value: ask Facts about a condition on it")

@@ -135,7 +135,7 @@ def _expand(a: Expr, b: Expr) -> Known:
     return from_terms(coefficients, a_constant * b_constant)
 
 
-def power(base: Known, exponent: int) -> Known:
+def power(base: Known, exponent: object) -> Known:
     if type(exponent) is not int or exponent < 0:
         raise TypeError(f"an exponent must be a constant that is at least 0, not {exponent}")
     too_large = isinstance(base, int) and base.bit_length() * exponent > MAX_SIZE

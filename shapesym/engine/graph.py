@@ -36,6 +36,8 @@ class Node:
         version: int = 0,
         regions: Mapping[str, Graph] = NO_REGIONS,
     ) -> None:
+        if type(inputs) is str or type(outputs) is str:
+            raise TypeError(f"the inputs and the outputs of {op} must be lists of names")
         self.op = op
         self.inputs = inputs
         self.outputs = outputs
@@ -57,10 +59,17 @@ class Node:
 
 def _names(operands: Sequence[Operand]) -> Iterator[str]:
     for operand in operands:
-        if not isinstance(operand, str):
-            yield from _names(operand)
-        elif operand:
+        if operand and isinstance(operand, str):
             yield operand
+        elif operand:
+            yield from _names(operand)
+
+
+def check_values(values: Mapping[str, object]) -> None:
+    """Raise TypeError for an input or a constant that is no value."""
+    for name, value in values.items():
+        if not isinstance(value, Value):
+            raise TypeError(f"{name!r} must be a value such as Tensor(['n', 3]), not {value!r}")
 
 
 @dataclass(eq=False)
@@ -81,6 +90,7 @@ class Graph:
     unnamed: set[Symbol] = field(default_factory=set)
     defaults: dict[str, Value] = field(default_factory=dict)
     _shared: dict[Hashable, Mapping[str, Any]] = field(default_factory=dict, init=False, repr=False)
+    _next_number: int = field(default=0, init=False, repr=False)
     _region_count: int = field(default=0, init=False, repr=False)
 
     def input(self, name: str, value: Value = UNKNOWN) -> str:
@@ -107,9 +117,10 @@ class Graph:
         An input is a name, None for an absent operand, or a list of inputs. An attribute that is
         a `Graph` is a region.
         """
-        output = output or f"{self.name}%{len(self.nodes)}"
+        number = max(self._next_number, len(self.nodes))  # nodes may have been removed since
+        output, self._next_number = output or f"{self.name}%{number}", number + 1
         regions = {key: v for key, v in attributes.items() if isinstance(v, Graph)}
-        plain = {key: v for key, v in attributes.items() if key not in regions}
+        plain = {key: _copied(v) for key, v in attributes.items() if key not in regions}
         outputs = (output,) if isinstance(output, str) else tuple(output)
         operands = tuple(map(_as_operand, inputs))
         self.nodes.append(Node(op, operands, outputs, self._share(plain), regions=regions))
@@ -137,6 +148,10 @@ def _as_operand(source: Any) -> Operand:
     if not isinstance(source, (list, tuple)):
         raise TypeError(f"an input is the name of a value or a list of such, not {source!r}")
     return tuple(map(_as_operand, source))
+
+
+def _copied(item: Any) -> Any:
+    return list(map(_copied, item)) if type(item) is list else item
 
 
 def _frozen(item: Any) -> tuple[Any, ...]:

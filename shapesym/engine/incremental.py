@@ -9,11 +9,12 @@ from shapesym.dims import ConditionLike, Symbol
 from shapesym.dims.parsing import conditions_in
 from shapesym.engine.graph import Graph, Node
 from shapesym.engine.journal import Journal
+from shapesym.engine.pruning import pruned_alone
 from shapesym.engine.registry import Registry
 from shapesym.engine.result import Result
 from shapesym.engine.schedule import in_dependency_order
 from shapesym.engine.walk import Walk
-from shapesym.errors import InputError, ShapeError, suggestion
+from shapesym.errors import InputError, suggestion
 from shapesym.values import Value
 
 
@@ -36,19 +37,19 @@ class IncrementalWalk:
         self._walk = Walk(self.graph, self._journal, self._assume, self._strict, self._caches)
         self._users: dict[str, list[Node]] = {}
         self._has_effects: dict[Node, bool] = {}  # for each node that was visited
-        self._sources = len(self.graph.inputs), len(self.graph.constants)
+        self._inputs, self._constant_count = dict(self.graph.inputs), len(self.graph.constants)
 
     def _catch_up(self) -> None:
         """Take in what was added to the graph."""
         for node in self.graph.nodes[self._indexed :]:
             self._index(node)
             self._indexed += 1
-        if self._sources[0] != len(self.graph.inputs):
+        if self._inputs != self.graph.inputs:
             self._restart()
-        elif added := len(self.graph.constants) - self._sources[1]:
+        elif added := len(self.graph.constants) - self._constant_count:
             latest = zip(reversed(self.graph.constants.items()), range(added), strict=False)
             self._walk.define({name: value for (name, value), _ in latest}, self._walk.top)
-            self._sources = len(self.graph.inputs), len(self.graph.constants)
+            self._constant_count += added
 
     def _index(self, node: Node, replaced: Node | None = None) -> None:
         for name in filter(None, node.outputs):
@@ -68,7 +69,8 @@ class IncrementalWalk:
         self._catch_up()
         if name not in self._walk.top.values:
             self._infer([self.producer(name)])
-        return self._walk.table.current(self._walk.top.values[name])
+        value = self._walk.table.current(self._walk.top.values[name])
+        return pruned_alone(value, self._walk.facts.symbols.contents)
 
     def result(self) -> Result:
         self._catch_up()
@@ -92,13 +94,17 @@ class IncrementalWalk:
         for node in in_dependency_order(wanted, self._needs):
             if node in self._has_effects:
                 continue
-            before = walk.facts.reasoner.state
+            state, mark = walk.facts.reasoner.state, walk.facts.ledger.mark()
             try:
                 walk.visit([node], walk.top)
-            except ShapeError:
+            except BaseException:  # the rule may have stated part of what it had to
                 self._restart()
                 raise
-            self._has_effects[node] = walk.facts.reasoner.state is not before
+            self._has_effects[node] = (
+                bool(node.regions)
+                or walk.facts.reasoner.state is not state
+                or walk.facts.ledger.mark() != mark
+            )
             for name in walk.scheduler.uses(node):
                 self._users.setdefault(name, []).append(node)
         if late := walk.facts.symbols.caches_assumed_filled():
@@ -108,6 +114,9 @@ class IncrementalWalk:
 
     def replace(self, old: Node, new: Node | None) -> None:
         """Put a node in the place of another, or with None take that one out."""
+        if new is None and old in self.graph.nodes[self._indexed :]:
+            self.graph.nodes.remove(old)  # it was never taken in, and perhaps cannot be
+            return
         self._catch_up()
         if old not in self.graph.nodes:
             raise InputError(f"{old} is not in the graph")
@@ -133,7 +142,6 @@ class IncrementalWalk:
             if self._has_effects.pop(node, None) is not None:
                 self._walk.problems.forget(node)
                 self._walk.facts.ledger.uncredit(node)
-                self._walk.top.regions.pop(node, None)
                 for name in node.outputs:
                     self._walk.top.values.pop(name, None)
                     stale += self._users.pop(name, ())

@@ -9,7 +9,7 @@ from dataclasses import replace
 from shapesym.dims import UNKNOWN, ConditionLike, Dim, Symbol, ge
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.parsing import known_condition
-from shapesym.engine.graph import Graph
+from shapesym.engine.graph import Graph, check_values
 from shapesym.engine.naming import may_hold_sizes
 from shapesym.errors import InputError, suggestion
 from shapesym.facts import Facts
@@ -24,6 +24,7 @@ def axis_name(input_name: str, axis: int | str) -> str:
 
 def name_inputs(graph: Graph) -> tuple[dict[str, Value], list[Symbol], set[Symbol]]:
     """The inputs with a symbol for each unknown, their symbols in order, and the made-up ones."""
+    check_values(graph.inputs)
     taken = {symbol.name for symbol in _symbols_in_order(graph.inputs)}
     unnamed = set(graph.unnamed)
 
@@ -72,9 +73,11 @@ def declare_inputs(facts: Facts, graph: Graph) -> dict[str, Value]:
     inputs, symbols, unnamed = name_inputs(graph)
     for symbol in symbols:
         facts.symbols.declare(symbol, named=symbol not in unnamed)
+    facts.symbols.inputs_are_declared = True
     for value in inputs.values():
-        for size in value.shape or () if isinstance(value, Tensor) else ():
-            facts.learn(ge(size, 0))
+        if isinstance(value, Tensor) and not value.optional:
+            for size in value.shape or ():
+                facts.learn(ge(size, 0))
     return inputs
 
 

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
+from shapesym.dims import FALSE
+from shapesym.dims.traversal import Substitution, is_total, value_at
 from shapesym.engine.graph import Node
 from shapesym.errors import InputError, LimitError, ShapeError
+from shapesym.facts import Facts, Statement
 
 
 class Problems:
@@ -21,6 +25,8 @@ class Problems:
         """Record what a node's rule raised, or raise it again if the walk must not go on."""
         # A malformed node says nothing about sizes, so its region is not dead for it.
         kills_region = in_region and not isinstance(error, InputError)
+        if self._strict and in_region and not kills_region:
+            raise InputError(f"{node}: {error}")
         if isinstance(error, (InputError, ArithmeticError)):
             error = ShapeError(str(error))
         if isinstance(error, ShapeError):
@@ -52,6 +58,19 @@ class Problems:
             *(f"no rule for {op}: its results are unknown" for op in self.missing_rules()),
             *(f"{node}: {why}, so its results are unknown" for node, why in self.failures.items()),
         ]
+
+
+def emptiness_warnings(requirements: Iterable[Statement], facts: Facts) -> Iterator[str]:
+    """One for each requirement that only empty inputs meet, which is most often a mistake."""
+    for statement in requirements:
+        needed, sizes = statement.condition, statement.condition.symbols
+        if not is_total(needed) or not all(map(facts.symbols.is_input_size, sizes)):
+            continue
+        if value_at(needed, {size.name: 1 for size in sizes}):
+            continue
+        with suppress(LimitError):
+            if Substitution({size: size + 1 for size in sizes})(needed) is FALSE:
+                yield f"{statement.origin} runs only if {' or '.join(sorted(map(str, sizes)))} is 0"
 
 
 def _flat(operands: list[Any]) -> Iterator[Any]:

@@ -15,6 +15,9 @@ class Registry:
     """Rules by operator name. One that is added here overrides the parents', and leaves them be."""
 
     def __init__(self, *parents: Registry) -> None:
+        for parent in parents:
+            if not isinstance(parent, Registry):
+                raise TypeError(f"expected a Registry, not {parent!r}")
         self._parents = parents
         self._rules: dict[str, dict[int, Rule]] = {}
 
@@ -27,8 +30,12 @@ class Registry:
         very same operands share their data-dependent sizes. With `every_attribute`, an attribute
         that the function has no parameter for is an error.
         """
+        if not ops or not all(isinstance(op, str) for op in ops):
+            raise TypeError('a rule needs the names of operators, as in @registry.rule("Add")')
 
         def register(function: F) -> F:
+            if not callable(function):
+                raise TypeError(f"a rule is a function or a signature, not {function!r}")
             for op in ops:
                 rule = Rule(function, deterministic=deterministic, every_attribute=every_attribute)
                 self._rules.setdefault(op, {})[since] = rule

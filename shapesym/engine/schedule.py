@@ -49,7 +49,11 @@ class Scheduler:
         expected = len(defined)
         early: dict[str, Node | None] = {}
         for node in graph.nodes:
-            if node.regions or not defined.issuperset(node.inputs):
+            try:
+                is_plain = not node.regions and defined.issuperset(node.inputs)
+            except TypeError:  # a list of operands
+                is_plain = False
+            if not is_plain:
                 for name in self.uses(node, depth):
                     if name not in defined:
                         early.setdefault(name, node)

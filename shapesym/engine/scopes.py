@@ -42,13 +42,16 @@ class Scope:
 
     @contextmanager
     def opened(self, *given: Truth) -> Iterator[None]:
-        """Run with `given` as facts. If that raises ShapeError, nothing of the run is left."""
+        """Run with `given` as facts.
+
+        If that raises ShapeError only the run's assumptions are left, as it may fail by them.
+        """
         try:
             with self._facts.scope(*given):
                 yield
                 self.requirements = self._facts.ledger.all_required()
         except ShapeError:
-            self.retract()
+            self._facts.ledger.retract(self._mark, keep_assumptions=True)
             raise
 
     def retract(self) -> None:

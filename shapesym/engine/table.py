@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
-from shapesym.dims import Formula
+from shapesym.dims import Formula, Symbol
+from shapesym.engine.graph import check_values
 from shapesym.engine.naming import NameUnknowns
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
@@ -15,6 +16,7 @@ from shapesym.values.passes import MapFormulas, formulas_in
 class ValueTable:
     def __init__(self, facts: Facts) -> None:
         self._are_simplified = facts.reasoner.are_simplified
+        self._reserve = facts.symbols.reserve
         self._simplify = MapFormulas(facts.simplify)
         self._name_unknowns = NameUnknowns(facts)
         self._interned: dict[Value, Value] = {}
@@ -29,7 +31,12 @@ class ValueTable:
 
     def intern_all(self, values: dict[str, Value]) -> dict[str, Value]:
         distinct = {id(value): value for value in values.values()}
+        if not all(isinstance(value, Value) for value in distinct.values()):
+            check_values(values)
         interned = {key: self._intern(value) for key, value in distinct.items()}
+        for value in interned.values():
+            for item in self._formulas[id(value)]:
+                self._reserve(item.symbols)
         return {name: interned[id(value)] for name, value in values.items()}
 
     def settle(self, value: Value) -> Value:
@@ -54,6 +61,13 @@ class ValueTable:
         except ShapeError:  # the facts leave it no value, so the graph has an error already
             pass
         return value
+
+    def mentions(self, value: Value, symbols: Set[Symbol]) -> bool:
+        formulas = self._formulas.get(id(value))
+        for item in formulas_in(value) if formulas is None else formulas:
+            if not symbols.isdisjoint(item.symbols):
+                return True
+        return False
 
     def all_current(self, values: dict[str, Value]) -> dict[str, Value]:
         distinct = {id(value): value for value in values.values()}

@@ -9,7 +9,8 @@ from shapesym.dims import UNKNOWN, ConditionLike, Symbol
 from shapesym.dims.parsing import conditions_in
 from shapesym.engine.graph import Graph, Node, Operand
 from shapesym.engine.inputs import assume_of_inputs, declare_inputs
-from shapesym.engine.problems import Problems
+from shapesym.engine.problems import Problems, emptiness_warnings
+from shapesym.engine.pruning import prune
 from shapesym.engine.registry import Registry
 from shapesym.engine.result import GraphResult, Result
 from shapesym.engine.rules import Rule
@@ -18,7 +19,8 @@ from shapesym.engine.table import ValueTable
 from shapesym.errors import InputError
 from shapesym.facts import Facts
 from shapesym.facts.prover import QUICK
-from shapesym.values import Value
+from shapesym.values import Value, free_symbols
+from shapesym.values.passes import forget
 
 _ABSENT = object()
 
@@ -80,6 +82,10 @@ class Walk:
         strict: bool,
         caches: Iterable[Symbol] = (),
     ) -> None:
+        if not isinstance(graph, Graph):
+            raise TypeError(
+                f"this takes a Graph, not a {type(graph).__name__}; see shapesym.onnx"
+            )
         self.facts = Facts()
         self.facts.reasoner.effort = QUICK
         self.scheduler = Scheduler()
@@ -100,21 +106,24 @@ class Walk:
         self.top = self._enter(graph, self._inputs.values())
 
     def result(self) -> Result:
-        top = self.top
-        return Result(
+        top, requirements = self.top, self.facts.requirements
+        result = Result(
             GraphResult(
                 top.graph, top.nodes, self.table.all_current(top.values), dict(top.regions)
             ),
             self._inputs,
-            self.facts.requirements,
+            requirements,
             self.facts.assumptions,
             dict(self.facts.fresh_symbols),
             list(self.problems.errors.values()),
-            self.problems.warnings(),
+            [*self.problems.warnings(), *emptiness_warnings(requirements, self.facts)],
             self.problems.missing_rules(),
             self.problems.trusted(),
             self._registry,
         )
+        if contents := self.facts.symbols.contents:
+            prune(result, contents, self.table)
+        return result
 
     def _enter(self, graph: Graph, inputs: Iterable[Value]) -> GraphResult:
         found = GraphResult(graph, [], {})
@@ -152,7 +161,7 @@ class Walk:
         for node in nodes:
             try:
                 operands = [id(visible[name]) for name in node.inputs]
-            except KeyError:  # a list of operands
+            except (KeyError, TypeError):  # a list of operands
                 operands = self._nested_ids(node.inputs)
             key = (node.op, node.version, id(node.attributes), len(node.outputs), *operands)
             if node.regions or (known := applications.get(key)) is None:
@@ -167,15 +176,17 @@ class Walk:
 
     def _nested_ids(self, operands: Sequence[Operand]) -> list[Any]:
         return [
-            id(self._visible[item]) if isinstance(item, str) else tuple(self._nested_ids(item))
+            tuple(self._nested_ids(item))
+            if isinstance(item, (list, tuple))
+            else id(self._visible[item or ""])
             for item in operands
         ]
 
     def _operands(self, operands: Sequence[Operand]) -> list[Any]:
         return [
-            (self.table.current(self._visible[item]) if item else None)
-            if isinstance(item, str)
-            else self._operands(item)
+            self._operands(item)
+            if isinstance(item, (list, tuple))
+            else (self.table.current(self._visible[item]) if item else None)
             for item in operands
         ]
 
@@ -211,4 +222,18 @@ class Walk:
     def _take_on_trust(self, node: Node, graph: Graph) -> list[Value]:
         declared = [(name, graph.declared.get(name, UNKNOWN)) for name in node.outputs]
         self.problems.without_rule[node] = [name for name, v in declared if v is not UNKNOWN]
-        return [self.table.settle(value) for _, value in declared]
+        return [self.table.settle(self._kept_apart(value)) for _, value in declared]
+
+    def _kept_apart(self, declared: Value) -> Value:
+        """A declared value without symbols that would be taken for others."""
+        symbols = self.facts.symbols
+
+        def is_ambiguous(symbol: Symbol) -> bool:
+            # A name that a region brings in may stand for another size each time that it runs.
+            return symbol in symbols.sources or (
+                self._depth > 0 and not symbols.is_input_size(symbol)
+            )
+
+        kept = forget(declared, is_ambiguous)
+        symbols.reserve(free_symbols(kept))
+        return kept

@@ -17,7 +17,6 @@ from shapesym.dims import (
     Expr,
     Known,
     Symbol,
-    Truth,
     Unknown,
     any_of,
     condition,
@@ -106,8 +105,8 @@ class Facts:
         return item if type(item) is int else self.reasoner.simplify(item)
 
     def mentions(self, symbol: Symbol) -> bool:
-        """Whether anything is known of a symbol."""
-        return bool(self.reasoner.known.about(symbol))
+        """Whether a symbol is in use: an input's, a fresh one, or one that a fact is about."""
+        return symbol in self.symbols or bool(self.reasoner.known.about(symbol))
 
     @property
     def requirements(self) -> tuple[Statement, ...]:
@@ -134,13 +133,14 @@ class Facts:
         """Take a condition as given. Raises InputError if it contradicts those before it."""
         parsed = known_condition(assumption)
         if self.decide(parsed) is False:
-            others = [str(other.condition) for other in self.ledger.contradicting(parsed)]
+            others = [str(other) for other in self.ledger.contradicting(parsed)]
             if not others:
                 raise InputError(f"the assumption `{assumption}` never holds")
             raise InputError(
                 f"the assumption `{assumption}` contradicts `{'` and `'.join(others)}`"
             )
         if parsed is not TRUE:
+            self.symbols.reserve(parsed.symbols)
             self.ledger.assume(parsed)
             self.learn(parsed)
 
@@ -157,11 +157,11 @@ class Facts:
         simplified = self.simplify(needed)
         if simplified is FALSE:
             raise self._failure(needed, reason, clash)
-        self.learn(simplified)
-        self.ledger.require(needed, simplified)
+        self.ledger.require(needed, simplified, learnt=self.reasoner.learn(simplified))
 
-    def require_equal(self, a: Dim, b: Dim, reason: str = "{} and {} must be equal") -> Dim:
+    def require_equal(self, a: DimLike, b: DimLike, reason: str = "{} and {} must be equal") -> Dim:
         """Require two dims to be equal, and return the one that they then are."""
+        a, b = dim(a), dim(b)
         if a == b or b is UNKNOWN:
             return a
         if a is UNKNOWN:
@@ -170,8 +170,9 @@ class Facts:
         a, b = self.simplify(a), self.simplify(b)
         return b if isinstance(a, Expr) and (not isinstance(b, Expr) or b.size < a.size) else a
 
-    def broadcast(self, a: Dim, b: Dim) -> Dim:
+    def broadcast(self, a: DimLike, b: DimLike) -> Dim:
         """Require two dims to broadcast, and return the result."""
+        a, b = dim(a), dim(b)
         if a == b or b == 1:
             return a
         if a == 1:
@@ -186,11 +187,12 @@ class Facts:
         """Add what holds by construction, such as a bound on a fresh symbol. It is not listed."""
         self.reasoner.learn(fact)
 
-    def try_assume(self, choice: Truth) -> bool:
+    def try_assume(self, choice: ConditionLike) -> bool:
         """Assume what keeps a formula short, if the promise allows it; say whether it holds now.
 
         Only the sizes of inputs may be assumed about, and never that a cache is not empty.
         """
+        choice = condition(choice)
         if isinstance(choice, Unknown):
             return False
         choice = self.simplify(choice)
@@ -214,13 +216,10 @@ class Facts:
         self.symbols.may_be_empty.add(size)
 
     def _failure(self, needed: Condition, reason: str, clash: tuple[Dim, ...]) -> ShapeError:
-        message = reason.format(*clash) if reason else f"{needed} cannot hold"
-        given = [
-            f"{cause.condition} ({cause.origin})" if cause.origin else str(cause.condition)
-            for cause in self.ledger.contradicting(needed)
-        ]
-        because = f", given {' and '.join(given)}" if given else ""
-        return ShapeError(message + because, clash)
+        first, *pieces = (reason or f"{needed} cannot hold").split("{}", len(clash))
+        message = first + "".join(map("{}{}".format, clash, pieces))
+        given = " and ".join(map(self.ledger.cite, self.ledger.contradicting(needed)))
+        return ShapeError(f"{message}, given {given}" if given else message, clash)
 
     @contextmanager
     def scope(self, *given: ConditionLike) -> Iterator[Self]:
@@ -247,11 +246,11 @@ class Facts:
         """Each symbol that was made up for an unknown, in order, with where it came from."""
         return self.symbols.sources
 
-    def fresh(self, low: Dim = 0, high: Dim = UNKNOWN, *, key: Hashable = None) -> Symbol:
+    def fresh(self, low: DimLike = 0, high: DimLike = UNKNOWN, *, key: Hashable = None) -> Symbol:
         """A size that only a run can tell, within bounds. One `key` always gives one symbol."""
         if key in self._by_key:
             return self._by_key[key]
-        size = self.reasoner.new_size(self.origin, low, high)
+        size = self.reasoner.new_size(self.origin, dim(low), dim(high))
         if key is not None:
             self.reasoner.known.set(self._by_key, key, size)
         return size

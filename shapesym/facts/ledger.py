@@ -30,8 +30,15 @@ class Ledger:
         """Credit what follows to a node."""
         self.origin, self.credits = origin, []
 
-    def require(self, stated: Condition, simplified: Condition) -> None:
-        entries = [self._required.setdefault(part, []) for part in conjuncts(simplified)]
+    def require(self, stated: Condition, simplified: Condition, learnt: list[Condition]) -> None:
+        """List a requirement, and what it was learnt to mean for symbols that are not made up.
+
+        Those consequences will make later requirements needless, so they must be checked too.
+        """
+        parts, made_up_in = conjuncts(simplified), self._known.made_up_in
+        if made_up_in(simplified):
+            parts += tuple(fact for fact in learnt if not made_up_in(fact))
+        entries = [self._required.setdefault(part, []) for part in parts]
         self._known.set(self._as_stated, stated, entries)
         self._credit(entries)
 
@@ -74,9 +81,9 @@ class Ledger:
         """How many assumptions and fresh symbols there are, for `retract`."""
         return len(self._assumed), len(self._symbols.sources)
 
-    def retract(self, mark: tuple[int, int]) -> None:
-        """Unlist the assumptions and symbols of a closed scope whose results are not used."""
-        while len(self._assumed) > mark[0]:
+    def retract(self, mark: tuple[int, int], *, keep_assumptions: bool = False) -> None:
+        """Unlist the symbols and assumptions of a closed scope whose results are not used."""
+        while len(self._assumed) > mark[0] and not keep_assumptions:
             self._assumed.popitem()
         while len(self._symbols.sources) > mark[1]:
             self._symbols.sources.popitem()
@@ -104,11 +111,20 @@ class Ledger:
             if not origins or assumed in chosen
         )
 
-    def contradicting(self, condition: Condition) -> list[Statement]:
-        """A few statements that a condition cannot hold with, if such are found."""
+    def contradicting(self, condition: Condition) -> list[Condition]:
+        """A few listed conditions that another cannot hold with, if such are found."""
         stated = {**self._assumed, **self._required}
         causes = [] if condition is FALSE else clashing((*stated, condition))
-        return [_statement(cause, stated[cause]) for cause in causes if cause in stated]
+        return [cause for cause in causes if cause in stated]
+
+    def cite(self, listed: Condition) -> str:
+        """A listed condition as an error quotes it."""
+        if listed in self._required:
+            origin = _statement(listed, self._required[listed]).origin
+            return f"{listed} ({origin})" if origin else str(listed)
+        if not (origins := self._assumed[listed]):
+            return str(listed)
+        return f"{listed} (assumed for {_statement(listed, origins).origin or 'a shorter formula'})"
 
 
 def _statement(stated: Condition, origins: Origins) -> Statement:

@@ -23,6 +23,7 @@ from shapesym.dims import (
     eq,
     ge,
     le,
+    symbols_in,
 )
 from shapesym.dims.nodes import And, NonNegative, Zero
 from shapesym.dims.parsing import formula
@@ -35,6 +36,9 @@ from shapesym.facts.prover import QUICK, THOROUGH
 from shapesym.facts.simplifier import Simplifier
 from shapesym.facts.symbols import SymbolTable
 
+# The simplifier follows `a -> b -> c ...` by recursion, so longer chains get shortcuts.
+_MAX_CHAIN = 32
+
 
 class Reasoner:
     """Knows what holds, but not who said so."""
@@ -44,6 +48,7 @@ class Reasoner:
         self.known = Knowledge(made_up=symbols.sources)
         self._symbols = symbols
         self._simplify = Simplifier(self.known)
+        self._chains: dict[Symbol, int] = {}  # the most rewrites that lead to each symbol
 
     @property
     def state(self) -> object:
@@ -83,34 +88,46 @@ class Reasoner:
     def proves(self, settled: Truth) -> bool:
         return isinstance(settled, Condition) and self.known.proves(settled, self.effort)
 
-    def learn(self, fact: ConditionLike) -> None:
+    def learn(self, fact: ConditionLike) -> list[Condition]:
+        """Add a fact. Returns it, and the earlier facts that it changed, as they now stand."""
         fact = self.settled(fact)
         if fact is FALSE:
             raise ShapeError("the conditions on the sizes contradict each other")
-        if type(fact) is And:
-            for part in fact.args:  # one by one, since each may rewrite the next
-                self.learn(part)
-        elif isinstance(fact, Condition):
-            self.known.add(fact)
-            if type(fact) is Zero or (
-                type(fact) is NonNegative and self.known.bounds(fact.args[0]) == (0, 0)
-            ):
-                self._learn_equality(fact.args[0])
+        if isinstance(fact, Unknown):
+            return []
+        if type(fact) is And:  # one by one, since each may rewrite the next
+            return [learnt for part in fact.args for learnt in self.learn(part)]
+        self.known.add(fact)
+        is_equality = type(fact) is Zero or (
+            type(fact) is NonNegative and self.known.bounds(fact.args[0]) == (0, 0)
+        )
+        return [fact, *self._learn_equality(fact.args[0])] if is_equality else [fact]
 
-    def _learn_equality(self, zero: Expr) -> None:
+    def _learn_equality(self, zero: Expr) -> list[Condition]:
         if not (solution := solve(zero, self._symbols.rank)):
-            return
+            return []
         old, new = solution
         if not isinstance(old, Symbol):
             self.known.add_rewrite(old, new)
-            return
-        restated = self.known.about(old)
-        self.known.add_rewrite(old, new)
+            return []
+        restated, learnt = self.known.about(old), []
+        self._replace(old, new)
         for fact in (ge(new, 0), *restated) if old.is_size else restated:
             if type(fact) is Zero and self._gave_a_rewrite(fact):
                 with suppress(ArithmeticError, LimitError):
                     self.known.add(fact := Substitution({old: new})(fact))
-            self.learn(fact)
+            learnt += self.learn(fact)
+        return learnt
+
+    def _replace(self, old: Symbol, new: Known) -> None:
+        self.known.add_rewrite(old, new)
+        length = self._chains.get(old, 0) + 1
+        for symbol in symbols_in(new):
+            self._chains[symbol] = max(self._chains.get(symbol, 0), length)
+        if length % _MAX_CHAIN == 0:
+            rewrites = self.known.rewrites
+            for replaced in reversed([key for key in rewrites if isinstance(key, Symbol)]):
+                self.known.set(rewrites, replaced, self.simplify(rewrites[replaced]))
 
     def _gave_a_rewrite(self, equality: Condition) -> bool:
         """Whether simplifying an equality would apply it to itself, and so lose it."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from shapesym.dims import UNKNOWN, Dim, Known, Symbol
@@ -24,18 +25,33 @@ class Source(NamedTuple):
 class SymbolTable:
     def __init__(self) -> None:
         self.sources: dict[Symbol, Source] = {}
+        self.inputs_are_declared = False  # until then, every size that is not fresh is an input's
+        self.contents: set[Symbol] = set()  # the fresh symbols for data and vectors
         self.may_be_empty: set[Symbol] = set()  # lengths of caches
         self.assumed_filled: set[Symbol] = set()  # the sizes that rules assumed not to be 0
         self._ranks: dict[Symbol, Rank] = {}
+        self._taken: set[str] = set()
         self._made: Counter[str] = Counter()
 
     def declare(self, symbol: Symbol, *, named: bool = True) -> None:
         """Introduce an input's symbol. Of equal ones, the first that the user named stays."""
         kind = (NAMED_INPUT if named else UNNAMED_INPUT) if symbol.is_size else DATA
         self._ranks.setdefault(symbol, (kind, len(self._ranks), ""))
+        self._taken.add(symbol.name)
+
+    def reserve(self, symbols: Iterable[Symbol]) -> None:
+        """Keep fresh symbols from being named like these."""
+        self._taken.update(symbol.name for symbol in symbols)
+
+    def __contains__(self, symbol: Symbol) -> bool:
+        return symbol.name in self._taken
 
     def rank(self, symbol: Symbol) -> Rank:
-        return self._ranks.get(symbol) or (NAMED_INPUT if symbol.is_size else DATA, -1, symbol.name)
+        if found := self._ranks.get(symbol):
+            return found
+        if not symbol.is_size:
+            return DATA, -1, symbol.name
+        return FRESH if self.inputs_are_declared else NAMED_INPUT, -1, symbol.name
 
     def is_input_size(self, symbol: Symbol) -> bool:
         return self.rank(symbol)[0] < FRESH
@@ -54,7 +70,10 @@ class SymbolTable:
             name = f"_{letter}{self._made[letter]}"
             self._made[letter] += 1
             kind, symbol = (DATA, Symbol(name, 0)) if letter == "d" else (FRESH, Symbol(name))
-            if symbol not in self._ranks:
+            if symbol not in self:
+                self._taken.add(symbol.name)
                 self._ranks[symbol] = (kind, len(self._ranks), "")
                 self.sources[symbol] = Source("" if origin is None else str(origin))
+                if letter != "u":
+                    self.contents.add(symbol)
                 return symbol

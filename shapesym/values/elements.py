@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from math import isfinite
+from struct import pack, unpack
 from typing import Any, Final, TypeAlias
 
 from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Formula, Known, Unknown
@@ -18,6 +19,7 @@ INTEGER_RANGES: Final = {
     **{f"uint{n}": (0, (1 << n) - 1) for n in (2, 4, 8, 16, 32, 64)},
 }
 SIGNIFICAND_BITS: Final = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53}
+_LAYOUTS: dict[str | None, str] = {"float16": "<e", "bfloat16": "<f", "float32": "<f"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,11 +50,23 @@ def element(source: Any, dtype: str | None) -> Element:
     if isinstance(source, bool) or (dtype == "bool" and isinstance(source, int)):
         return TRUE if source else FALSE
     if isinstance(source, float):
-        return Fraction(source) if isfinite(source) else UNKNOWN
+        return _as_float(source, dtype)
     parsed = formula(source)
     if dtype in SIGNIFICAND_BITS and not isinstance(parsed, (Condition, Unknown)):
-        return Fraction(parsed) if isinstance(parsed, int) else Ratio(parsed)
+        return _as_float(parsed, dtype) if isinstance(parsed, int) else Ratio(parsed)
     return parsed
+
+
+def _as_float(number: float, dtype: str | None) -> Fraction | Unknown:
+    """A number as a dtype holds it. A bfloat16 is known only if it needs no rounding."""
+    layout = _LAYOUTS.get(dtype, "<d")
+    try:
+        (held,) = unpack(layout, pack(layout, float(number)))
+    except OverflowError:
+        return UNKNOWN
+    if not isfinite(held) or (dtype == "bfloat16" and any(pack(layout, held)[:2])):
+        return UNKNOWN
+    return Fraction(held)
 
 
 def is_symbolic(item: Element) -> bool:

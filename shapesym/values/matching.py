@@ -9,6 +9,7 @@ from shapesym.dims import UNKNOWN, Condition, Dim, Expr, Symbol, Truth, Unknown,
 from shapesym.dims.polynomial import divide_exactly
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
+from shapesym.facts.statements import without_implied
 from shapesym.values.passes import free_symbols, substitute
 from shapesym.values.variants import Null, RankedTensorArray, Shape, Tensor, TensorList, Value
 
@@ -52,7 +53,7 @@ def match(
         with facts.scope():
             for truth, pair in needed:
                 facts.require(truth, "the declared {} is not {}", *pair)
-            conditions = tuple(statement.condition for statement in facts.requirements)
+            conditions = tuple(without_implied(facts.ledger.all_required(), ()))
     except ShapeError as error:
         return Match(False, reason=str(error))
     by_name = {symbol.name: size for symbol, size in bindings.items()}

@@ -1,4 +1,8 @@
+import re
+
+import numpy as np
 import pytest
+import sympy
 
 import shapesym as ss
 from shapesym import UNKNOWN, Facts, InputError, ShapeError, dim
@@ -133,3 +137,48 @@ def test_an_equality_does_not_hide_the_facts_beside_it():
 
 def test_a_claim_past_the_limits_is_unknown():
     assert Facts().decide("*".join(f"(a{i} + b{i})" for i in range(30)) + " >= 1") is None
+
+
+@pytest.mark.parametrize("given", [str, sympy.Symbol])
+def test_dims_may_be_given_in_any_form(given):
+    facts = Facts()
+    assert facts.require_equal(given("n"), given("n")) is n
+    assert facts.broadcast(given("a"), given("b")) is dim("broadcast(a, b)")
+    assert facts.broadcast(given("a"), np.int64(1)) is a
+    assert type(facts.require_equal(np.int64(3), 3)) is int
+    size = facts.fresh(np.int64(1), given("n"))
+    assert facts.fresh_symbols[size][2:] == (1, n)
+
+
+def test_braces_in_a_reason_stay_text():
+    with pytest.raises(ShapeError, match=re.escape("`{x}` is 3, not one of {1, 2}")):
+        Facts().require(ss.le(3, 2), "{} is {}, not one of {1, 2}", ss.symbol("{x}"), 3)
+
+
+def test_a_fresh_symbol_is_none_that_the_facts_know():
+    facts = Facts(["_u0 >= 5"])
+    assert facts.decide(ss.ge(facts.fresh(), 5)) is None
+
+
+@pytest.mark.parametrize(
+    ("tie", "runs"),
+    [
+        (lambda part: ss.eq(part, 5), lambda size: size >= 5),
+        (lambda part: ss.eq(2 * part, n), lambda size: size % 2 == 0),
+        (lambda part: ss.eq(part + 3, n), lambda size: size >= 3),
+    ],
+)
+def test_what_a_fresh_size_demands_of_the_inputs_is_listed(tie, runs):
+    facts = Facts()
+    facts.require(tie(facts.fresh(0, n)))
+    checks = [r.condition for r in facts.requirements if r.condition.symbols == {n}]
+    for size in range(9):
+        assert all(ss.evaluate(check, {n: size}) for check in checks) == runs(size)
+
+
+@pytest.mark.parametrize("gap", [0, 1])
+def test_a_long_chain_of_equalities(gap):
+    facts, sizes = Facts(), [ss.symbol(f"s{i:04}") for i in range(1200)]
+    for index in reversed(range(1, len(sizes))):
+        facts.require_equal(sizes[index], sizes[index - 1] + gap)
+    assert facts.simplify(sizes[-1]) == sizes[0] + gap * 1199

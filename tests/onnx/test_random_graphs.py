@@ -17,7 +17,7 @@ from tests.support.runtime import broken, compare
 
 def check_graph(graph):
     analysis = shapesym.onnx.analyze(graph.model(), strict=True)
-    assert not analysis.warnings
+    assert all("runs only if" in warning for warning in analysis.warnings)
     for run in graph.runs:
         sizes = {name: run[name] for name in SYMBOLS}
         if broken(analysis.assumptions, sizes):

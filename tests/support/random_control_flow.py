@@ -186,7 +186,7 @@ def check_program(text, tries=12):
     """Hold the analysis against each run that succeeds, and return how many did."""
     model = parse(text)
     analysis = shapesym.onnx.analyze(model)
-    assert not analysis.warnings, analysis.warnings
+    assert all("runs only if" in warning for warning in analysis.warnings), analysis.warnings
     runner, rng, ran = session(model), np.random.default_rng(0), 0
     names = [output.name for output in runner.get_outputs()]
     for _ in range(tries):

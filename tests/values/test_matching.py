@@ -59,3 +59,10 @@ def test_what_is_unknown_is_not_taken_to_hold(value, declared):
     found = ss.match(value, declared)
     assert found.holds is None
     assert found.reason
+
+
+def test_a_condition_on_two_fresh_sizes_is_not_dropped():
+    facts = ss.Facts()
+    rows, columns = facts.fresh(), facts.fresh()
+    found = ss.match(ss.Tensor([rows, columns]), ss.Tensor(["k", "k"]), facts)
+    assert (found.holds, found.conditions) == (None, (ss.eq(rows, columns),))

@@ -43,7 +43,7 @@ FORMS = {
     "float32[3] = [0.1, 2.0, 1e-05]": Tensor([3], "float32", np.float32([0.1, 2, 1e-5])),
     "float16[] = [0.1]": Tensor([], "float16", [np.float16(0.1)]),
     "float64[2] = [0.1, -1/3]": Tensor([2], "float64", [0.1, Fraction(-1, 3)]),
-    "float32[] = [3602879701896397/36028797018963968]": Tensor([], "float32", [0.1]),
+    "float32[] = [0.1]": Tensor([], "float32", [0.1]),
     "?[2] = [2, 2.0]": Tensor([2], None, [2, 2.0]),
     "float32[] = [ratio(n, 1)]": Tensor([], "float32", ["n"]),
     "float32[] = [ratio(n + 1, 3, provided=n <= 99, rounded)]": Tensor(

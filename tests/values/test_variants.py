@@ -85,3 +85,9 @@ def test_an_array_knows_its_concatenated_length():
 def test_bad_arguments_name_the_cause(build, error, cause):
     with pytest.raises(error, match=cause):
         build()
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("number", [0.7, 2049, 0.1 + 0.2, -3])
+def test_float_data_is_what_the_dtype_holds(dtype, number):
+    assert Tensor([], dtype, [number]).data == (Fraction(float(np.array(number, dtype))),)
