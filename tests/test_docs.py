@@ -61,7 +61,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("module", ["", ".ops", ".onnx", ".strategies"])
+@pytest.mark.parametrize("module", ["", ".ops", ".onnx", ".xdsl", ".strategies"])
 def test_the_api_page_lists_every_public_name(module):
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     assert [
