@@ -6,8 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import count
 from typing import Any
 
-from shapesym.codegen.fusing import GENERATE_SHAPE, with_nodes, with_regions
-from shapesym.codegen.sources import defined_in
+from shapesym.codegen.graphs import GENERATE_SHAPE, defined_in, with_nodes, with_regions
 from shapesym.codegen.steps import Lowering, Term, steps_in
 from shapesym.dims import Formula
 from shapesym.engine import Graph, Node

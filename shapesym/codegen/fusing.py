@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from copy import copy
+from collections.abc import Iterable
 
-from shapesym.codegen.sources import Sources, outputs_of, regions_that_ran
+from shapesym.codegen.graphs import (
+    GENERATE_SHAPE,
+    outputs_of,
+    regions_that_ran,
+    with_nodes,
+    with_regions,
+)
+from shapesym.codegen.sources import Sources
 from shapesym.dims import ConditionLike
 from shapesym.engine import Graph, GraphResult, Node, Registry, builtin_rules, infer
 from shapesym.engine.schedule import Scheduler
 from shapesym.ops.generating import SymbolBinding
 from shapesym.values import Tensor, free_symbols
-
-GENERATE_SHAPE = "generate_shape"
 
 
 def fuse_shapes(
@@ -71,19 +75,3 @@ def _remove_dead(graph: Graph, kept: set[Node | str], scheduler: Scheduler) -> N
             live.update(scheduler.uses(node))
     graph.nodes = nodes[::-1]
     graph.constants = {name: value for name, value in graph.constants.items() if name in live}
-
-
-def with_nodes(graph: Graph, nodes: list[Node]) -> Graph:
-    """A copy of a graph with other nodes, which can be edited without changing the first."""
-    other = copy(graph)
-    other.nodes, other.outputs = nodes, list(graph.outputs)
-    other.inputs, other.constants = dict(graph.inputs), dict(graph.constants)
-    return other
-
-
-def with_regions(node: Node, regions: Mapping[str, Graph]) -> Node:
-    if not regions:
-        return node
-    other = copy(node)
-    other.regions = {**node.regions, **regions}
-    return other

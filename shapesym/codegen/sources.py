@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from copy import copy
 from typing import Any, Literal, NamedTuple
 
+from shapesym.codegen.graphs import defined_in
 from shapesym.codegen.solving import rewritten, solve
-from shapesym.dims import UNKNOWN, Expr, Formula, Known, Symbol
+from shapesym.dims import Expr, Formula, Known, Symbol
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.traversal import Substitution
-from shapesym.engine import Graph, GraphResult, Node
+from shapesym.engine import GraphResult
 from shapesym.values import Shape, Tensor, Value
 
 _MAX_COVERS = 64  # partial choices of tensors that are followed up
@@ -121,22 +122,3 @@ def _symbol_at(name: str, place: Place) -> Symbol:
     if place.kind == "axis":
         return Symbol(f"{name}[{place.position}]")
     return Symbol(name, place.position)
-
-
-def defined_in(graph: Graph) -> set[str]:
-    return {*graph.inputs, *graph.constants, *(n for node in graph.nodes for n in node.outputs)}
-
-
-def outputs_of(found: GraphResult, node: Node) -> dict[str, Value]:
-    return {name: found.values[name] for name in node.outputs if name}
-
-
-def regions_that_ran(found: GraphResult, node: Node) -> dict[str, GraphResult]:
-    """The regions of a node whose values hold in every run: none, if its rule gave up midway."""
-    if node not in found.regions or _all_unknown(outputs_of(found, node).values()):
-        return {}
-    return {name: region for name, region in found.regions[node].items() if region.values}
-
-
-def _all_unknown(values: Iterable[Value]) -> bool:
-    return all(value is UNKNOWN for value in values)

@@ -7,11 +7,10 @@ from onnx import TensorProto
 _NUMPY_NAMES = {
     "FLOAT": "float32",
     "DOUBLE": "float64",
-    **{
-        f"FLOAT{bits}{kind}": f"float{bits}_{kind.lower()}"
-        for bits, kinds in ((8, "E4M3FN E4M3FNUZ E5M2 E5M2FNUZ"), (6, "E2M3 E3M2"), (4, "E2M1"))
-        for kind in kinds.split()
-    },
+    "FLOAT8E4M3FN": "float8_e4m3fn",
+    "FLOAT8E4M3FNUZ": "float8_e4m3fnuz",
+    "FLOAT8E5M2": "float8_e5m2",
+    "FLOAT8E5M2FNUZ": "float8_e5m2fnuz",
     "FLOAT8E8M0": "float8_e8m0fnu",
     "FLOAT6E2M3": "float6_e2m3fn",
     "FLOAT6E3M2": "float6_e3m2fn",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, NoReturn, TypedDict, Unpack
 
 from onnx import ModelProto
@@ -16,6 +15,7 @@ from shapesym.errors import InputError
 from shapesym.facts import Facts
 from shapesym.files import PathLike
 from shapesym.onnx.external import ModelFolder
+from shapesym.onnx.freezing import freezing_helps
 from shapesym.onnx.functions import function_rules
 from shapesym.onnx.inputs import Shapes
 from shapesym.onnx.loading import load
@@ -24,7 +24,6 @@ from shapesym.onnx.rules import RULES
 from shapesym.onnx.schemas import opset_versions, opset_warnings
 from shapesym.onnx.staleness import stale_shape_warnings
 from shapesym.onnx.writer import annotate
-from shapesym.values import Tensor, Value, free_symbols
 
 
 class Options(TypedDict, total=False):
@@ -67,7 +66,7 @@ def analyze(
     )
     versions = opset_versions(model.opset_import)
     result.warnings += [*opset_warnings(versions), *stale_shape_warnings(result)]
-    if not freeze_initializers and _freezing_helps(result, _Rules(model, registry)):
+    if not freeze_initializers and freezing_helps(result):
         result.warnings.append(
             "some shapes depend on inputs that have an initializer, which a caller may override;"
             " if none does, use --freeze-initializers (freeze_initializers=True)"
@@ -114,24 +113,3 @@ class _Rules(Registry):
 
 def _refuse(facts: Facts, *operands: Any, fault: str) -> NoReturn:
     raise InputError(fault)
-
-
-def _freezing_helps(result: Result, rules: Registry) -> bool:
-    """Whether more shapes would follow from the other inputs' alone."""
-    graph, defaults = result.top.graph, result.top.graph.defaults
-    if not defaults:
-        return False
-    inputs = {name: value for name, value in result.inputs.items() if name not in defaults}
-    given = frozenset().union(*map(free_symbols, inputs.values()))
-
-    def is_open(value: Value) -> bool:
-        if not isinstance(value, Tensor) or value.shape is None:
-            return True
-        return not all(free_symbols(size) <= given for size in value.shape)
-
-    values = result.top.values
-    unresolved = [n for node in graph.nodes for n in node.outputs if n and is_open(values[n])]
-    if not unresolved:
-        return False
-    frozen = infer(replace(graph, inputs=inputs, constants=graph.constants | defaults), rules)
-    return not all(is_open(frozen.top.values[name]) for name in unresolved)

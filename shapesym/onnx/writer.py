@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container
+from itertools import zip_longest
 
 from onnx import AttributeProto, GraphProto, ModelProto, TypeProto, ValueInfoProto
 
@@ -35,6 +36,8 @@ def annotate(model: ModelProto, analysis: Analysis) -> None:
     names = [info.name for info in graph.input]
     if len(graph.node) != len(result.top.nodes) or not result.inputs.keys() <= set(names):
         raise InputError("the analysis is of another model")
+    for info in graph.input:
+        _refuse_unfit_default(info, result)
     symbols = {symbol for value in set(result.inputs.values()) for symbol in free_symbols(value)}
     for info in graph.input:
         if isinstance(value := result.inputs.get(info.name), Tensor):
@@ -50,6 +53,26 @@ def annotate(model: ModelProto, analysis: Analysis) -> None:
         metadata.SYMBOLS: sorted(map(str, inside)),
     }
     metadata.write_lists(model, lists)
+
+
+def _refuse_unfit_default(info: ValueInfoProto, result: Result) -> None:
+    """No runtime loads a model in which an input's new shape rules out its initializer."""
+    stored = _shape(result.top.graph.defaults.get(info.name, UNKNOWN))
+    shape = _shape(result.inputs.get(info.name, UNKNOWN))
+    if (
+        stored is not None
+        and not _fits(stored, shape)
+        and _fits(stored, _shape(read_type(info.type)))
+    ):
+        raise InputError(
+            f"the input {info.name!r} cannot be {result.inputs[info.name]},"
+            f" since its initializer has the shape {list(stored)}"
+        )
+
+
+def _fits(stored: Shape, shape: Shape | None) -> bool:
+    pairs = zip_longest(stored, stored if shape is None else shape)
+    return all(a == b or (a is not None and isinstance(b, (Expr, Unknown))) for a, b in pairs)
 
 
 def _write_input(value: Tensor, proto: TypeProto) -> None:

@@ -125,10 +125,14 @@ class _Reader:
         found = _table(entry, key, dict).items()
         return {name: self._value(_field(item, "text", str)) for name, item in found}
 
+    def _texts(self, entry: dict[str, Any], key: str) -> dict[str, Value]:
+        return {name: self._value(text) for name, text in _table(entry, key, str).items()}
+
     def _graph(self, entry: dict[str, Any], is_top: bool = False) -> GraphResult:
         graph = Graph(
-            inputs={n: self._value(text) for n, text in _table(entry, "inputs", str).items()},
-            constants={n: self._value(text) for n, text in _table(entry, "constants", str).items()},
+            inputs=self._texts(entry, "inputs"),
+            defaults=self._texts(entry, "defaults") if "defaults" in entry else {},
+            constants=self._texts(entry, "constants"),
             outputs=_list(entry, "outputs", str),
             name=_field(entry, "name", str),
             unnamed=set(map(_symbol, _list(entry, "unnamed", str))),

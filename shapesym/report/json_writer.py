@@ -78,9 +78,11 @@ class _Writer:
 
     def graph(self, found: GraphResult) -> dict[str, Any]:
         graph = found.graph
+        defaults = {name: str(value) for name, value in graph.defaults.items()}
         return {
             "name": graph.name,
             "inputs": {name: str(value) for name, value in graph.inputs.items()},
+            **({"defaults": defaults} if defaults else {}),
             "unnamed": [str(symbol) for symbol in sorted(graph.unnamed, key=sort_key)],
             "constants": {name: self.value(v)["text"] for name, v in graph.constants.items()},
             "nodes": [self.node(found, node) for node in found.nodes],

@@ -7,9 +7,10 @@ from contextlib import suppress
 from operator import index
 from typing import Any
 
-from shapesym.dims import FALSE, TRUE, Condition, Expr, Symbol
+from shapesym.dims import FALSE, TRUE, Condition, Expr, Symbol, ge
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.traversal import Substitution
+from shapesym.engine import Result
 from shapesym.errors import InputError, ShapeError, suggestion
 from shapesym.facts import Facts, Statement
 from shapesym.facts.prover import entails, find_sizes
@@ -46,23 +47,29 @@ def read_pins(at: Mapping[Any, int], symbols: Iterable[Symbol]) -> dict[Symbol, 
     return pins
 
 
-def refuse_unmet(
-    pins: Pins, assumptions: Sequence[Statement], requirements: Sequence[Statement]
-) -> None:
+def refuse_unmet(result: Result, pins: Pins) -> None:
     """Raise ShapeError, with the nearest sizes that run, if the pins break a condition."""
-    statements = [*assumptions, *requirements]
+    statements = [*result.assumptions, *_declarations(result), *result.requirements]
     conditions = [statement.condition for statement in statements]
     if not pins or may_hold(conditions, pins):
         return
     first = next(n for n in range(len(conditions)) if not may_hold(conditions[: n + 1], pins))
     broken = statements[first]
-    why = "assumed" if first < len(assumptions) else "required"
+    why = "assumed" if first < len(result.assumptions) else "required"
     why += f" by {broken.origin}" if broken.origin else ""
     blamed = [symbol for symbol in pins if symbol in broken.condition.symbols] or pins
     sizes = ", ".join(f"{symbol} = {pins[symbol]}" for symbol in blamed)
     advice = ", ".join(_advice(conditions, pins))
     hint = f"; the nearest sizes that run are {advice}" if advice else ""
     raise ShapeError(f"{broken.condition} is {why}, but {sizes}{hint}")
+
+
+def _declarations(result: Result) -> Iterator[Statement]:
+    """An input that is declared as `n - 5` has no negative size."""
+    for name, value in result.inputs.items():
+        for size in value.shape or () if isinstance(value, Tensor) else ():
+            if isinstance(fits := ge(size, 0), Condition) and fits is not TRUE:
+                yield Statement(fits, (f"the input {name}",))
 
 
 def _advice(conditions: Sequence[Condition], pins: Pins) -> Iterator[str]:

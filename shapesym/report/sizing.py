@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
-from shapesym.dims import UNKNOWN, Dim, eq, product, total
+from shapesym.dims import UNKNOWN, Dim, Expr, eq, product, symbols_in, total
 from shapesym.dims.parsing import known_condition
 from shapesym.dims.traversal import Substitution
 from shapesym.engine import Result
 from shapesym.errors import LimitError, ShapeError
 from shapesym.facts import Facts
-from shapesym.report.pins import left_at, read_pins, refuse_unmet, symbols_in_order
+from shapesym.report.pins import Pins, left_at, read_pins, refuse_unmet, symbols_in_order
 from shapesym.values import (
     Null,
     RankedTensorArray,
@@ -73,9 +74,9 @@ class Sizes:
 
     def __init__(self, result: Result, sizes: Mapping[Any, int]) -> None:
         pins = read_pins(sizes, (*symbols_in_order(result.inputs.values()), *result.fresh_symbols))
-        refuse_unmet(pins, result.assumptions, result.requirements)
+        refuse_unmet(result, pins)
         self.equalities = [known_condition(eq(symbol, size)) for symbol, size in pins.items()]
-        self._substitute = Substitution(dict(pins.items()))
+        self._substitute = Substitution(_with_defined_symbols(result, pins))
         self._facts = Facts()
         stated = (statement.condition for statement in (*result.assumptions, *result.requirements))
         for condition in (*self.equalities, *left_at(stated, pins)):
@@ -93,3 +94,13 @@ class Sizes:
             return MapFormulas(self.formula)(value)
         except ShapeError:  # a negative size
             return UNKNOWN
+
+
+def _with_defined_symbols(result: Result, pins: Pins) -> dict[Expr, int]:
+    """The pins, and each fresh symbol whose definition they settle."""
+    numbers = dict[Expr, int](pins.items())
+    for symbol, source in result.fresh_symbols.items():
+        if source.definition is not None and symbols_in(source.definition) <= numbers.keys():
+            with suppress(ArithmeticError):
+                numbers.setdefault(symbol, Substitution(numbers)(source.definition))
+    return numbers

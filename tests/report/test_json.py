@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from shapesym import Analysis, InputError, Tensor, dim
+from shapesym import Analysis, Graph, InputError, Tensor, analyze, dim
 from shapesym.engine import Result
 from tests.support.toy_graphs import everything, toy
 
@@ -130,3 +130,10 @@ def test_any_damage_is_refused_or_harmless():
             continue
         assert str(analysis) and all(map(analysis.explain, analysis.errors))
     assert refused > 150
+
+
+def test_an_input_with_a_default_may_still_be_left_out_after_loading():
+    graph = Graph(defaults={"w": Tensor([5])})
+    graph.output(graph.input("w", Tensor(["n"])))
+    loaded = Analysis.from_json(analyze(graph).to_json())
+    assert loaded.shape_function()({}) == {"w": (5,)}

@@ -4,7 +4,9 @@ import re
 
 import pytest
 
+import shapesym.onnx
 from shapesym import Graph, InputError, Null, ShapeError, Tensor, analyze, dim, value
+from tests.support.runtime import parse
 from tests.support.toy_graphs import everything, toy
 
 NOTES = """\
@@ -228,3 +230,9 @@ def test_wide_characters_keep_the_columns():
 def test_one_long_name_does_not_widen_every_row():
     analysis = of_inputs(**dict.fromkeys(("a", "b" * 200), "int8[]"))
     assert str(analysis).splitlines()[1] == "  a  int8[]"
+
+
+def test_at_settles_a_fresh_symbol_by_its_definition():
+    model = parse("(float[n] x, int64[1] k) => (y) <int64[1] e = {99}> { y = Slice (x, k, e) }")
+    listing = shapesym.onnx.analyze(model).dump(grep="^y", at={"n": 5, "k[0]": -2})
+    assert f"  [{len(range(5)[-2:99])}]  8 B" in listing

@@ -1,28 +1,26 @@
-"""Making up a model's inputs, and the weights that it lacks."""
+"""Making up a model's inputs."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto, helper
+from onnx import helper
 
 from shapesym.dims import UNKNOWN, Dim, Symbol, evaluate
 from shapesym.errors import InputError, LimitError
-from shapesym.onnx.dtypes import DTYPE_CODES, DTYPE_NAMES
+from shapesym.onnx.dtypes import DTYPE_CODES
 from shapesym.values import RankedTensorArray, Tensor, Value
 
 # What integers and bools are drawn from. They may be indices, masks, lengths or divisors, so
 # a run that onnxruntime refuses is tried again with the next.
 FILLS = ((0, 1), (1,), (0,))
 
-_FLOATS = ("float16", "bfloat16", "float32", "float64")
+FLOATS = ("float16", "bfloat16", "float32", "float64")
 _MAX_ELEMENTS = 1 << 28  # of an input
-_BLOCK = 1 << 18  # elements of a weight; a larger one repeats them
 
 
 def make_input(name: str, value: Value, sizes: Mapping[str, int], fill: Sequence[int]) -> Any:
@@ -39,7 +37,7 @@ def make_input(name: str, value: Value, sizes: Mapping[str, int], fill: Sequence
     if prod(filter(None, shape)) > _MAX_ELEMENTS:
         raise LimitError(f"the input {name!r} would have the shape {shape}, too large to make up")
     random = np.random.default_rng([*shape, *name.encode()])
-    drawn = random.uniform(-1, 1, shape) if value.dtype in _FLOATS else random.choice(fill, shape)
+    drawn = random.uniform(-1, 1, shape) if value.dtype in FLOATS else random.choice(fill, shape)
     if value.dtype == "string":
         drawn = drawn.astype(str)
     array: NDArray[Any] = np.array(drawn, helper.tensor_dtype_to_np_dtype(DTYPE_CODES[value.dtype]))
@@ -54,21 +52,3 @@ def _element(hint: Sequence[Dim], dtype: str | None, index: int) -> Tensor:
     free = [axis for axis, size in enumerate(hint) if size is UNKNOWN]
     sizes = dict.fromkeys(free, 2) | dict.fromkeys(free[:1], 2 + index % 2)
     return Tensor([sizes.get(axis, size) for axis, size in enumerate(hint)], dtype)
-
-
-def byte_count(tensor: TensorProto) -> int:
-    """The length of a tensor's raw data. Every dtype but bool has its width in its name."""
-    width = re.search(r"\d+", DTYPE_NAMES.get(tensor.data_type, ""))
-    return (max(prod(tensor.dims), 0) * (int(width[0]) if width else 8) + 7) // 8
-
-
-def make_weight(tensor: TensorProto) -> Iterator[bytes]:
-    """Data for a tensor, in blocks. Floats are small and positive, since some are variances."""
-    dtype, count = DTYPE_NAMES.get(tensor.data_type, ""), prod(tensor.dims)
-    block = bytes(_BLOCK)
-    if dtype in _FLOATS:
-        largest = 1 / max([8, *tensor.dims, prod(tensor.dims[1:])])
-        drawn = np.random.default_rng(count).uniform(0, largest, min(count, _BLOCK))
-        block = drawn.astype(helper.tensor_dtype_to_np_dtype(tensor.data_type)).tobytes()
-    for left in range(byte_count(tensor), 0, -len(block) or -1):
-        yield block[:left]

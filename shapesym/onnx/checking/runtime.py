@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,16 +14,13 @@ import numpy as np
 import onnxruntime
 from onnx import GraphProto, ModelProto, TensorProto, helper
 
-from shapesym.errors import InputError
-from shapesym.onnx.checking.feeds import byte_count, make_weight
-from shapesym.onnx.external import ModelFolder, has_data, location_of
-from shapesym.onnx.stored import stored_tensors
+from shapesym.onnx.checking.weights import gather_weights
+from shapesym.onnx.external import ModelFolder
 from shapesym.onnx.types import tensor_type_in
 from shapesym.values import Tensor, Value
 
 _SAFE_IR_VERSION = 10  # onnx is often ahead of onnxruntime, which refuses by the number alone
 _NOT_IN_NUMPY = re.compile(r"bfloat16|float[468]|int[24]\b")
-_MAX_INLINED_BYTES = 1024
 _SHAPE_SUFFIX = "/shapesym_shape"
 _NOISE = re.compile(
     r"^\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(cc|h):\d+ .*?\)( const)? (?=[A-Z\[])"
@@ -57,7 +53,7 @@ class Runtime:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = 4
         self._scratch = TemporaryDirectory(prefix="shapesym-", ignore_cleanup_errors=True)
-        weights, self.made_up = _gather_weights(exposed, folder, Path(self._scratch.name))
+        weights, self.made_up = gather_weights(exposed, folder, Path(self._scratch.name))
         options.add_session_config_entry(
             "session.model_external_initializers_file_folder_path", str(weights)
         )
@@ -106,55 +102,3 @@ def _expose(graph: GraphProto, values: Mapping[str, Value]) -> None:
         if isinstance(values[name], Tensor) and _NOT_IN_NUMPY.search(dtype or ""):
             graph.node.add(op_type="Shape", input=[name], output=[name + _SHAPE_SUFFIX])
             graph.output.add(name=name + _SHAPE_SUFFIX)
-
-
-def _gather_weights(
-    model: ModelProto, folder: ModelFolder | None, scratch: Path
-) -> tuple[Path, int]:
-    """One folder with all the external data, and how many tensors in it are made up."""
-    by_location: dict[str, list[TensorProto]] = {}
-    for tensor in stored_tensors(model):
-        if tensor.data_location == TensorProto.EXTERNAL and not _inline(tensor, folder):
-            by_location.setdefault(location_of(tensor), []).append(tensor)
-    files = {name: folder.file(name) for name in by_location} if folder else {}
-    files = {name: path for name, path in files.items() if has_data(path)}
-    if folder and all(files.get(name) == folder.path / name for name in by_location):
-        return folder.path, 0
-    for number, (location, tensors) in enumerate(by_location.items()):
-        path = scratch / f"{number}.data"
-        if location in files:
-            shutil.copyfile(files[location], path)
-            for tensor in tensors:
-                _relocate(tensor, location=path.name)
-        else:
-            _make_up(tensors, path)
-    return scratch, sum(len(found) for name, found in by_location.items() if name not in files)
-
-
-def _inline(tensor: TensorProto, folder: ModelFolder | None) -> bool:
-    """Move a small tensor into the model, since onnxruntime reads no shape from external data."""
-    size = byte_count(tensor)
-    try:
-        content = folder.read(tensor, size) if folder and size <= _MAX_INLINED_BYTES else None
-    except InputError as error:
-        raise InputError(f"cannot run the model without {tensor.name!r}: {error}") from None
-    if content is not None:
-        tensor.raw_data, tensor.data_location = content, TensorProto.DEFAULT
-        del tensor.external_data[:]
-    return content is not None
-
-
-def _make_up(tensors: list[TensorProto], path: Path) -> None:
-    with path.open("wb") as file:
-        for tensor in tensors:
-            file.write(bytes(-file.tell() % 64))
-            start = file.tell()
-            file.writelines(make_weight(tensor))
-            _relocate(tensor, location=path.name, offset=start, length=file.tell() - start)
-
-
-def _relocate(tensor: TensorProto, **changes: object) -> None:
-    entries = {entry.key: entry.value for entry in tensor.external_data} | changes
-    del tensor.external_data[:]
-    for key, value in entries.items():
-        tensor.external_data.add(key=key, value=str(value))

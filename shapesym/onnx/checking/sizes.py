@@ -27,7 +27,7 @@ class SizeChooser:
         self._result = result
         given = symbols_in_order(result.inputs.values())
         pins = read_pins(fixed, given)
-        refuse_unmet(pins, result.assumptions, result.requirements)
+        refuse_unmet(result, pins)
         self._conditions = _known([*_conditions(result), *map(eq, pins, pins.values())])
         steering = {symbol for condition in self._conditions for symbol in condition.symbols}
         self._symbols = [s for s in given if s.is_size or s in steering]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from onnx import GraphProto, ModelProto, NodeProto
 from onnx.helper import make_node
 
-from shapesym.codegen.sources import regions_that_ran
+from shapesym.codegen.graphs import regions_that_ran
 from shapesym.dims import FALSE, TRUE
 from shapesym.engine import GraphResult
 from shapesym.onnx.fusing.graphs import (

@@ -15,10 +15,11 @@ from shapesym.onnx.schemas import opset_versions
 
 # The first opset in which each operator takes int64 or bool, and runtimes have it.
 _SINCE = {
-    **dict.fromkeys(("Constant", "Shape", "Gather", "Identity", "Not"), 1),
+    **dict.fromkeys(("Shape", "Gather", "Identity", "Not"), 1),
     **dict.fromkeys(("Add", "Sub", "Mul", "Div", "Equal", "And", "Or"), 7),
     **dict.fromkeys(("Min", "Max", "GreaterOrEqual"), 12),
-} | {"Concat": 4, "Reshape": 5, "Cast": 6, "Less": 9, "Where": 9, "Mod": 10}
+} | {"Concat": 4, "Reshape": 5, "Cast": 6, "Constant": 9, "Less": 9, "Where": 9, "Mod": 10}
+_MAX_EXACT = 1 << 53  # in float64
 
 
 class Inexpressible(Exception):
@@ -67,13 +68,20 @@ class Builder:
         shape = (len(items),) if shape is None else tuple(shape)
         scope, key = self.scopes[0], (dtype, shape, tuple(items))
         if key not in scope.made:
-            name = self.names.new("shapesym/Constant")
-            tensor = make_tensor(name, DTYPE_CODES[dtype], shape, items)
-            if self._model.ir_version >= 4:
-                self._model.graph.initializer.append(tensor)
-            elif self.has("Constant"):  # an initializer would have to be an input too
-                scope.nodes.append(make_node("Constant", [], [name], value=tensor))
+            if self._model.ir_version >= 4 or self.has("Constant"):
+                scope.made[key] = self._stored(items, shape, dtype)
+            elif all(abs(item) <= _MAX_EXACT for item in items):  # Constant has only floats yet
+                floats = self._stored(items, shape, "float64")
+                scope.made[key] = self.node("Cast", floats, to=DTYPE_CODES[dtype])
             else:
                 raise Inexpressible
-            scope.made[key] = Ref(name, 0)
         return scope.made[key]
+
+    def _stored(self, items: Sequence[int], shape: Sequence[int], dtype: str) -> Ref:
+        name = self.names.new("shapesym/Constant")
+        tensor = make_tensor(name, DTYPE_CODES[dtype], shape, items)
+        if self._model.ir_version >= 4:
+            self._model.graph.initializer.append(tensor)
+        else:  # an initializer would have to be an input too
+            self.scopes[0].nodes.append(make_node("Constant", [], [name], value=tensor))
+        return Ref(name, 0)

@@ -20,10 +20,11 @@ def input_sizes(result: Result) -> list[Symbol]:
 def valid_pins(result: Result, at: Mapping[str, int]) -> dict[Symbol, int]:
     """Sizes by symbol. Raises ShapeError, with the nearest that do, if they do not run."""
     pins = read_pins(at, input_sizes(result))
-    given = [statement for statement in result.assumptions if not statement.origins]
+    given = tuple(statement for statement in result.assumptions if not statement.origins)
     chosen = [statement.condition for statement in result.assumptions if statement.origins]
     # The requirements rest on what the analysis chose to assume; outside it, they say nothing.
-    refuse_unmet(pins, given, result.requirements if may_hold(chosen, pins) else ())
+    required = result.requirements if may_hold(chosen, pins) else ()
+    refuse_unmet(replace(result, assumptions=given, requirements=required), pins)
     return pins
 
 
@@ -41,7 +42,9 @@ def implied_sizes(general: Result, special: Result) -> dict[str, int]:
 
 def pinned(result: Result, facts: Facts) -> Result:
     """The result with a number for each input size that can have only one value."""
-    sizes = {symbol: facts.simplify(symbol) for symbol in input_sizes(result)}
+    # A sequence's length has no place in its type, so that stays an assumption.
+    tensors = (clear_data(v) for v in result.inputs.values() if isinstance(v, Tensor))
+    sizes = {symbol: facts.simplify(symbol) for symbol in symbols_in_order(tensors)}
     pins = {symbol: size for symbol, size in sizes.items() if isinstance(size, int)}
     if not pins:
         return result

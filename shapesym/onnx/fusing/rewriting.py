@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from onnx import GraphProto, ModelProto, NodeProto
 from onnx.helper import make_node
 
-from shapesym.codegen.sources import Sources, outputs_of, regions_that_ran
+from shapesym.codegen.graphs import outputs_of, regions_that_ran
+from shapesym.codegen.sources import Sources
 from shapesym.engine import GraphResult, Node
 from shapesym.facts import Facts
 from shapesym.onnx.fusing.arithmetic import Arithmetic

@@ -96,3 +96,32 @@ def test_a_size_that_follows_from_the_pinned_ones_is_static_too():
 def test_bad_pins(at, complaint):
     with pytest.raises(ss.InputError, match=complaint):
         fuse(SKIP, at=at)
+
+
+def test_a_pinned_length_of_a_sequence_is_listed_as_assumed():
+    model = parse("(seq(float[3]) x) => (y) { y = SequenceLength (x) }")
+    length = ss.onnx.analyze(model)["x"].size
+    (assumption,) = fusion(model, {length.name: 2}, {}).assumptions
+    assert assumption.condition == ss.eq(length, 2)
+
+
+@pytest.mark.parametrize("options", [{"at": {"m": 3}}, {"inputs": {"w": "3"}}])
+def test_a_size_that_an_initializer_does_not_have_is_refused(options):
+    model = parse("(float[m] w) => (y) <float[2] w = {1, 2}> { y = Relu (w) }")
+    assert runner(fuse(model, at={"m": 2}))({})[0].tolist() == [1, 2]
+    with pytest.raises(ss.InputError, match=r"'w' cannot be float32\[3\], .* shape \[2\]"):
+        fuse(model, **options)
+
+
+def test_no_input_gets_a_negative_size():
+    model = parse("(float[m] x) => (y) { y = Relu (x) }")
+    with pytest.raises(ss.ShapeError, match=r"required by the input x, .* are n = 5$"):
+        fuse(model, inputs={"x": "n - 5"}, at={"n": 3})
+
+
+def test_constants_are_valid_where_constant_has_only_floats():
+    model = parse("(float[n, 3] x) => (y) { y = Shape (x) }", 7)
+    model.ir_version = 3
+    onnx.checker.check_model(static := fuse(model, at={"n": 2}), full_check=True)
+    (y,) = runner(static)({"x": np.zeros((2, 3), np.float32)})
+    np.testing.assert_array_equal(y, np.array([2, 3], np.int64), strict=True)
