@@ -81,11 +81,17 @@ def array_pop(facts: Facts, array: Value, index: Vector = -1) -> tuple[Value, Te
 
 
 def array_slice(
-    facts: Facts, array: Value, start: Vector = 0, end: Vector | None = None, step: Vector = 1
+    facts: Facts,
+    array: Value,
+    start: Vector | None = None,
+    end: Vector | None = None,
+    step: Vector = 1,
 ) -> Value:
     """`array[start:end:step]`, whose bounds may count from the end and are clamped."""
+    stride = scalar(step)
+    first = select(lt(stride, 0), -1, 0) if start is None else scalar(start)
     stop = None if end is None else scalar(end)
-    return lists.sliced(facts, lists.sequence(array), scalar(start), stop, scalar(step))
+    return lists.sliced(facts, lists.sequence(array), first, stop, stride)
 
 
 def array_stack(facts: Facts, array: Value, axis: int = 0) -> Tensor:

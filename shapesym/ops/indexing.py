@@ -26,6 +26,8 @@ def _require_extremes_fit(
     if extremes is None or shape is None or UNKNOWN in shape:
         return
     low, high = extremes
+    if isinstance(low, Expr) and sum(not symbol.is_size for symbol in low.symbols) > 1:
+        return  # the least of several unknown indices says nothing about sizes, and is costly
     is_empty = [eq(length, 0) for length in shape if isinstance(length, Expr) or length == 0]
     reason = "the index {} is out of range for the size {}"
     facts.require(any_of(ge(low, -size), *is_empty), reason, low, size)

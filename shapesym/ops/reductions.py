@@ -8,7 +8,7 @@ from collections.abc import Collection
 from math import prod
 from typing import Literal, TypeAlias
 
-from shapesym.dims import UNKNOWN, Dim, ge, le, product
+from shapesym.dims import UNKNOWN, Dim, any_of, eq, ge, le, product
 from shapesym.facts import Facts
 from shapesym.ops import scalars
 from shapesym.ops.movement import constant_shape, picked
@@ -88,6 +88,15 @@ def _step(combine: Combination, dtype: str | None, length: int) -> Scalar | None
         return _ON_BOOLS.get(combine)
     in_any_order = dtype in INTEGER_RANGES or length <= 2 or combine in ("min", "max")
     return _ON_NUMBERS[combine] if in_any_order else None
+
+
+def position_of_extreme(facts: Facts, x: Tensor, axis: int, keep_dims: bool = False) -> Tensor:
+    """Where the least or the greatest element stands along an axis, which must have one."""
+    result = reduce(facts, x, axis, keep_dims, dtype="int64")
+    if x.shape is not None and result.shape is not None:
+        is_empty = [eq(size, 0) for size in result.shape]
+        facts.require(any_of(ge(x.shape[axis], 1), *is_empty), f"axis {axis} has no element")
+    return result
 
 
 def cumulative(

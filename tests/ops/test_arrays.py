@@ -85,6 +85,7 @@ def test_lists_stay_exact():
     assert ops.array_append(Facts(), TensorList([a, b]), c) == TensorList([a, b, c])
     assert ops.array_pop(Facts(), [a, [b, c]], 1) == (TensorList([a, c]), b)
     assert ops.array_slice(Facts(), [a, b, c], -1, step=-2) == TensorList([c, a])
+    assert ops.array_slice(Facts(), [a, b, c], step=-1) == TensorList([c, b, a])
     (size,) = ops.array_read(Facts(), [a, b, c], "i").shape
     assert [ss.evaluate(size, {"a": 7, "b": 8, "c": 9, "i": i}) for i in range(3)] == [7, 8, 9]
 

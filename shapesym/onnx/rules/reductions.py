@@ -43,7 +43,7 @@ _reduction("ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumS
 
 @rules.rule("ArgMax", "ArgMin")
 def arg_extreme(facts: Facts, x: Tensor, *, axis: int = 0, keepdims: int = 1) -> Tensor:
-    return reductions.reduce(facts, x, axis, bool(keepdims), dtype="int64")
+    return reductions.position_of_extreme(facts, x, axis, bool(keepdims))
 
 
 def _cumulative(op: str, combine: Literal["sum", "product"]) -> None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.runtime import check
+from tests.support.runtime import broken, check
 
 LENGTHS = (*range(24), 101, 4097, 65537)
 
@@ -106,3 +106,21 @@ def test_a_target_that_is_zero_or_minus_one_at_ordinary_sizes(steps):
         sizes=(1, 2, 3, 4, 6),
     )
     assert len(outcome.ran) + len(outcome.refused) == 25  # none is assumed away
+
+
+@pytest.mark.parametrize("limit", [10**9, 2**31 - 1])
+def test_a_huge_bound_means_the_end(limit):
+    constants = integers(zero=[0], back=[-1], high=[limit], low=[-limit])
+    analysis = check(
+        f"""(float[n] x) => (y) <{constants}> {{
+            whole = Slice (x, low, high) y = Slice (whole, back, low, zero, back)
+        }}"""
+    ).analysis
+    assert analysis["y"].shape == analysis["x"].shape
+    assert [str(each.condition) for each in analysis.assumptions] == [f"n <= {limit - 1}"]
+
+
+def test_an_empty_axis_has_no_greatest_element():
+    outcome = check("(float[n, m] x) => (y) { y = ArgMax <axis = 1> (x) }")
+    assert outcome.refused
+    assert all(broken(outcome.analysis.requirements, at) for at in outcome.refused if at["n"])
