@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from shapesym.dims import UNKNOWN, Dim, ceil_div, eq, ge, minimum, product
+from shapesym.dims import UNKNOWN, Dim, any_of, ceil_div, eq, ge, minimum, product
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.operands import Vector, equal_shapes, integers, ranked, shared_dtype, sizes
@@ -33,13 +33,17 @@ class Window:
     after: Dim = 0
     same: bool = False
 
-    def count(self, facts: Facts, size: Dim, *, at_least: int = 1) -> Dim:
+    def count(self, facts: Facts, size: Dim, *, may_be_none: bool = False) -> Dim:
         """How many windows lie wholly within the padded axis."""
         if self.same:
             return ceil_div(size, self.stride)
         padded = size + self.before + self.after
-        shortest = self.span + (at_least - 1) * self.stride
-        facts.require(ge(padded, shortest), _TOO_SHORT, self.span, padded)
+        fits = ge(padded, self.span)
+        if may_be_none:
+            # Runtimes round a partial step toward zero, so a formula is promised only without one.
+            relation = ge if isinstance(padded, int) or self.stride == 1 else eq
+            fits = any_of(fits, relation(padded, self.span - self.stride))
+        facts.require(fits, _TOO_SHORT, self.span, padded)
         return (padded - self.span) // self.stride + 1
 
     def count_with_overhang(self, facts: Facts, size: Dim) -> Dim:
@@ -185,7 +189,7 @@ def pool(
     counts = [
         window.count_with_overhang(facts, size)
         if ceil_mode and not window.same
-        else window.count(facts, size, at_least=0)
+        else window.count(facts, size, may_be_none=True)
         for window, size in zip(moves, spatial, strict=True)
     ]
     return Tensor((batch, channels, *counts), x.dtype)

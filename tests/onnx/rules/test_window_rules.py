@@ -2,8 +2,9 @@ import itertools
 
 import pytest
 
+import shapesym.onnx
 from shapesym.onnx import analyze
-from tests.support.runtime import check, parse
+from tests.support.runtime import broken, check, make_inputs, parse, session
 
 LENGTHS = range(14)
 
@@ -70,6 +71,16 @@ def test_pools(op, ceil_mode):
 def test_max_pool_indices(auto_pad, opset):
     node = f'y, i = MaxPool <kernel_shape = [3, 2], strides = [2, 1], auto_pad = "{auto_pad}"> (x)'
     check(f"(float[n, 1, h, w] x) => (y) {{ {node} }}", opset, sizes={"h": (3, 4, 7), "w": (2, 5)})
+
+
+def test_no_formula_is_promised_where_runtimes_pool_a_partial_window():
+    node = "y = MaxPool <kernel_shape = [3], strides = [2]> (x)"
+    model = parse(f"(float[1, 1, l] x) => (y) {{ {node} }}")
+    analysis, runner = shapesym.onnx.analyze(model), session(model)
+    for size in range(1, 8):
+        (y,) = runner.run(None, make_inputs(model, {"l": size}))
+        agrees = shapesym.evaluate(analysis["y"].shape[2], {"l": size}) == y.shape[2]
+        assert agrees == (broken(analysis.requirements, {"l": size}) is None)
 
 
 def test_a_pool_may_leave_nothing():
