@@ -91,7 +91,7 @@ class Analysis(Mapping[str, Value]):
 
     def shape_function(self, value_names: Iterable[str] | None = None) -> ShapeFunction:
         """Generated code for the shapes of some values, which by default are the outputs."""
-        from shapesym.codegen import analysis_function
+        from shapesym.codegen.evaluator import analysis_function
 
         return analysis_function(self.result, value_names)
 

@@ -40,6 +40,9 @@ class Session:
     def __getitem__(self, name: str) -> Value:
         return self._walk.value(name)
 
+    def __contains__(self, name: object) -> bool:
+        return self._walk.defines(name)
+
     def replace(self, old: Node | str, new: Node) -> None:
         """Replace a node, given as such or by one of its outputs, and withdraw its requirements."""
         self._walk.replace(self._node(old), new)

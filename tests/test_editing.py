@@ -205,3 +205,9 @@ def test_nothing_is_left_of_a_removed_region():
     session.remove("y")
     after = session.analysis()
     assert not (after.assumptions or after.warnings)
+
+
+def test_asking_whether_a_value_exists_infers_nothing(registry, called):
+    session = Session(build(("grow", "x", "a", {"by": 1})), registry)
+    assert [name in session for name in "xab"] == [True, True, False]
+    assert not called

@@ -32,12 +32,12 @@ def symbol(name: str) -> Symbol:
     """The size symbol with this name, which may be any text."""
     if not isinstance(name, str) or not name:
         raise InputError(f"a symbol needs a name, not {name!r}")
-    return Symbol(name)
+    return Symbol(str(name))  # not a subclass, which would be interned for all to see
 
 
-def symbols(names: str) -> tuple[Symbol, ...]:
-    """One size symbol for each name in a text such as `"n m"` or `"n, m"`."""
-    return tuple(map(symbol, names.replace(",", " ").split()))
+def symbols(names: str | Iterable[str]) -> tuple[Symbol, ...]:
+    """One size symbol for each name in a text such as `"n m"` or `"n, m"`, or in a list."""
+    return tuple(map(symbol, names.replace(",", " ").split() if isinstance(names, str) else names))
 
 
 def _unless_unknown(build: Callable[[list[Known]], Known], sources: Iterable[DimLike]) -> Dim:

@@ -133,6 +133,8 @@ class Graph:
 
     def output(self, *names: str) -> None:
         """Mark values as the graph's results."""
+        if not all(isinstance(name, str) for name in names):
+            raise TypeError(f"each output is the name of a value, but these are {names!r}")
         self.outputs += names
 
     def _share(self, attributes: dict[str, Any]) -> Mapping[str, Any]:

@@ -58,7 +58,7 @@ def extract_group(
 
 def _nodes(found: GraphResult, members: Iterable[Node | str]) -> Iterable[Node]:
     known: dict[object, Node] = {key: node for node in found.nodes for key in (node, *node.outputs)}
-    for member in members:
+    for member in [members] if isinstance(members, str) else members:
         if member not in known:
             hint = suggestion(member, found.values) if isinstance(member, str) else ""
             raise InputError(f"{member!r} is no node of the graph, nor the output of one{hint}")

@@ -59,6 +59,10 @@ class IncrementalWalk:
                 raise InputError(f"the value {name!r} is defined twice")
         self._producers.update((name, node) for name in node.outputs if name)
 
+    def defines(self, name: object) -> bool:
+        self._catch_up()
+        return name in self._producers or name in self._walk.top.values
+
     def producer(self, name: str) -> Node:
         self._catch_up()
         if name not in self._producers:

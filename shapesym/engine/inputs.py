@@ -17,9 +17,13 @@ from shapesym.values import RankedTensorArray, Tensor, TensorList, Value
 from shapesym.values.passes import formulas_in
 
 
-def axis_name(input_name: str, axis: int | str) -> str:
+def axis_name(input_name: str, axis: int) -> str:
     """The name of a size that its input leaves unnamed."""
-    return f"{re.sub(r'[^0-9A-Za-z_]+', '_', input_name).strip('_') or 'input'}_dim{axis}"
+    return f"{_stem(input_name)}_dim{axis}"
+
+
+def _stem(input_name: str) -> str:
+    return re.sub(r"[^0-9A-Za-z_]+", "_", input_name).strip("_") or "input"
 
 
 def name_inputs(graph: Graph) -> tuple[dict[str, Value], list[Symbol], set[Symbol]]:
@@ -48,7 +52,7 @@ def name_inputs(graph: Graph) -> tuple[dict[str, Value], list[Symbol], set[Symbo
             items = [sized(f"{name}_{index}", item) for index, item in enumerate(value.items)]
             return replace(value, items=tuple(items))
         if isinstance(value, RankedTensorArray):
-            return replace(value, size=size(value.size, axis_name(name, "s")))
+            return replace(value, size=size(value.size, f"{_stem(name)}_length"))
         if isinstance(value, Tensor) and may_hold_sizes(value):
             elements = enumerate(value.elements or ())
             # A size may be named `x[0]` already; the walk then makes up a symbol for the element.

@@ -54,8 +54,12 @@ class Problems:
         return [name for names in self.without_rule.values() for name in names]
 
     def warnings(self) -> list[str]:
+        trusted = {node.op for node, names in self.without_rule.items() if names}
         return [
-            *(f"no rule for {op}: its results are unknown" for op in self.missing_rules()),
+            *(
+                f"no rule for {op}: its results are unknown" + ", or as declared" * (op in trusted)
+                for op in self.missing_rules()
+            ),
             *(f"{node}: {why}, so its results are unknown" for node, why in self.failures.items()),
         ]
 

@@ -29,8 +29,8 @@ class GraphResult:
 class Result:
     """A whole analysis. `inputs` is as declared, with a symbol for every size.
 
-    `requirements` is in the order in which they were stated: one may have a value only where those
-    before it hold. The values are simplified by all of them.
+    Each of `requirements` has a value wherever those before it hold. The values are simplified by
+    all of them.
     """
 
     top: GraphResult

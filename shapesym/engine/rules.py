@@ -23,7 +23,7 @@ from shapesym.dims import UNKNOWN, Unknown
 from shapesym.engine.graph import Node
 from shapesym.errors import InputError, ShapeError, suggestion
 from shapesym.facts import Facts
-from shapesym.values import ShapeOrData, Tensor, TensorList, Value
+from shapesym.values import Null, ShapeOrData, Tensor, TensorList, Value
 
 _TENSOR_ANNOTATION = re.compile(r"(\w+\.)*(Tensor|Vector)( \| None)?")
 _ANY_TENSOR = Tensor(None)
@@ -92,8 +92,9 @@ class Rule:
         arguments = []
         try:
             for index, parameter in enumerate(positional):
-                if index < len(operands) and operands[index] is not None:
-                    arguments.append(_checked(parameter, operands[index]))
+                operand = operands[index] if index < len(operands) else None
+                if operand is not None and not (parameter.is_tensor and type(operand) is Null):
+                    arguments.append(_checked(parameter, operand))
                 else:
                     arguments.append(_named(parameter, node, regions))
             if rest is not None:

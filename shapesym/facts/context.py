@@ -254,3 +254,10 @@ class Facts:
         if key is not None:
             self.reasoner.known.set(self._by_key, key, size)
         return size
+
+
+def facts_or_new(facts: Facts | None) -> Facts:
+    """What a function with an optional `facts` parameter works with."""
+    if facts is not None and not isinstance(facts, Facts):
+        raise TypeError(f"expected Facts, such as Facts(assume=['n >= 1']), not {facts!r}")
+    return facts or Facts()

@@ -7,9 +7,15 @@ from contextlib import contextmanager
 
 from shapesym.dims import FALSE, Condition
 from shapesym.dims.logic import conjuncts
+from shapesym.dims.traversal import is_total
 from shapesym.facts.claims import clashing
 from shapesym.facts.knowledge import Knowledge
-from shapesym.facts.statements import Statement, with_residues_merged, without_implied
+from shapesym.facts.statements import (
+    Statement,
+    with_residues_merged,
+    without_implied,
+    without_ruled_out,
+)
 from shapesym.facts.symbols import SymbolTable
 
 Origins = list[object]
@@ -94,14 +100,13 @@ class Ledger:
 
     def requirements(self) -> tuple[Statement, ...]:
         # One on a data-dependent size is worth knowing; one that relates such sizes is not.
-        stated = with_residues_merged(self._required)
+        stated = with_residues_merged(without_ruled_out(self._required, self._assumed))
         made_up = {c: len(self._known.made_up_in(c)) for c in stated}
         kept = set(without_implied([c for c in made_up if not made_up[c]], list(self._assumed)))
-        return tuple(
-            _statement(required, origins)
-            for required, origins in stated.items()
-            if required in kept or made_up[required] == 1
-        )
+        listed = [c for c in stated if c in kept or made_up[c] == 1]
+        # The guard of a division may have given way to a later, stronger condition.
+        listed.sort(key=is_total, reverse=True)
+        return tuple(_statement(required, stated[required]) for required in listed)
 
     def assumptions(self) -> tuple[Statement, ...]:
         chosen = set(without_implied([c for c, origins in self._assumed.items() if origins], ()))

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from shapesym.dims import Condition, Symbol
-from shapesym.dims.logic import is_zero
-from shapesym.dims.nodes import sort_key
+from shapesym.dims.logic import disjoin
+from shapesym.dims.nodes import NonNegative, Or, sort_key
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import is_total
-from shapesym.facts.knowledge import MAX_PREMISES, is_tangled
-from shapesym.facts.periodic import is_periodic, shared_residue
+from shapesym.facts.knowledge import MAX_PREMISES, Knowledge, is_tangled
+from shapesym.facts.periodic import is_periodic, one_remainder
 from shapesym.facts.prover import entails
+
+Stated = dict[Condition, list[object]]  # each condition, with the nodes that state it
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,18 +33,34 @@ class Statement:
         return f"{self.condition}  # {self.origin}" if self.origins else str(self.condition)
 
 
-def with_residues_merged(stated: dict[Condition, list[object]]) -> dict[Condition, list[object]]:
+def with_residues_merged(stated: Stated) -> Stated:
     """Replace the conditions on a symbol's residue by one such as `h % 16 == 0`, if one will do."""
     groups: dict[frozenset[Symbol], list[Condition]] = {}
     for condition in filter(is_periodic, stated):
         groups.setdefault(condition.symbols, []).append(condition)
     merged: dict[Condition, Condition] = {}
-    for (symbol,), group in groups.items():
-        if (found := shared_residue(group)) and found[2]:
-            merged |= dict.fromkeys(group, is_zero(symbol % found[0] - found[1]))
-    result: dict[Condition, list[object]] = {}
+    for group in groups.values():
+        if (one := one_remainder(group)) is not None:
+            merged |= dict.fromkeys(group, one)
+    return _restated(stated, merged)
+
+
+def without_ruled_out(stated: Stated, given: Iterable[Condition]) -> Stated:
+    """Take out of each `or` the options that a bound on one symbol, stated or given, excludes."""
+    if not (choices := [condition for condition in stated if type(condition) is Or]):
+        return stated
+    bounds = Knowledge(made_up=())
+    for condition in (*given, *stated):
+        if type(condition) is NonNegative and len(condition.symbols) == 1 and condition.depth <= 2:
+            bounds.add(condition)
+    left = {c: [p for p in c.args if bounds.decide_by_bounds(p) is not False] for c in choices}
+    return _restated(stated, {c: disjoin(options) for c, options in left.items() if options})
+
+
+def _restated(stated: Stated, changes: dict[Condition, Condition]) -> Stated:
+    result: Stated = {}
     for condition, origins in stated.items():
-        result.setdefault(merged.get(condition, condition), []).extend(origins)
+        result.setdefault(changes.get(condition, condition), []).extend(origins)
     return result
 
 

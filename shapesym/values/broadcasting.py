@@ -10,6 +10,7 @@ from itertools import compress
 from shapesym.dims import UNKNOWN, ge
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
+from shapesym.facts.context import facts_or_new
 from shapesym.values.lattice import join
 from shapesym.values.pairs import Commutative
 from shapesym.values.passes import resolve_broadcasts
@@ -26,7 +27,7 @@ def broadcast(a: Value, b: Value | None = None, facts: Facts | None = None) -> V
     What must hold for that is required of `facts`. Lists and arrays broadcast element by
     element, and `Null`, an absent operand, leaves the other as it is.
     """
-    facts = facts or Facts()
+    facts = facts_or_new(facts)
     if b is None:
         return resolve_broadcasts(facts, a)
     may_be_absent = [getattr(value, "optional", False) for value in (a, b)]

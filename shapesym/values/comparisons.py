@@ -9,13 +9,14 @@ from contextlib import suppress
 from shapesym.dims import UNKNOWN, Dim, all_of, eq, product
 from shapesym.errors import InputError, LimitError
 from shapesym.facts import Facts
-from shapesym.values.variants import Tensor, TensorList, Value
+from shapesym.facts.context import facts_or_new
+from shapesym.values.variants import Tensor, TensorList, Value, require_values
 
 
 def same_shape(a: Value, b: Value, facts: Facts | None = None) -> bool | None:
     """Whether two tensors, or two lists item by item, have the same shape."""
-    _check("same_shape", a, b)
-    facts = facts or Facts()
+    require_values("same_shape", a, b)
+    facts = facts_or_new(facts)
     if isinstance(a, TensorList) and isinstance(b, TensorList):
         if len(a.items) != len(b.items):
             return False
@@ -37,7 +38,7 @@ def same_shape(a: Value, b: Value, facts: Facts | None = None) -> bool | None:
 
 def same_count(a: Value, b: Value, facts: Facts | None = None) -> bool | None:
     """Whether two tensors have the same number of elements."""
-    _check("same_count", a, b)
+    require_values("same_count", a, b)
     if not isinstance(a, Tensor) or not isinstance(b, Tensor):
         return None
     if a.shape is None or b.shape is None:
@@ -49,8 +50,8 @@ def same_product(
     a: Value, a_axes: Iterable[int], b: Value, b_axes: Iterable[int], facts: Facts | None = None
 ) -> bool | None:
     """Whether the sizes of some axes of `a` multiply to the same as those of some axes of `b`."""
-    _check("same_product", a, b)
-    facts = facts or Facts()
+    require_values("same_product", a, b)
+    facts = facts_or_new(facts)
     left, right = _sizes(a, a_axes), _sizes(b, b_axes)
     shared = left & right
     del shared[UNKNOWN]
@@ -71,9 +72,3 @@ def _sizes(value: Value, axes: Iterable[int]) -> Counter[Dim]:
         return Counter(value.shape[axis] for axis in axes)
     except IndexError:
         raise InputError(f"an axis is out of range for {value}") from None
-
-
-def _check(question: str, *values: object) -> None:
-    for value in values:
-        if not isinstance(value, Value):
-            raise TypeError(f"{question} takes values such as Tensor, not {value!r}")

@@ -11,6 +11,7 @@ from typing import Any, Final, TypeAlias
 
 from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Formula, Known, Unknown
 from shapesym.dims.parsing import formula
+from shapesym.errors import InputError
 
 MAX_DATA: Final = 256  # elements
 
@@ -27,8 +28,8 @@ class Ratio:
     """A float that depends on sizes: `numerator / denominator`, with a positive denominator.
 
     That holds where `provided` does, which says that the sizes are small enough. It becomes an
-    assumption only once a shape depends on the float. If `rounded`, the float is not the ratio
-    itself but the one nearest to it, and lies on the same side of every integer.
+    assumption only once a shape depends on the float. If `rounded`, the float is only near the
+    ratio, but lies on the same side of every integer.
     """
 
     numerator: Known
@@ -45,8 +46,14 @@ def element(source: Any, dtype: str | None) -> Element:
     """An element from what a user gives: a number, a bool, a text or a formula."""
     if isinstance(source, (Fraction, Ratio, Unknown)):
         return source
+    if source is None:
+        return UNKNOWN
     if hasattr(source, "item"):  # a NumPy scalar
         source = source.item()
+    if dtype in INTEGER_RANGES and isinstance(source, (bool, float)):
+        if source % 1:
+            raise InputError(f"a tensor of {dtype} cannot hold {source}")
+        return int(source)
     if isinstance(source, bool) or (dtype == "bool" and isinstance(source, int)):
         return TRUE if source else FALSE
     if isinstance(source, float):

@@ -19,6 +19,7 @@ from shapesym.dims import UNKNOWN, Condition, Expr, Truth, Unknown, eq, total
 from shapesym.dims.nodes import sort_key
 from shapesym.errors import LimitError, ShapeError
 from shapesym.facts import Facts
+from shapesym.facts.context import facts_or_new
 from shapesym.values.elements import is_symbolic
 from shapesym.values.pairs import Commutative
 from shapesym.values.passes import simplify
@@ -38,7 +39,7 @@ _meet = Commutative("meet", otherwise=_different_kinds)
 
 def join(a: Value, b: Value, facts: Facts | None = None) -> Value:
     """The most that is true of both values."""
-    return _join(facts or Facts(), a, b)
+    return _join(facts_or_new(facts), a, b)
 
 
 def meet(a: Value, b: Value, facts: Facts | None = None) -> Value:
@@ -46,7 +47,7 @@ def meet(a: Value, b: Value, facts: Facts | None = None) -> Value:
 
     Raises ShapeError if no value fits both.
     """
-    facts = facts or Facts()
+    facts = facts_or_new(facts)
 
     def both() -> Value:
         before = facts.reasoner.state

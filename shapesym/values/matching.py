@@ -9,9 +9,18 @@ from shapesym.dims import UNKNOWN, Condition, Dim, Expr, Symbol, Truth, Unknown,
 from shapesym.dims.polynomial import divide_exactly
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
+from shapesym.facts.context import facts_or_new
 from shapesym.facts.statements import without_implied
 from shapesym.values.passes import free_symbols, substitute
-from shapesym.values.variants import Null, RankedTensorArray, Shape, Tensor, TensorList, Value
+from shapesym.values.variants import (
+    Null,
+    RankedTensorArray,
+    Shape,
+    Tensor,
+    TensorList,
+    Value,
+    require_values,
+)
 
 Pair = tuple[Dim, Dim]  # a declared dim and the actual one
 
@@ -42,11 +51,13 @@ def match(
     The declaration's `new` symbols are bound to whatever stands in their place. By default those
     are the ones that neither the value nor the facts mention.
     """
-    facts = facts or Facts()
+    require_values("match", value, declared)
+    facts = facts_or_new(facts)
     if new is None:
         unused = free_symbols(declared) - free_symbols(value)
         new = [symbol for symbol in unused if not facts.mentions(symbol)]
-    names = [Symbol(name) if isinstance(name, str) else name for name in new]
+    listed = [new] if isinstance(new, str) else new
+    names = [name if isinstance(name, Symbol) else Symbol(str(name)) for name in listed]
     try:
         pairs = list(_pairs(declared, value))
         bindings, needed = unify(facts, pairs, names)

@@ -153,7 +153,7 @@ def _all_known(sources: Sequence[DimLike]) -> Shape | None:
 def _as_data(
     data: Iterable[Any], shape: Shape | None, dtype: str | None
 ) -> tuple[Element, ...] | None:
-    items = tuple(data)
+    items = tuple(getattr(data, "flat", data))  # a NumPy array of any rank will do
     if len(items) != constant_count(shape):
         sizes = "of unknown rank" if shape is None else f"[{', '.join(map(str, shape))}]"
         raise InputError(f"{len(items)} elements of data do not fit the shape {sizes}")
@@ -241,6 +241,13 @@ class RankedTensorArray(_Value):
 
 ShapeOrData: TypeAlias = Null | Tensor | TensorList | RankedTensorArray
 Value: TypeAlias = ShapeOrData | Unknown  # with `UNKNOWN`, not even the kind is known
+
+
+def require_values(function: str, *values: object) -> None:
+    """Raise TypeError for an argument that is no value."""
+    for value in values:
+        if not isinstance(value, Value):
+            raise TypeError(f"{function} takes values such as Tensor, not {value!r}")
 
 
 class Visitor(ABC, Generic[T]):

@@ -82,3 +82,10 @@ def test_a_registry_overrides_its_parent_and_leaves_it_be():
 
     assert [size(child, version) for version in (12, 13, 20, 0)] == [1, 13, 20, 20]
     assert size(parent, 20) == 13
+
+
+def test_null_is_an_absent_tensor():
+    def rule(facts, x: Tensor, bias: Tensor | None = None):
+        return x if bias is None else bias
+
+    assert apply(rule, "x", "null", values={"x": X, "null": ss.Null()}) == [X]

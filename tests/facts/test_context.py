@@ -182,3 +182,17 @@ def test_a_long_chain_of_equalities(gap):
     for index in reversed(range(1, len(sizes))):
         facts.require_equal(sizes[index], sizes[index - 1] + gap)
     assert facts.simplify(sizes[-1]) == sizes[0] + gap * 1199
+
+
+def test_an_option_that_a_later_bound_rules_out_is_not_listed():
+    facts = Facts()
+    facts.require("s <= 64 or b == 0")
+    facts.require("b >= 1")
+    assert conditions(facts.requirements) == ["s <= 64", "b >= 1"]
+
+
+def test_a_division_is_listed_after_what_stands_in_for_its_guard():
+    facts = Facts()
+    for needed in ("b >= 1", "a % b == 0", "b >= 2"):
+        facts.require(needed)
+    assert conditions(facts.requirements) == ["b >= 2", "a % b == 0"]

@@ -91,3 +91,10 @@ def test_bad_arguments_name_the_cause(build, error, cause):
 @pytest.mark.parametrize("number", [0.7, 2049, 0.1 + 0.2, -3])
 def test_float_data_is_what_the_dtype_holds(dtype, number):
     assert Tensor([], dtype, [number]).data == (Fraction(float(np.array(number, dtype))),)
+
+
+def test_integer_data_is_made_of_integers():
+    assert Tensor([2, 2], "int64", np.eye(2)) == Tensor([2, 2], "int64", [1, 0, 0, 1])
+    assert Tensor([2], "int64", [True, None]).data == (1, UNKNOWN)
+    with pytest.raises(ss.InputError, match=r"cannot hold 1\.5"):
+        Tensor([1], "int64", [1.5])
