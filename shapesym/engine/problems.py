@@ -27,7 +27,8 @@ class Problems:
         kills_region = in_region and not isinstance(error, InputError)
         if self._strict and in_region and not kills_region:
             raise InputError(f"{node}: {error}")
-        if isinstance(error, (InputError, ArithmeticError)):
+        # The other arithmetic errors, such as an overflow, are not those of formulas.
+        if isinstance(error, InputError) or type(error) in (ArithmeticError, ZeroDivisionError):
             error = ShapeError(str(error))
         if isinstance(error, ShapeError):
             if error.node is None:

@@ -51,6 +51,13 @@ def test_a_malformed_node_in_a_branch_is_raised_when_strict():
         ss.analyze(conditional("flatten", axs=1), strict=True)
 
 
+def test_a_rule_that_overflows_does_not_rule_out_its_branch():
+    registry = Registry()
+    registry.add("broken", lambda facts, x: float(10**400))
+    analysis = ss.analyze(conditional("broken"), registry)
+    assert (analysis["y"], analysis.requirements) == (ss.UNKNOWN, ())
+
+
 def test_a_node_keeps_the_attributes_that_it_was_given():
     graph, target = Graph({"x": Tensor([6], "float32")}), [2, 3]
     first = graph.add("reshape", "x", target=target)
