@@ -50,7 +50,7 @@ class Signature:
         span = reduce(lambda a, b: broadcast_shapes(facts, a, b), spans)
         bare = {declared for declared, _ in pairs}
         for name in _names(self._results + self._operands) - bare:
-            if isinstance(attributes.get(name.name), int):
+            if attributes.get(name.name) is not None:
                 pairs.append((name, dim(attributes[name.name])))
         declared = frozenset().union(*[symbols_in(size) for size, _ in pairs])
         if missing := _names(self._results) - declared:

@@ -51,3 +51,9 @@ def test_unknown_ranks():
 def test_a_bad_signature_is_named(text, message):
     with pytest.raises(InputError, match=message):
         shapes(Signature(text), [3])
+
+
+@pytest.mark.parametrize("size", [4, np.int64(4), "4"])
+def test_an_attribute_may_be_any_dim(size):
+    (found,) = Signature("b size*r -> b r")(Facts(), Tensor([2, 12]), size=size)
+    assert found.shape == (2, 3)
