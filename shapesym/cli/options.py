@@ -8,6 +8,8 @@ from typing import Any
 
 from shapesym.cli.rule_files import load_rules
 
+_COMMA = re.compile(r",(?=(?:[^`]*`[^`]*`)*[^`]*$)")  # outside backticks
+
 
 def add_assume(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -74,7 +76,7 @@ class _Collect(Action):
 
 def _sizes(text: str) -> list[tuple[str, int]]:
     pairs = []
-    for item in text.split(","):
+    for item in _COMMA.split(text):
         if not (match := re.fullmatch(r"\s*`?(.+?)`?\s*=\s*(-?[0-9]{1,30})\s*", item)):
             raise ArgumentTypeError(f"expected NAME=NUMBER, as in batch=2,seq=128, not {item!r}")
         pairs.append((match[1], int(match[2])))

@@ -27,7 +27,7 @@ from shapesym.errors import LimitError, ShapeError
 from shapesym.facts import Facts
 from shapesym.facts.prover import QUICK
 from shapesym.report.contenders import contenders
-from shapesym.report.definitions import has_run
+from shapesym.report.definitions import Definitions, has_run
 from shapesym.report.premises import facts_of
 from shapesym.report.reanalysis import reanalysed
 from shapesym.report.sizing import Sizes, byte_count
@@ -94,13 +94,17 @@ def _grouped(size: Known) -> str:
 def peak_memory(result: Result, at: Mapping[Any, int] | None = None) -> Memory:
     """Inputs and what depends on them, each live from its node to its last use."""
     sizes = None if at is None else Sizes(result, at)
+    stored: set[str] = set()
     if sizes is not None and result.top.regions:
+        # At small sizes the content of an activation may be known, but it still takes room.
+        values = Definitions(result.top).all
+        stored = {each.name for each in values if not _is_size_arithmetic(each.value)}
         result = reanalysed(result, sizes.equalities) or result  # which tells the branches taken
     facts = facts_of(result)
     facts.reasoner.effort = QUICK
     for equality in sizes.equalities if sizes else ():  # the bounds of fresh sizes rest on them
         facts.learn(equality)
-    liveness = _Liveness(sizes)
+    liveness = _Liveness(sizes, stored)
     peaks = _highest(facts, liveness.totals(result.top, "", set(), 0))
     if any(peak.region for peak in peaks):
         peaks = _highest(facts, [_in_last_round(facts, result, peak) for peak in peaks])
@@ -130,7 +134,8 @@ def _in_last_round(facts: Facts, result: Result, peak: Peak) -> Peak:
 
 
 class _Liveness:
-    def __init__(self, sizes: Sizes | None) -> None:
+    def __init__(self, sizes: Sizes | None, stored: set[str]) -> None:
+        self._stored = stored
         self.uncounted: list[str] = []
         self._scheduler = Scheduler()
         self._bytes = cache(lambda value: byte_count(sizes.value(value) if sizes else value))
@@ -165,15 +170,17 @@ class _Liveness:
         found = {}
         for name in names:
             value = graph.values[name]
-            size = 0 if self._is_size_arithmetic(value) else self._bytes(value)
+            takes_room = name in self._stored or not _is_size_arithmetic(value)
+            size = self._bytes(value) if takes_room else 0
             if isinstance(size, Unknown):
                 self.uncounted.append(name)
             else:
                 found[name] = size
         return found
 
-    def _is_size_arithmetic(self, value: Value) -> bool:
-        """Whether the content follows from the sizes alone, and so need not be stored."""
-        if not isinstance(value, Tensor) or value.data is None or UNKNOWN in value.data:
-            return False
-        return all(symbol.is_size for symbol in free_symbols(value))
+
+def _is_size_arithmetic(value: Value) -> bool:
+    """Whether the content follows from the sizes alone, and so need not be stored."""
+    if not isinstance(value, Tensor) or value.data is None or UNKNOWN in value.data:
+        return False
+    return all(symbol.is_size for symbol in free_symbols(value))

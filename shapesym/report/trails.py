@@ -141,4 +141,5 @@ class Tracer:
             for source in place.definition.sources
             if source.kind != "constant" and getattr(source.value, "rank", None) == value.rank
         ]
-        return list({p.dim: p for p in self.places(alike) if p.slot == place.slot}.values())
+        numbers = (p for p in self.places(alike) if p.slot == place.slot and isinstance(p.dim, int))
+        return list({p.dim: p for p in numbers}.values())

@@ -162,3 +162,8 @@ def test_sizes_that_break_a_condition_get_the_nearest_that_do_not(check):
 def test_every_use_of_at_counts(check):
     _, out, _ = check(TRANSPOSE, "--at", "n=5", "--at", "m=7")
     assert out.splitlines()[0].startswith("ok       n=5, m=7:")
+
+
+def test_a_name_in_backticks_may_have_a_comma(check):
+    _, out, _ = check('(float["a,b", m] x) => (y) { y = Relu (x) }', "--at", "`a,b`=5,m=7")
+    assert out.startswith("ok       a,b=5, m=7:")

@@ -120,3 +120,10 @@ def test_a_long_trail_keeps_its_ends():
 def test_a_misspelt_name_gets_the_nearest():
     with pytest.raises(InputError, match="no value is named 'kpet'; did you mean 'kept'"):
         everything().explain("kpet")
+
+
+def test_a_number_is_not_said_to_come_from_a_symbol():
+    graph = Graph()
+    graph.add("shape_of", graph.input("x", Tensor(["n"], "float32")), output="sizes")
+    axis = analyze(graph).explain("sizes").split("element 0")[0].splitlines()[1:]
+    assert [line.split() for line in axis] == [["axis", "0", "is", "1"], ["1", "shape_of", "sizes"]]

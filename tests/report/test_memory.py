@@ -129,3 +129,17 @@ def test_bytes_are_numpy_s(dtype):
 )
 def test_bytes_of_each_kind(text, size):
     assert byte_count(value(text)) == size
+
+
+def test_a_small_activation_counts_though_its_content_is_known():
+    graph = Graph()
+    sizes = graph.add("shape_of", graph.input("x", Tensor(["n"], "float32")))
+    count = graph.add("gather", sizes, graph.constant("zero", value("int64[] = [0]")))
+    one = graph.constant("one", value("int64[] = [1]"))
+    then, otherwise = graph.region(), graph.region()
+    for branch in (then, otherwise):
+        branch.output(branch.add("arange", "zero", count, one))
+    test = graph.input("test", Tensor([], "bool"))
+    graph.output(graph.add("if", test, then_branch=then, else_branch=otherwise))
+    analysis = analyze(graph)
+    assert analysis.peak_memory({"n": 100}).bytes == 100 * 8 + 1
