@@ -3,7 +3,6 @@ from itertools import product
 import numpy as np
 import pytest
 
-from shapesym.errors import InputError
 from shapesym.xdsl import analyze
 from tests.support.mlir import module, predicted, run
 
@@ -68,8 +67,8 @@ def test_unsigned_operators_on_sizes(op):
 
 
 def test_an_unsigned_quotient_of_a_negative_number_is_not_the_signed_one():
-    with pytest.raises(InputError, match="no value is given"):  # only a run can tell
-        predicted(analyze(binary("divui")), {"a[0]": -4, "b[0]": 2})
+    (quotient,) = analyze(binary("divui")).outputs.values()
+    assert quotient.data is None  # only a run can tell
 
 
 def test_shifts_and_wrapping():
