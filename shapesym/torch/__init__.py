@@ -1,0 +1,9 @@
+"""Shape analysis of the programs that `torch.export` makes."""
+
+from shapesym.errors import import_extra
+
+import_extra("torch", extra="torch")
+
+from shapesym.torch.inference import analyze  # noqa: E402
+
+__all__ = ["analyze"]

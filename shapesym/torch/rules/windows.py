@@ -1,0 +1,128 @@
+"""Convolutions, pools and resampling."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from shapesym.dims import Dim
+from shapesym.facts import Facts
+from shapesym.ops import images, layers, windows
+from shapesym.torch.tables import AtenRules, listed
+from shapesym.values import Tensor
+
+rules = AtenRules()
+
+
+def _steps(given: Any) -> Any:
+    """A list of one item stands for every axis."""
+    return given[0] if isinstance(given, list) and len(given) == 1 else given
+
+
+def _convolution(is_transposed: bool) -> Callable[..., Tensor]:
+    def rule(
+        facts: Facts,
+        x: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        stride: list[Dim],
+        padding: list[Dim] | str,
+        *,
+        dilation: list[Dim],
+        groups: int,
+        transposed: bool = is_transposed,
+        output_padding: Any = 0,
+    ) -> Tensor:
+        options = {"strides": _steps(stride), "dilations": _steps(dilation), "groups": groups}
+        options["padding"] = 0 if padding == "valid" else _steps(padding)
+        if transposed:
+            options["output_padding"] = _steps(output_padding)
+        convolve = windows.conv_transpose if transposed else windows.conv
+        if weight.rank is None:
+            return Tensor(None, x.dtype)
+        return layers.with_batch(
+            facts, x, weight.rank, lambda y: convolve(facts, y, weight, bias, **options)
+        )
+
+    return rule
+
+
+def _pool(rank: int) -> Callable[..., Tensor]:
+    def rule(
+        facts: Facts,
+        x: Tensor,
+        kernel: list[Dim],
+        stride: list[Dim],
+        padding: list[Dim],
+        *,
+        ceil_mode: bool,
+        dilation: Any = 1,
+    ) -> Tensor:
+        sizes = listed(kernel) * (rank // len(listed(kernel)))
+        options = {"strides": _steps(stride or sizes), "padding": _steps(padding)}
+        options |= {"dilations": _steps(dilation), "ceil_mode": ceil_mode}
+        pooled = layers.with_batch(
+            facts, x, rank + 2, lambda y: windows.pool(facts, y, sizes, **options)
+        )
+        return layers.require_filled(facts, pooled, rank)
+
+    return rule
+
+
+def _with_indices(pool: Callable[..., Tensor]) -> Callable[..., list[Tensor]]:
+    @wraps(pool)
+    def rule(*arguments: Any, **keywords: Any) -> list[Tensor]:
+        pooled = pool(*arguments, **keywords)
+        return [pooled, pooled.like("int64")]
+
+    return rule
+
+
+def upsample(
+    facts: Facts, x: Tensor, size: list[Dim] | None, *, scale_factors: Any = None
+) -> Tensor:
+    if size is None:
+        return layers.scale_last_sizes(facts, x, scale_factors)
+    return layers.with_last_sizes(facts, x, size)
+
+
+@rules.aten("im2col")
+def unfold(
+    facts: Facts, x: Tensor, kernel: Any, dilation: Any, padding: Any, stride: Any
+) -> Tensor:
+    return layers.with_batch(
+        facts, x, 4, lambda y: layers.image_windows(facts, y, kernel, stride, padding, dilation)
+    )
+
+
+@rules.aten("col2im")
+def fold(
+    facts: Facts, x: Tensor, size: Any, kernel: Any, dilation: Any, padding: Any, stride: Any
+) -> Tensor:
+    options = {"strides": stride, "padding": padding, "dilations": dilation}
+    return layers.with_batch(facts, x, 3, lambda y: windows.fold(facts, y, size, kernel, **options))
+
+
+for _rank in (1, 2, 3):
+    rules.table({
+        f"conv{_rank}d": _convolution(False),
+        f"conv_transpose{_rank}d": _convolution(True),
+        f"max_pool{_rank}d avg_pool{_rank}d": _pool(_rank),
+        f"max_pool{_rank}d_with_indices": _with_indices(_pool(_rank)),
+        f"adaptive_avg_pool{_rank}d _adaptive_avg_pool{_rank}d": layers.with_last_sizes,
+        f"adaptive_max_pool{_rank}d": _with_indices(layers.with_last_sizes),
+        f"upsample_nearest{_rank}d _upsample_nearest_exact{_rank}d": upsample,
+    })  # fmt: skip
+
+rules.table({
+    "convolution _convolution": _convolution(False),
+    """upsample_linear1d upsample_bilinear2d upsample_bicubic2d upsample_trilinear3d
+    _upsample_bilinear2d_aa _upsample_bicubic2d_aa""": upsample,
+    "max_unpool2d max_unpool3d": lambda facts, x, _, size: layers.with_last_sizes(facts, x, size),
+    "pixel_shuffle": layers.shuffle_pixels,
+    "pixel_unshuffle": lambda facts, x, block: layers.shuffle_pixels(facts, x, block, inverse=True),
+    "grid_sampler grid_sampler_2d grid_sampler_3d": images.grid_sample,
+    "affine_grid_generator": images.affine_grid,
+    "glu": layers.halve,
+})  # fmt: skip
