@@ -41,7 +41,8 @@ def _by_axis(
     facts: Facts, shape: Shape, indices: Sequence[Tensor | None]
 ) -> dict[int, Tensor] | None:
     """The integer index of each axis that has one; None if the axes cannot be told."""
-    found, axis = {}, 0
+    found: dict[int, Tensor] = {}
+    axis = 0
     for index in indices:
         width = 1
         if index is not None and (index.shape is None or index.dtype is None):

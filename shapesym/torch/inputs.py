@@ -52,12 +52,12 @@ class Inputs:
             for size, new in zip(_sizes(examples[name]), dims, strict=True):
                 if new is not UNKNOWN and not isinstance(size, int) and size.node.expr.is_Symbol:
                     self._meanings.setdefault(size.node.expr.name, new)
-        axes = [
+        axes: list[tuple[str, Any]] = [
             (axis_name(name, axis), size.node)
             for name, example in examples.items()
             if isinstance(example, torch.Tensor)
-            for axis, size in enumerate(example.shape)
-            if isinstance(size, torch.SymInt)
+            for axis, size in enumerate(_sizes(example))
+            if not isinstance(size, int)
         ]
         chosen = dict(_names_of_dims(axes[0][1].shape_env)) if axes else {}
         for name, node in sorted(axes, key=lambda axis: not axis[1].expr.is_Symbol):

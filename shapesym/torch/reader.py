@@ -89,7 +89,7 @@ class _Reader:
         if isinstance(target, torch._ops.OpOverload):
             self._overload(name, target, args, kwargs)
         elif isinstance(target, torch._ops.HigherOrderOperator):
-            self._higher_order(name, f"higher_order.{target.name()}", args)
+            self._higher_order(name, f"higher_order.{target.__name__}", args)
         elif target is operator.getitem:
             self._item(name, *args)
         else:
@@ -146,7 +146,8 @@ class _Reader:
             self._numbers.add(name)
 
     def _higher_order(self, name: str, op: str, args: Any) -> None:
-        match op.removeprefix("higher_order."), *args:
+        call: list[Any] = [op.removeprefix("higher_order."), *args]
+        match call:
             case "wrap_with_set_grad_enabled", _, (module, prefix), *operands:
                 self._tuples[name] = results = self._module(module, prefix, operands)
                 self._add_in_order(name, op, results)

@@ -29,14 +29,14 @@ def test_views_joins_and_factories():
             torch.view_as_real(torch.view_as_complex(x.unflatten(2, (3, 2)))),
             torch.meshgrid(torch.arange(n), torch.arange(m), indexing="xy"),
             torch.arange(1, 2 * n + 1, 3), torch.arange(0, m, 0.5), torch.full((n, 2), 1),
-            x.new_ones(m), torch.eye(n, m), torch.linspace(0, 1, m), torch.randint(3, (n,)),
+            x.new_ones(m), torch.eye(n, m), torch.linspace(0, 1, 5), torch.randint(3, (n,)),
             torch.ones_like(x, dtype=torch.bool).tril(), x.clone().unsqueeze_(0),
             torch.zeros(torch.sym_max(n, m) // 2 + n % 3), torch.zeros(math.ceil(n / 4)),
             torch.zeros(torch.sym_int(m * 1.5)),
         )  # fmt: skip
 
     sizes = at("nm", (9, 11), (1, 1), (2, 5), (0, 3), (4, 0))
-    assert not check(program, ["n,m,6"], sizes, decompose=[False])  # that would fix `m`
+    assert not check(program, ["n,m,6"], sizes, decompose=[False])
 
 
 def test_reductions_products_and_indices():

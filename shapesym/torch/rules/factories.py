@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from shapesym.dims import Dim
+from shapesym.dims import UNKNOWN, Dim
 from shapesym.facts import Facts
 from shapesym.ops import creation
 from shapesym.ops.operands import sizes
@@ -51,7 +51,7 @@ def arange(
     is_whole = all(bound.dtype == "int64" for bound in bounds)
     dtype = dtype or promoted(start, end, step)
     if not is_whole and dtype in ("int64", None):  # kernels round the bounds before or after
-        return Tensor([None], dtype)
+        return Tensor([UNKNOWN], dtype)
     exact = bounds if is_whole else [cast(facts, bound, "float64") for bound in bounds]
     return converted(facts, creation.arange(facts, *exact), dtype)
 

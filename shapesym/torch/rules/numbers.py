@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -95,7 +95,7 @@ def choose(facts: Facts, test: Tensor, a: Tensor, b: Tensor) -> Tensor:
 
 @rules.rule("torch.sym_sum")
 def add_all(facts: Facts, *terms: Any) -> Tensor:
-    numbers = terms[0] if isinstance(terms[0], list) else terms
+    numbers: Sequence[Number] = terms[0] if isinstance(terms[0], list) else terms
     return reduce(lambda a, b: ops.add(facts, a, b), [number.tensor for number in numbers])
 
 

@@ -21,7 +21,7 @@ def _product(text: str) -> Callable[..., Tensor]:
     signature = Signature(text)
 
     def rule(facts: Facts, a: Tensor, b: Tensor, *, out_dtype: str | None = None) -> Tensor:
-        result: Tensor = listed(signature(facts, a, b))[0]
+        (result,) = signature(facts, a, b)
         return result.like(out_dtype or common([a.dtype, b.dtype]))
 
     return rule

@@ -9,7 +9,7 @@ from typing import Any
 from shapesym.dims import Dim
 from shapesym.facts import Facts
 from shapesym.ops import images, layers, windows
-from shapesym.torch.tables import AtenRules, listed
+from shapesym.torch.tables import AtenRules
 from shapesym.values import Tensor
 
 rules = AtenRules()
@@ -59,7 +59,7 @@ def _pool(rank: int) -> Callable[..., Tensor]:
         ceil_mode: bool,
         dilation: Any = 1,
     ) -> Tensor:
-        sizes = listed(kernel) * (rank // len(listed(kernel)))
+        sizes = kernel * (rank // len(kernel))
         options = {"strides": _steps(stride or sizes), "padding": _steps(padding)}
         options |= {"dilations": _steps(dilation), "ceil_mode": ceil_mode}
         pooled = layers.with_batch(
