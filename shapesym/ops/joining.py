@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from shapesym.dims import UNKNOWN, Dim, Expr, Symbol, total
+from shapesym.dims.nodes import Min
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.layout import unsqueeze
@@ -43,11 +44,15 @@ def concat(facts: Facts, tensors: Tensors, axis: int = 0) -> Tensor:
 
 def _note_cache(facts: Facts, lengths: list[Dim]) -> None:
     # A cache is the first piece, and what is added to it has a length of its own.
-    first = lengths[0]
-    if isinstance(first, Symbol) and len(lengths) == 2:
-        added = lengths[1]
-        if added == 1 or (isinstance(added, Expr) and first not in added.symbols):
-            facts.note_cache_length(first)
+    first, *added = lengths
+    if type(first) is Min and type(first.args[-1]) is int:
+        first = first.args[0]  # a sliding window keeps only the end
+    if isinstance(first, Symbol) and added and all(_is_new(size, first) for size in added):
+        facts.note_cache_length(first)
+
+
+def _is_new(size: Dim, cached: Symbol) -> bool:
+    return size == 1 or (isinstance(size, Expr) and cached not in size.symbols)
 
 
 def _joined_data(pieces: list[Tensor], shape: Shape, axis: int) -> list[Element] | None:

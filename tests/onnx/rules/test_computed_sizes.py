@@ -124,3 +124,22 @@ def test_an_empty_axis_has_no_greatest_element():
     outcome = check("(float[n, m] x) => (y) { y = ArgMax <axis = 1> (x) }")
     assert outcome.refused
     assert all(broken(outcome.analysis.requirements, at) for at in outcome.refused if at["n"])
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "kept = Slice (cache, window, end) joined = Concat <axis = 0> (kept, x)",
+        "joined = Concat <axis = 0> (cache, x, x)",
+    ],
+)
+def test_a_cache_may_be_empty_however_it_grows(steps):
+    outcome = check(
+        f"""(float[past, 2] cache, float[seq, 2] x) => (y)
+        <{integers(window=[-3], end=[2**63 - 1], two=[2])}> {{
+            n = Shape <end = 1> (cache) t = Concat <axis = 0> (two, n)
+            y = Reshape (cache, t) {steps}
+        }}""",
+        sizes=(0, 1, 5),
+    )
+    assert not outcome.analysis.assumptions
