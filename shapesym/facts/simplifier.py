@@ -6,7 +6,6 @@ operators, so simplifying ends.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from math import gcd
@@ -14,18 +13,29 @@ from typing import Any, TypeVar, overload
 
 from shapesym.dims import FALSE, TRUE, Condition, Expr, Known, choices, nodes
 from shapesym.dims.logic import conjoin, disjoin, is_non_negative, is_zero, negate
-from shapesym.dims.nodes import FloorDiv, Max, Min, Mod, Sum
+from shapesym.dims.nodes import FloorDiv, Max, Min, Sum
 from shapesym.dims.polynomial import (
     common_factor,
-    divide_monomial,
     factors_of,
-    from_sorted_terms,
     primitive_part,
     terms_of,
 )
 from shapesym.dims.printing import operator_count
-from shapesym.dims.traversal import Substitution, is_total, map_operands, subformulas
+from shapesym.dims.traversal import is_total, map_operands, subformulas
 from shapesym.errors import LimitError
+from shapesym.facts.alternatives import (
+    MAX_COMPARED,
+    atoms_in_terms,
+    bounds_on_each,
+    cases_of,
+    division_operands,
+    is_parity,
+    moved_into_extreme,
+    one_quotient,
+    repeated_outcomes,
+    without_inner_clamp,
+    without_remainders,
+)
 from shapesym.facts.knowledge import Knowledge, is_tangled
 from shapesym.facts.periodic import is_periodic, one_division
 from shapesym.facts.ranges import likely_range
@@ -35,7 +45,6 @@ F = TypeVar("F", Known, Condition)
 QUICK_QUESTIONS, THOROUGH_QUESTIONS = 64, 1024
 
 _CHOICES = (Min, Max, nodes.Select)
-_MAX_COMPARED = 8  # operands and terms are tried in pairs or one by one
 
 
 class Simplifier:
@@ -128,18 +137,18 @@ class Simplifier:
         return None if modulus % divisor else residue % divisor
 
     def _sum(self, dim: Expr) -> Known:
-        for term, cofactor, atom in _atoms_in_terms(dim):
+        for term, cofactor, atom in atoms_in_terms(dim):
             if type(atom) is not FloorDiv:
                 continue
-            x, c = _operands(atom)
+            x, c = division_operands(atom)
             common = common_factor(cofactor, c)
             if common != 1 and (residue := self._residue(x, c)) is not None:
                 # g*(x // (g*c)) == (x - r) // c, if x % (g*c) == r
                 return dim - term + cofactor // common * ((x - residue) // (c // common))
-        if (same := self._first_equal(dim, _repeated_outcomes(dim))) is not dim:
+        if (same := self._first_equal(dim, repeated_outcomes(dim))) is not dim:
             return same
-        best = _shortest(dim, self._other_remainders(dim))
-        return _one_quotient(dim) if best is dim else best
+        best = _shortest(dim, [*self._other_remainders(dim), *moved_into_extreme(dim)])
+        return one_quotient(dim) if best is dim else best
 
     def _first_equal(self, dim: Expr, options: Iterable[Known]) -> Known:
         """The first option that is shorter than `dim` and proved equal to it, or else `dim`."""
@@ -151,16 +160,16 @@ class Simplifier:
 
     def _other_remainders(self, dim: Expr) -> Iterator[Known]:
         """`dim` with `x % c` written as `x - c*(x // c)`, or the other way round."""
-        if (expanded := _without_remainders(dim)) is not dim:
+        if (expanded := without_remainders(dim)) is not dim:
             yield expanded
-        if 1 < len(terms_of(dim)[0]) <= _MAX_COMPARED:
-            for term, cofactor, atom in _atoms_in_terms(dim):
+        if 1 < len(terms_of(dim)[0]) <= MAX_COMPARED:
+            for term, cofactor, atom in atoms_in_terms(dim):
                 if type(atom) is FloorDiv and cofactor % atom.args[1] == 0:
-                    x, c = _operands(atom)
+                    x, c = division_operands(atom)
                     yield dim - term + cofactor // c * (x - x % c)
 
     def _quotient(self, dim: Expr) -> Known:
-        x, divisor = _operands(dim)
+        x, divisor = division_operands(dim)
         if not isinstance(divisor, int):
             return self._symbolic_quotient(dim, x, divisor)
         constant = terms_of(x)[1]
@@ -168,15 +177,15 @@ class Simplifier:
         # Dropping less than x % g from x cannot change x // (g*c).
         if slack := min(residue % gcd(modulus, divisor), constant):
             return (x - slack) // divisor
-        return _shortest(dim, [_without_remainders(x) // divisor])
+        return _shortest(dim, [without_remainders(x) // divisor])
 
     def _symbolic_quotient(self, dim: Expr, x: Known, divisor: Expr) -> Known:
         if self._at_most(0, x) and self._at_most(x + 1, divisor):
             return 0
-        options = [_without_remainders(x) // _without_remainders(divisor)]
+        options = [without_remainders(x) // without_remainders(divisor)]
         # Scaling both sides turns an exact h // 2 in the divisor back into h, which may cancel.
         scale = 1
-        for _, _, atom in _atoms_in_terms(divisor):
+        for _, _, atom in atoms_in_terms(divisor):
             if type(atom) is FloorDiv and type(c := atom.args[1]) is int:
                 scale *= c if self._residue(*atom.args) is not None else 1
         if scale > 1:
@@ -189,7 +198,7 @@ class Simplifier:
         return _shortest(dim, options)
 
     def _remainder(self, dim: Expr) -> Known:
-        x, divisor = _operands(dim)
+        x, divisor = division_operands(dim)
         if (residue := self._residue(x, divisor)) is not None:
             return residue
         if not isinstance(divisor, int):
@@ -204,15 +213,15 @@ class Simplifier:
         pick = choices.least if is_min else choices.greatest
         # Of two that are equal the longer goes, so it is tried first.
         operands = sorted(dim.args, key=operator_count, reverse=True)
-        for loser in operands if len(operands) <= _MAX_COMPARED else ():
+        for loser in operands if len(operands) <= MAX_COMPARED else ():
             best = pick([other for other in operands if other != loser])
             if self._at_most(best, loser) if is_min else self._at_most(loser, best):
                 return best
-        return self._first_equal(dim, _without_inner_clamp(dim))
+        return self._first_equal(dim, without_inner_clamp(dim))
 
     def _broadcast(self, dim: Expr) -> Known:
         operands = sorted(dim.args, key=operator_count, reverse=True)
-        for loser in operands if len(operands) <= _MAX_COMPARED else ():
+        for loser in operands if len(operands) <= MAX_COMPARED else ():
             others = [other for other in operands if other != loser]
             # An operand adds nothing if it is 1 whenever all the others are.
             differs = [negate(is_zero(other - 1)) for other in others]
@@ -223,7 +232,7 @@ class Simplifier:
     def _select(self, dim: Expr) -> Known:
         test, then, otherwise = dim.args
         options: list[Known] = [otherwise, then]
-        if type(test) is nodes.Zero and _is_parity(test.args[0]):
+        if type(test) is nodes.Zero and is_parity(test.args[0]):
             # A test on a dim that is 0 or 1 is that dim: `a + 1 if n % 2 == 1 else a`.
             _, bit, constant = primitive_part(test.args[0])
             options.append(otherwise + (then - otherwise) * (bit if constant else 1 - bit))
@@ -275,7 +284,7 @@ class Simplifier:
     def _without_implied_part(self, condition: Condition) -> Condition:
         is_and = type(condition) is nodes.And
         parts = sorted(condition.args, key=operator_count, reverse=True)
-        for part in parts if len(parts) <= _MAX_COMPARED and is_total(condition) else ():
+        for part in parts if len(parts) <= MAX_COMPARED and is_total(condition) else ():
             rest = (conjoin if is_and else disjoin)(other for other in parts if other is not part)
             if self._proves(~rest | part if is_and else ~part | rest):
                 return rest
@@ -298,104 +307,21 @@ class Simplifier:
             if self._at_most(1, atom):
                 yield relation(dim // atom)
         terms, constant = terms_of(dim)
-        for term, cofactor, atom in _atoms_in_terms(dim) if len(terms) <= _MAX_COMPARED else ():
+        for term, cofactor, atom in atoms_in_terms(dim) if len(terms) <= MAX_COMPARED else ():
             if type(atom) is FloorDiv and cofactor in (1, -1) and type(c := atom.args[1]) is int:
                 if (residue := self._residue(*atom.args)) is not None:
                     yield relation((dim - term) * c + cofactor * (atom.args[0] - residue))
-            elif isinstance(cofactor, int) and (cases := _cases(atom)):
+            elif isinstance(cofactor, int) and (cases := cases_of(atom)):
                 rest = dim - term
                 yield disjoin(when & relation(rest + cofactor * value) for when, value in cases)
                 if type(atom) in (Min, Max) and cofactor in (1, -1):
-                    yield from _bounds_on_each(relation, atom, rest, cofactor)
+                    yield from bounds_on_each(relation, atom, rest, cofactor)
                 break
         if relation is is_non_negative and len(terms) == 1 and constant == -1:
             # A product of sizes is at least 1 when each of them is.
             atoms = factors_of(terms[0][0])
             if len(atoms) > 1 and all(self._at_most(0, atom) for atom in atoms):
                 yield conjoin(is_non_negative(atom - 1) for atom in atoms)
-
-
-def _bounds_on_each(relation: Any, extreme: Expr, rest: Known, sign: Any) -> Iterator[Condition]:
-    """`rest + sign*extreme` compared with 0, as comparisons of the operands."""
-    options = [rest + sign * operand for operand in extreme.args]
-    is_least = (type(extreme) is Min) == (sign == 1)
-    if relation is is_non_negative:
-        yield (conjoin if is_least else disjoin)(map(is_non_negative, options))
-    else:
-        beyond = [is_non_negative(option if is_least else -option) for option in options]
-        yield conjoin([*beyond, disjoin(map(is_zero, options))])
-
-
-def _cases(atom: Expr) -> list[tuple[Condition, Known]]:
-    """The operands that a choice may take, each with the condition under which it does."""
-    if type(atom) is nodes.Select:
-        return [(atom.args[0], atom.args[1]), (negate(atom.args[0]), atom.args[2])]
-    if type(atom) not in (Min, Max, nodes.Broadcast) or len(atom.args) > 2:
-        return []
-    a, b = atom.args
-    if type(atom) is nodes.Broadcast:
-        return [(is_zero(b - 1) | is_zero(a - b), a), (is_zero(a - 1) | is_zero(a - b), b)]
-    low, high = (a, b) if type(atom) is Min else (b, a)
-    return [(is_non_negative(b - a), low), (is_non_negative(a - b), high)]
-
-
-def _atoms_in_terms(dim: Known) -> Iterator[tuple[Known, Known, Expr]]:
-    """Each atom of each term that is no symbol, as `term, cofactor, atom`."""
-    for monomial, coefficient in terms_of(dim)[0]:
-        for atom in factors_of(monomial):
-            if atom.depth:
-                cofactor = divide_monomial(monomial, (atom,))
-                assert cofactor is not None
-                yield from_sorted_terms([(monomial, coefficient)]), cofactor * coefficient, atom
-
-
-def _without_remainders(dim: Known) -> Known:
-    remainders: list[Expr] = [atom for _, _, atom in _atoms_in_terms(dim) if type(atom) is Mod]
-    if not remainders:
-        return dim
-    expanded = {m: m.args[0] - m.args[0] // m.args[1] * m.args[1] for m in remainders}
-    result: Known = Substitution(expanded)(dim)
-    return result
-
-
-def _repeated_outcomes(dim: Expr) -> list[Known]:
-    """What a sum of two choices gives in several cases, as `min(m, n) + max(n - m, 0)` does."""
-    terms = [(atom, scale) for atom, scale in terms_of(dim)[0] if type(atom) in (Min, Max)]
-    if len(terms) != 2 or any(len(atom.args) > 2 for atom, _ in terms):
-        return []
-    first, second = ([scale * (x - atom) for x in atom.args] for atom, scale in terms)
-    outcomes = Counter(dim + a + b for a in first for b in second)
-    return [outcome for outcome, cases in outcomes.items() if cases > 1]
-
-
-def _without_inner_clamp(dim: Expr) -> Iterator[Known]:
-    """`max((max(n, 0) - 1) // 2, 0)` without the inner `max`, which slicing a slice gives."""
-    for inner in subformulas(dim) if dim.depth > 3 and type(dim.args[-1]) is int else ():
-        if inner is not dim and type(inner) is type(dim) and type(inner.args[-1]) is int:
-            with suppress(ArithmeticError):
-                yield Substitution({inner: inner.args[0]})(dim)
-
-
-def _one_quotient(dim: Expr) -> Known:
-    """`n - n // 2` as `(n + 1) // 2`, unless that is longer."""
-    terms = terms_of(dim)[0]
-    for monomial, sign in terms if 1 < len(terms) <= _MAX_COMPARED else ():
-        if type(monomial) is FloorDiv and abs(sign) == 1 and type(c := monomial.args[1]) is int:
-            rest = dim - sign * monomial
-            merged: Known = (sign * monomial.args[0] + c * rest + (c - 1) * (sign < 0)) // c
-            fewer_terms = len(terms_of(merged)[0]) < len(terms)
-            if fewer_terms and operator_count(merged) <= operator_count(dim):
-                return merged
-    return dim
-
-
-def _operands(division: Expr) -> tuple[Known, Known]:
-    return division.args[0], division.args[1]
-
-
-def _is_parity(dim: Expr) -> bool:
-    atom = primitive_part(dim)[1] if type(dim) is Sum else dim
-    return type(atom) is Mod and atom.args[1] == 2
 
 
 def _shortest(formula: F, options: Iterable[F]) -> F:
