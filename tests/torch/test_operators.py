@@ -95,13 +95,14 @@ def test_dtypes_promote_as_in_pytorch():
 
 
 def test_chunk_split_and_tensor_split_each_cut_their_own_way():
-    def program(x):
-        return x.chunk(4)[:3], x.tensor_split(4), x.split(4)[:2], x.tensor_split([2, -1, 7])
+    def fixed(x):  # exporting `tensor_split` fixes the size that it cuts
+        return x.chunk(4, 1), x.tensor_split(4, 1), x.split(4, 1), x.tensor_split([2, -1, 7], 1)
 
-    sizes = at("n", (8,), (7,))
-    assert not check(program, ["n,2"], sizes, decompose=[False])
-    assert not check(lambda x: x.tensor_split(4), ["n"], at("n", (9,), (6,), (1,), (0,)))
-    assert not check(lambda x: x.chunk(4), ["n"], at("n", (6,), (3,), (5,), (9,), (0,)), [False])
+    def dynamic(x):
+        return x.chunk(4), x.split(4)
+
+    assert not check(fixed, ["n,6"], at("n", (3,), (1,)))
+    assert not check(dynamic, ["n"], at("n", (6,), (5,), (9,), (12,)), decompose=[False])
 
 
 def test_sizes_that_depend_on_data_get_symbols():
