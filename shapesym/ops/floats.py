@@ -196,15 +196,12 @@ def _root(square: Known) -> Known | None:
 def exact_parts(facts: Facts, item: Element) -> tuple[Dim, Dim]:
     """Numerator and denominator of a float, assuming the sizes to be small if that is needed."""
     ratio = _ratio(item)
-    if ratio is None or not assume_small(facts, ratio.provided):
+    if ratio is None:
         return UNKNOWN, UNKNOWN
-    return ratio.numerator, ratio.denominator
-
-
-def assume_small(facts: Facts, limit: Condition) -> bool:
-    """Assume a limit on sizes, unless ordinary ones break it; say whether it holds now."""
-    limit = facts.simplify(limit)
-    return limit is TRUE or (_leaves_room(limit) and facts.try_assume(limit))
+    provided = facts.simplify(ratio.provided)
+    if provided is TRUE or (_leaves_room(provided) and facts.try_assume(provided)):
+        return ratio.numerator, ratio.denominator
+    return UNKNOWN, UNKNOWN
 
 
 def _leaves_room(condition: Condition) -> bool:

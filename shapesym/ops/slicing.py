@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN, Condition, Dim, ge, lt, maximum, minimum, ne, select
+from shapesym.dims import UNKNOWN, Dim, ge, lt, maximum, minimum, ne, select
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.creation import step_count
-from shapesym.ops.floats import assume_small
 from shapesym.ops.movement import constant_shape, picked
 from shapesym.ops.operands import Vector, axis_indices, constants, integers
 from shapesym.values import Tensor
 
 FAR = 1 << 62  # no axis is this long, so a bound beyond it stands for "to the end"
-_HUGE = 10**9  # exporters write such bounds, as the largest int32, to mean the same
 
 
 def strided_slice(
@@ -66,14 +64,9 @@ def slice_run(facts: Facts, size: Dim, start: Dim, end: Dim, step: Dim = 1) -> t
     return first, facts.simplify(step_count(facts, last - first, step))
 
 
-def _assume_shorter(facts: Facts, size: Dim, limit: int) -> bool:
-    shorter = lt(size, limit)
-    return isinstance(shorter, Condition) and assume_small(facts, shorter)
-
-
 def _from_start(facts: Facts, bound: Dim, size: Dim) -> Dim:
     if isinstance(bound, int):
-        if abs(bound) >= FAR or (abs(bound) >= _HUGE and _assume_shorter(facts, size, abs(bound))):
+        if abs(bound) >= FAR:
             return size if bound > 0 else -1
         return bound + size if bound < 0 else bound
     return facts.simplify(select(facts.simplify(lt(bound, 0)), bound + size, bound))

@@ -109,15 +109,14 @@ def test_a_target_that_is_zero_or_minus_one_at_ordinary_sizes(steps):
 
 
 @pytest.mark.parametrize("limit", [10**9, 2**31 - 1])
-def test_a_huge_bound_means_the_end(limit):
+def test_a_huge_bound_is_not_assumed_away(limit):
     constants = integers(zero=[0], back=[-1], high=[limit], low=[-limit])
     analysis = check(
         f"""(float[n] x) => (y) <{constants}> {{
             whole = Slice (x, low, high) y = Slice (whole, back, low, zero, back)
         }}"""
     ).analysis
-    assert analysis["y"].shape == analysis["x"].shape
-    assert [str(each.condition) for each in analysis.assumptions] == [f"n <= {limit - 1}"]
+    assert not analysis.assumptions
 
 
 def test_an_empty_axis_has_no_greatest_element():
