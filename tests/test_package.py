@@ -33,7 +33,7 @@ def test_the_core_loads_no_heavy_library():
 
 @pytest.mark.parametrize(
     ("extra", "library"),
-    [("onnx", "onnx"), ("xdsl", "xdsl"), ("strategies", "hypothesis")],
+    [("onnx", "onnx"), ("torch", "torch"), ("xdsl", "xdsl"), ("strategies", "hypothesis")],
 )
 def test_a_missing_extra_is_answered_with_the_install_command(extra, library):
     done = run(f"import sys; sys.modules[{library!r}] = None; import shapesym.{extra}")

@@ -9,7 +9,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Symbol, Truth, Unknown, eq, ge, select
+from shapesym.dims import (
+    UNKNOWN,
+    Dim,
+    Expr,
+    Formula,
+    Symbol,
+    Truth,
+    Unknown,
+    eq,
+    ge,
+    minimum,
+    select,
+)
+from shapesym.dims.nodes import Min
 from shapesym.dims.traversal import is_total
 from shapesym.engine.scopes import Scope, replaced
 from shapesym.facts import Facts
@@ -41,7 +54,9 @@ def revised(
             return old
         start, second = replaced(old, {trip: 0}), scope.outside(new, {trip: 0})
         step = second - start
-        if is_first and (slot is Slot.ELEMENT or _has_one_sign(facts, step)):
+        if is_first and (covered := _covered(scope.outside(new) - start, trip)) is not None:
+            better = start + covered
+        elif is_first and (slot is Slot.ELEMENT or _has_one_sign(facts, step)):
             better = start + step * trip
         elif is_first or (_is_linear(old, trip) and second == scope.outside(new, {trip: 1})):
             better = select(eq(trip, 0), start, second)
@@ -50,6 +65,15 @@ def revised(
         return UNKNOWN if better == old else better
 
     return scope.value_outside(merge(facts, guess, result, combine))
+
+
+def _covered(step: Dim, trip: Symbol) -> Dim | None:
+    """The likely sum of the earlier steps, if each is a chunk such as `min(n - 4*trip, 4)`."""
+    if type(step) is not Min or len(step.args) > 2 or trip not in step.symbols:
+        return None
+    chunk, left = sorted(step.args, key=lambda size: _mentions(size, trip))
+    whole = replaced(left, {trip: 0})
+    return None if _mentions(chunk, trip) else minimum(whole, chunk * trip) - minimum(whole, 0)
 
 
 def resumed(facts: Facts, trip: Symbol, initial: Value, earlier: Value) -> Value:

@@ -63,7 +63,7 @@ class Rule:
         self._every_attribute = every_attribute
 
     @cached_property
-    def _signature(self) -> _Signature:
+    def signature(self) -> _Signature:
         from inspect import Parameter, formatannotation, signature
 
         groups: dict[object, list[_Parameter]] = {}
@@ -86,7 +86,7 @@ class Rule:
         self, facts: Facts, node: Node, operands: Sequence[Any], regions: Mapping[str, Any]
     ) -> list[Value]:
         """One value for each of the node's outputs. An absent operand is None."""
-        positional, rest, keywords, takes_all_attributes = self._signature
+        positional, rest, keywords, takes_all_attributes = self.signature
         if self._every_attribute:
             self._refuse_unused_attributes(node)
         arguments = []
@@ -111,7 +111,7 @@ class Rule:
         return _as_results(self.function(facts, *arguments, **named), len(node.outputs))
 
     def _refuse_unused_attributes(self, node: Node) -> None:
-        positional, _, keywords, takes_all_attributes = self._signature
+        positional, _, keywords, takes_all_attributes = self.signature
         names = [parameter.name for parameter in positional + keywords]
         for name in () if takes_all_attributes else (*node.attributes, *node.regions):
             if name not in names:

@@ -83,9 +83,7 @@ class Walk:
         caches: Iterable[Symbol] = (),
     ) -> None:
         if not isinstance(graph, Graph):
-            raise TypeError(
-                f"this takes a Graph, not a {type(graph).__name__}; see shapesym.onnx"
-            )
+            raise TypeError(f"this takes a Graph, not a {type(graph).__name__}; see shapesym.onnx")
         self.facts = Facts()
         self.facts.reasoner.effort = QUICK
         self.scheduler = Scheduler()

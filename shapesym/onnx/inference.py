@@ -10,6 +10,7 @@ from onnx import ModelProto
 from shapesym.analysis import Analysis
 from shapesym.dims import ConditionLike
 from shapesym.engine import Registry, Result, infer
+from shapesym.engine.given import Shapes
 from shapesym.engine.rules import Rule
 from shapesym.errors import InputError
 from shapesym.facts import Facts
@@ -17,7 +18,6 @@ from shapesym.files import PathLike
 from shapesym.onnx.external import ModelFolder
 from shapesym.onnx.freezing import freezing_helps
 from shapesym.onnx.functions import function_rules
-from shapesym.onnx.inputs import Shapes
 from shapesym.onnx.loading import load
 from shapesym.onnx.reader import MALFORMED, ModelReader
 from shapesym.onnx.rules import RULES

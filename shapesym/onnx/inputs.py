@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TypeAlias
 
 from onnx import ModelProto, ValueInfoProto
 
-from shapesym.dims import UNKNOWN, Dim, DimLike, Symbol, dim, symbols_in
+from shapesym.dims import UNKNOWN, Dim, Symbol, symbols_in
+from shapesym.engine.given import Given, Shapes, given_shape
 from shapesym.engine.inputs import axis_name
 from shapesym.errors import InputError, suggestion
 from shapesym.onnx.metadata import SYMBOLS, read_names
 from shapesym.onnx.names import formula_of, input_names
 from shapesym.onnx.types import read_type, tensor_type_in
 from shapesym.values import Tensor, Value
-
-Shapes: TypeAlias = Mapping[str, "str | Iterable[DimLike | None]"]
 
 
 class Inputs:
@@ -60,7 +57,7 @@ class Inputs:
     def _named(self, text: str) -> Dim:
         return self._names.get(text, UNKNOWN)
 
-    def _reshaped(self, name: str, given: str | Iterable[DimLike | None]) -> Value:
+    def _reshaped(self, name: str, given: Given) -> Value:
         if name not in self.values:
             hint = suggestion(name, self.values) or f"; it has {', '.join(self.values) or 'none'}"
             raise InputError(f"the model has no input {name!r}{hint}")
@@ -68,7 +65,7 @@ class Inputs:
         if not isinstance(old, Tensor):
             raise InputError(f"the input {name!r} is no tensor, so it cannot be given a shape")
         try:
-            shape = tuple(map(self._size, _split(given) if isinstance(given, str) else given))
+            shape = given_shape(given, self._names)
         except InputError as error:
             raise InputError(f"in the shape of {name!r}: {error}") from None
         if old.rank not in (None, len(shape)):
@@ -80,26 +77,3 @@ class Inputs:
                 self._symbols -= symbols_in(before)
                 self.keeps_constants &= not isinstance(before, int)
         return replace(old, shape=shape)
-
-    def _size(self, given: DimLike | None) -> Dim:
-        if isinstance(given, str) and given in self._names and not given.isdecimal():
-            return self._names[given]
-        size = UNKNOWN if given is None else dim(given)
-        if isinstance(size, int) and size < -1:
-            raise InputError(f"a size cannot be {size}")
-        return UNKNOWN if size == -1 else size
-
-
-def _split(text: str) -> list[str]:
-    """The dims in a text such as `batch,3,max(h, 8)`, which may stand in brackets."""
-    text = text.strip()
-    if text.startswith("[") and text.endswith("]"):
-        text = text[1:-1].strip()
-    parts, depth = [""], 0
-    for token in re.findall(r"`[^`]*`|.", text, re.DOTALL):
-        depth += (token == "(") - (token == ")")
-        if token == "," and not depth:
-            parts.append("")
-        else:
-            parts[-1] += token
-    return [part.strip() for part in parts] if text else []

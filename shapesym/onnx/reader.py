@@ -9,13 +9,14 @@ from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProt
 
 from shapesym.dims import UNKNOWN
 from shapesym.engine import Graph, Node
+from shapesym.engine.given import Shapes
 from shapesym.engine.graph import NO_ATTRIBUTES, NO_REGIONS
 from shapesym.errors import InputError, ShapeError
 from shapesym.onnx.attributes import Attributes
 from shapesym.onnx.declared import Declared
 from shapesym.onnx.external import ModelFolder
 from shapesym.onnx.functions import Functions
-from shapesym.onnx.inputs import Inputs, Shapes
+from shapesym.onnx.inputs import Inputs
 from shapesym.onnx.schemas import attribute_fault, domain_of, opset_versions
 from shapesym.onnx.tensors import TensorReader
 from shapesym.onnx.types import read_type

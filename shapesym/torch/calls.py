@@ -52,7 +52,7 @@ class Call(Rule):
     ) -> list[Value]:
         arguments = node.attributes
         assert isinstance(arguments, Arguments)
-        context, signature = arguments.context, self._signature
+        context, signature = arguments.context, self.signature
         given = dict(zip(arguments.kinds, operands, strict=False))
         values = {
             name: _constant(arguments[name], kind)

@@ -10,8 +10,9 @@ from shapesym.analysis import Analysis
 from shapesym.dims import ConditionLike
 from shapesym.dims.parsing import conditions_in
 from shapesym.engine import Registry, infer
+from shapesym.engine.given import Shapes
 from shapesym.errors import InputError
-from shapesym.torch.inputs import Inputs, Shapes
+from shapesym.torch.inputs import Inputs
 from shapesym.torch.lookup import Lookup
 from shapesym.torch.reader import read
 

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import torch
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
 
 from shapesym.dims import UNKNOWN, Dim, DimLike, Symbol, Truth, dim, from_sympy, ge, le
+from shapesym.engine.given import Shapes, given_shape
 from shapesym.engine.inputs import axis_name
 from shapesym.errors import InputError, ShapeError, suggestion
 from shapesym.torch.dtypes import literal, name_of
-from shapesym.values import Null, Shape, Tensor, TensorList, Value, parsing, substitute
+from shapesym.values import Null, Tensor, TensorList, Value, substitute
 from shapesym.values.elements import MAX_DATA
-
-Shapes: TypeAlias = Mapping[str, "str | Iterable[DimLike | None]"]
 
 _SYMBOLIC_DTYPES = {torch.SymInt: "int64", torch.SymFloat: "float64", torch.SymBool: "bool"}
 
@@ -134,16 +133,6 @@ def _sizes(example: Any) -> list[Any]:
     return [n if isinstance(n, int) or not n.node.expr.is_number else int(n) for n in sizes]
 
 
-def _as_shape(given: str | Iterable[DimLike | None]) -> Shape:
-    if isinstance(given, str):
-        tensor = parsing.value(f"?{given}" if given.startswith("[") else f"?[{given}]")
-    else:
-        tensor = Tensor(UNKNOWN if size is None else size for size in given)
-    if not isinstance(tensor, Tensor) or tensor.shape is None:
-        raise InputError(f"expected dims such as batch,3,h,w, not {given!r}")
-    return tensor.shape
-
-
 def _checked_dims(
     name: str, examples: dict[str, Any], given: str | Iterable[DimLike | None]
 ) -> list[Dim]:
@@ -153,7 +142,7 @@ def _checked_dims(
     if not isinstance(examples[name], (torch.Tensor, torch.SymInt)):
         raise InputError(f"the input {name!r} is no tensor, so it cannot be given a shape")
     try:
-        dims = list(_as_shape(given))
+        dims = list(given_shape(given))
     except (InputError, ShapeError) as error:
         raise InputError(f"in the shape of {name!r}: {error}") from None
     if len(dims) != len(sizes := _sizes(examples[name])):

@@ -14,6 +14,7 @@ from shapesym.analysis import Analysis
 from shapesym.dims import UNKNOWN, ConditionLike, Expr, Known
 from shapesym.dims.traversal import Substitution
 from shapesym.engine import Node, Registry, infer
+from shapesym.engine.given import Shapes
 from shapesym.engine.result import GraphResult
 from shapesym.engine.rules import Rule
 from shapesym.errors import InputError, suggestion
@@ -23,7 +24,7 @@ from shapesym.ops.expectations import require_shape
 from shapesym.values import Tensor, Value
 from shapesym.values.passes import MapFormulas
 from shapesym.xdsl.attributes import is_tracked
-from shapesym.xdsl.inputs import Shapes, name_dims
+from shapesym.xdsl.inputs import name_dims
 from shapesym.xdsl.reader import Reader
 from shapesym.xdsl.rules import RULES
 from shapesym.xdsl.text import Source, read

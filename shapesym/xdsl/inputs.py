@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeAlias
+from collections.abc import Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
-from shapesym.dims import UNKNOWN, Dim, DimLike, Symbol, dim
+from shapesym.dims import UNKNOWN, Symbol
 from shapesym.engine import Graph
+from shapesym.engine.given import Given, Shapes, given_shape
 from shapesym.errors import InputError, suggestion
-from shapesym.values import Tensor, Value, free_symbols, parsing
+from shapesym.values import Shape, Tensor, Value, free_symbols
 from shapesym.values.elements import INTEGER_RANGES
-
-Given: TypeAlias = "str | Iterable[DimLike | None]"
-Shapes: TypeAlias = Mapping[str, Given]
 
 SHAPE = "shapesym.shape"
 
@@ -33,7 +30,7 @@ def name_dims(graph: Graph, function: FuncOp, shapes: Shapes) -> None:
     given |= {_argument(key, names): shape for key, shape in shapes.items()}
     for name, shape in given.items():
         try:
-            graph.inputs[name] = _reshaped(graph.inputs[name], _dims(shape))
+            graph.inputs[name] = _reshaped(graph.inputs[name], given_shape(shape))
         except InputError as error:
             raise InputError(f"in the shape of {name!r}: {error}") from None
         graph.unnamed |= set(filter(_was_made_up, free_symbols(graph.inputs[name])))
@@ -62,16 +59,7 @@ def _listed(name: str, attribute: Attribute) -> Given:
     return [size.data if isinstance(size, StringAttr) else size.value.data for size in sizes]
 
 
-def _dims(given: Given) -> list[Dim]:
-    if not isinstance(given, str):
-        return [UNKNOWN if size is None else dim(size) for size in given]
-    parsed = parsing.value(f"?{given}" if given.startswith("[") else f"?[{given}]")
-    if not isinstance(parsed, Tensor) or parsed.shape is None:
-        raise InputError(f"expected dims such as batch,3,h,w, not {given!r}")
-    return list(parsed.shape)
-
-
-def _reshaped(old: Value, dims: list[Dim]) -> Tensor:
+def _reshaped(old: Value, dims: Shape) -> Tensor:
     if not isinstance(old, Tensor):
         raise InputError("it is no tensor")
     if old.shape == () and old.dtype in INTEGER_RANGES and len(dims) == 1:

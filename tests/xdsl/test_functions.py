@@ -82,7 +82,7 @@ def test_dims_are_named_by_the_user_or_by_an_attribute():
         ({"inputs": {"x": "n"}}, "has rank 1"),
         ({"inputs": {"x": "n,5"}}, "fixes a size at 4"),
         ({"inputs": {"x": "n +,4"}}, "in the shape of 'x'"),
-        ({"inputs": {"x": [-1, 4]}}, "cannot be -1"),
+        ({"inputs": {"x": [-2, 4]}}, "cannot be -2"),
         ({"function": "mian"}, "did you mean 'main'"),
         ({"assume": ["q > 0"]}, "which no input has"),
     ],

@@ -91,6 +91,22 @@ def test_scan_with_a_batch_axis():
     )
 
 
+@pytest.mark.parametrize("extra", [0, 1])
+def test_chunks_add_up_to_the_axis_unless_they_overlap(extra):
+    check(
+        f"""(float[n] x) => (y) <int64[1] four = {{4}}, int64[1] width = {{{4 + extra}}},
+            int64 three = {{3}}, int64 stride = {{4}}, bool yes = {{1}}> {{
+            size = Size (x) up = Add (size, three) trips = Div (up, stride) none = SequenceEmpty ()
+            all = Loop (trips, yes, none) <body = b (int64 i, bool going, seq(float[?]) old)
+                => (bool again, seq(float[?]) new) {{
+                again = Identity (going) start = Mul (i, four) end = Add (start, width)
+                chunk = Slice (x, start, end) new = SequenceInsert (old, chunk) }}>
+            y = ConcatFromSequence <axis = 0> (all) }}""",
+        sizes=range(1, 14),
+        exact=not extra,
+    )
+
+
 def stacking(trips, declared, value):
     return f"""(float[t] x, float[n] w, float[3] c) => (y) <int64 two = {{2}}, bool yes = {{1}}> {{
         size = Size (x) fewer = Sub (size, two)
