@@ -39,6 +39,8 @@ from shapesym.facts.symbols import SymbolTable
 # The simplifier follows `a -> b -> c ...` by recursion, so longer chains get shortcuts.
 _MAX_CHAIN = 32
 
+_MAX_MEMO = 20_000
+
 
 class Reasoner:
     """Knows what holds, but not who said so."""
@@ -60,6 +62,8 @@ class Reasoner:
             return item
         if not isinstance(item, Formula):
             item = formula(item)
+        if len(self.known.memo) > _MAX_MEMO:  # the last pass over a huge graph learns nothing new
+            self.known.memo.clear()
         self._simplify.start(self.effort > QUICK)
         try:
             return item if item is UNKNOWN else self._simplify(item)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
-from math import isclose
+from math import ceil, floor, isfinite
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from shapesym.dims.traversal import value_at
 from shapesym.engine import Result
 from shapesym.onnx.checking.runtime import Unseen
 from shapesym.values import Element, Null, RankedTensorArray, Ratio, Tensor, TensorList, Value
-from shapesym.values.elements import SIGNIFICAND_BITS
 
 # What is claimed of a value, what a run has there, and how to name the place in a message.
 Claim = tuple[Element, Any, str]
@@ -36,18 +35,18 @@ def differences(result: Result, sizes: Mapping[str, int], run: Mapping[str, Any]
     nodes = {name: node for node in result.top.nodes for name in node.outputs}
     lines = [f"the model ran in spite of {error}" for error in result.errors]
     for name, found in claims.items():
-        faults = (_fault(claim, getattr(values[name], "dtype", None), known) for claim in found)
+        faults = (_fault(claim, known) for claim in found)
         if fault := _kind_fault(values[name], run[name]) or next(filter(None, faults), None):
             lines.append(
                 f"{nodes.get(name, 'input')}: {name!r} is inferred as {values[name]},"
                 f" but ran as {_describe(run[name])}: {fault}"
             )
     for statement in result.requirements:
-        if _fault((statement.condition, True, ""), None, known):
+        if _fault((statement.condition, True, ""), known):
             lines.append(f"the run breaks the requirement {statement}")
     for symbol, source in result.fresh_symbols.items():
         if source.definition is not None and symbol.name in known:  # noqa: SIM102
-            if fault := _fault((source.definition, known[symbol.name], str(symbol)), None, known):
+            if fault := _fault((source.definition, known[symbol.name], str(symbol)), known):
                 lines.append(f"{source.origin}: {fault}")
     return lines
 
@@ -100,7 +99,7 @@ def _items(value: TensorList | RankedTensorArray, count: int) -> list[Tensor]:
     return [Tensor(value.shape_hint, value.dtype)] * count
 
 
-def _fault(claim: Claim, dtype: str | None, known: Mapping[str, int]) -> str | None:
+def _fault(claim: Claim, known: Mapping[str, int]) -> str | None:
     item, real, place = claim
     try:
         expected = _number(item, known)
@@ -108,9 +107,9 @@ def _fault(claim: Claim, dtype: str | None, known: Mapping[str, int]) -> str | N
         return f"{place} has no value ({error})"
     if expected is None or expected == real:
         return None
-    if isinstance(item, Ratio) and item.rounded:  # noqa: SIM102
-        if isclose(expected, real, rel_tol=2.0 ** (1 - SIGNIFICAND_BITS.get(dtype or "", 24))):
-            return None
+    is_rounded = isinstance(item, Ratio) and item.rounded and isfinite(real)
+    if is_rounded and (floor(real), ceil(real)) == (floor(expected), ceil(expected)):
+        return None
     return f"{place} is {real}, not {expected}"
 
 
