@@ -39,11 +39,14 @@ NEW_FORMULAS = """
   OUT = Concat <axis = 1> (padded_@, x)
 """
 
-NEW_SYMBOLS = """
+# Two symbols and two requirements for every twenty nodes.
+ACTIVATIONS = " ".join(f"v{step + 1}_@ = Relu (v{step}_@)" for step in range(15))
+NEW_SYMBOLS = f"""
   pooled_@ = MaxPool <kernel_shape = [3], strides = [2]> (a_@)
   sum_@ = Add (pooled_@, b_@)
-  both_@ = Concat <axis = 2> (sum_@, a_@)
-  mean_@ = GlobalAveragePool (both_@)
+  v0_@ = Concat <axis = 2> (sum_@, a_@)
+  {ACTIVATIONS}
+  mean_@ = GlobalAveragePool (v15_@)
   OUT = Add (IN, mean_@)
 """
 
