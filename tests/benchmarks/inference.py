@@ -6,6 +6,7 @@ Times are processor times, each the least of `--repeat` fresh processes.
 """
 
 import argparse
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -50,10 +51,12 @@ def peers(options, folder):
 def scaling(options, folder):
     """What ten times the nodes cost."""
     for workload in workloads.WORKLOADS:
-        small, large = (
-            best(options.repeat, probes.annotate, "shapesym", saved(folder, workload, nodes))
-            for nodes in (10_000, 100_000)
-        )
+        # A shared machine's speed drifts, so short runs on both sides stand for the long one's.
+        paths = [saved(folder, workload, nodes) for nodes in (10_000, 100_000)]
+        order = [paths[0]] * 3 + [paths[1]] + [paths[0]] * 3
+        runs = [best(options.repeat, probes.annotate, "shapesym", path) for path in order]
+        large = runs.pop(3)
+        small = probes.Run(*map(statistics.mean, zip(*runs, strict=True)))
         print(
             f"{workload:16}time {large.seconds / small.seconds:4.1f}x ({large.seconds:.1f} s), "
             f"added memory {large.megabytes / small.megabytes:4.1f}x, peak {large.peak:.0f} MB",
