@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from shapesym.dims import UNKNOWN, ConditionLike, Symbol
 from shapesym.dims.parsing import conditions_in
+from shapesym.engine.collector import full_collections_deferred
 from shapesym.engine.graph import Graph, Node, Operand
 from shapesym.engine.inputs import assume_of_inputs, declare_inputs
 from shapesym.engine.problems import Problems, emptiness_warnings
@@ -31,13 +32,14 @@ def infer(
     """Infer every value of a graph. Unless `strict`, a bad node is recorded and gives unknowns."""
     assumptions = conditions_in(assume)
     caches: set[Symbol] = set()
-    while True:
-        walk = Walk(graph, registry, assumptions, strict, caches)
-        walk.top.nodes = walk.scheduler.whole(graph)
-        walk.visit(walk.top.nodes, walk.top)
-        if not (late := walk.facts.symbols.caches_assumed_filled()):
-            return walk.result()
-        caches |= late
+    with full_collections_deferred(len(graph.nodes)):
+        while True:
+            walk = Walk(graph, registry, assumptions, strict, caches)
+            walk.top.nodes = walk.scheduler.whole(graph)
+            walk.visit(walk.top.nodes, walk.top)
+            if not (late := walk.facts.symbols.caches_assumed_filled()):
+                return walk.result()
+            caches |= late
 
 
 class Region:
