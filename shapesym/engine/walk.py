@@ -32,14 +32,14 @@ def infer(
     """Infer every value of a graph. Unless `strict`, a bad node is recorded and gives unknowns."""
     assumptions = conditions_in(assume)
     caches: set[Symbol] = set()
-    with full_collections_deferred(len(graph.nodes)):
-        while True:
-            walk = Walk(graph, registry, assumptions, strict, caches)
+    while True:
+        walk = Walk(graph, registry, assumptions, strict, caches)
+        with full_collections_deferred(len(graph.nodes)):
             walk.top.nodes = walk.scheduler.whole(graph)
             walk.visit(walk.top.nodes, walk.top)
             if not (late := walk.facts.symbols.caches_assumed_filled()):
                 return walk.result()
-            caches |= late
+        caches |= late
 
 
 class Region:
