@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from onnx import TensorProto
 
+from shapesym.errors import InputError
+
 _NUMPY_NAMES = {
     "FLOAT": "float32",
     "DOUBLE": "float64",
@@ -23,3 +25,10 @@ DTYPE_NAMES: dict[int, str] = {
     if code
 }
 DTYPE_CODES: dict[str | None, int] = {name: code for code, name in DTYPE_NAMES.items()}
+
+
+def element_type(code: int) -> str:
+    """The dtype that an attribute names."""
+    if code not in DTYPE_NAMES:
+        raise InputError(f"{code!r} is no element type")
+    return DTYPE_NAMES[code]

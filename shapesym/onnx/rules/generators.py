@@ -6,9 +6,8 @@ from collections.abc import Sequence
 
 from shapesym import ops
 from shapesym.engine import Registry
-from shapesym.errors import InputError
 from shapesym.facts import Facts
-from shapesym.onnx.dtypes import DTYPE_NAMES
+from shapesym.onnx.dtypes import element_type
 from shapesym.ops import matrices
 from shapesym.ops.expectations import require_shape
 from shapesym.ops.operands import axis_index, ranked
@@ -17,13 +16,6 @@ from shapesym.values import Tensor
 rules = Registry()
 
 rules.add("Trilu", matrices.triangle)
-
-
-def element_type(code: int) -> str:
-    """The dtype that an attribute names."""
-    if code not in DTYPE_NAMES:
-        raise InputError(f"{code!r} is no element type")
-    return DTYPE_NAMES[code]
 
 
 @rules.rule("RandomNormal", "RandomUniform")

@@ -6,7 +6,7 @@ from shapesym import ops
 from shapesym.dims import UNKNOWN
 from shapesym.engine import Registry
 from shapesym.facts import Facts
-from shapesym.onnx.rules.generators import element_type
+from shapesym.onnx.dtypes import element_type
 from shapesym.onnx.rules.pointwise import identity
 from shapesym.ops.expectations import require_shape
 from shapesym.ops.experts import mix_experts

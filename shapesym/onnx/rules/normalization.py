@@ -5,7 +5,7 @@ from __future__ import annotations
 from shapesym import ops
 from shapesym.engine import Registry
 from shapesym.facts import Facts
-from shapesym.onnx.rules.generators import element_type
+from shapesym.onnx.dtypes import element_type
 from shapesym.ops import normalization
 from shapesym.ops.expectations import require_shape
 from shapesym.values import Tensor

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from shapesym.engine import Registry
 from shapesym.facts import Facts
-from shapesym.onnx.rules.generators import element_type
+from shapesym.onnx.dtypes import element_type
 from shapesym.ops import signals
 from shapesym.ops.operands import Vector, scalar, sizes
 from shapesym.values import Tensor
