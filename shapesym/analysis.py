@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from shapesym.dims import ConditionLike
-from shapesym.engine import Graph, Registry, Result, builtin_rules, infer
+from shapesym.engine import Graph, Registry, Result, infer, with_builtin_rules
 from shapesym.errors import ShapeError, suggestion
 from shapesym.facts import Facts, Statement
 from shapesym.values import Value, free_symbols
@@ -158,5 +158,4 @@ def analyze(
 
     A node that can never run is listed in `errors` and gives unknowns; with `strict`, it raises.
     """
-    rules = builtin_rules() if registry is None else Registry(registry, builtin_rules())
-    return Analysis(infer(graph, rules, assume, strict))
+    return Analysis(infer(graph, with_builtin_rules(registry), assume, strict))

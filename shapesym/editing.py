@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from shapesym.analysis import Analysis, analyze
 from shapesym.dims import ConditionLike, Expr, Symbol
-from shapesym.engine import Graph, Node, Registry, builtin_rules
+from shapesym.engine import Graph, Node, Registry, with_builtin_rules
 from shapesym.engine.groups import extract_group
 from shapesym.engine.incremental import IncrementalWalk
 from shapesym.values import Value, substitute
@@ -34,8 +34,7 @@ class Session:
         strict: bool = False,
     ) -> None:
         self.graph = graph
-        rules = Registry(registry or Registry(), builtin_rules())
-        self._walk = IncrementalWalk(graph, rules, assume, strict)
+        self._walk = IncrementalWalk(graph, with_builtin_rules(registry), assume, strict)
 
     def __getitem__(self, name: str) -> Value:
         return self._walk.value(name)

@@ -13,7 +13,7 @@ from shapesym.codegen.graphs import (
 )
 from shapesym.codegen.sources import Sources
 from shapesym.dims import ConditionLike
-from shapesym.engine import Graph, GraphResult, Node, Registry, builtin_rules, infer
+from shapesym.engine import Graph, GraphResult, Node, Registry, infer, with_builtin_rules
 from shapesym.engine.schedule import Scheduler
 from shapesym.ops.generating import SymbolBinding
 from shapesym.values import Tensor, free_symbols
@@ -27,7 +27,7 @@ def fuse_shapes(
     What only served to compute those is removed. The results are the same wherever the graph runs
     and the assumptions of its analysis hold. Raises ShapeError if it can never run.
     """
-    rules = builtin_rules() if registry is None else Registry(registry, builtin_rules())
+    rules = with_builtin_rules(registry)
     found = infer(graph, rules, assume, strict=True).top
     return _fused(found, Sources(with_data=True), Scheduler())
 

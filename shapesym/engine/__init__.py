@@ -1,9 +1,18 @@
 """`Graph`, `Node`, the rule `Registry` and the walk over regions."""
 
-from shapesym.engine.builtin import builtin_rules
+from shapesym.engine.builtin import with_builtin_rules
 from shapesym.engine.graph import Graph, Node
 from shapesym.engine.registry import Registry
 from shapesym.engine.result import GraphResult, Result
 from shapesym.engine.walk import Region, infer
 
-__all__ = ["Graph", "GraphResult", "Node", "Region", "Registry", "Result", "builtin_rules", "infer"]
+__all__ = [
+    "Graph",
+    "GraphResult",
+    "Node",
+    "Region",
+    "Registry",
+    "Result",
+    "infer",
+    "with_builtin_rules",
+]

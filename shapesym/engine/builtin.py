@@ -16,11 +16,11 @@ _CONTROL_FLOW: dict[str, Callable[..., object]] = {
 }
 
 
-def builtin_rules() -> Registry:
-    """A new registry with a rule for each function of `ops`, and `if`, `loop`, `scan` and `map`."""
+def with_builtin_rules(own: Registry | None) -> Registry:
+    """The user's rules, then one for each function of `ops` and `if`, `loop`, `scan` and `map`."""
     registry = Registry()
     for name in ops.__all__:
         registry.rule(name, every_attribute=True)(getattr(ops, name))
     for name, rule in _CONTROL_FLOW.items():
         registry.rule(name, every_attribute=True)(rule)
-    return registry
+    return registry if own is None else Registry(own, registry)
