@@ -22,21 +22,15 @@ __all__ = [
 ]  # fmt: skip
 
 _HOMES = (
-    "errors", "dims", "facts", "values", "values.matching", "values.parsing", "engine", "analysis",
-    "editing", "codegen",
+    "errors", "dims", "facts", "values", "values.comparisons", "values.parsing", "engine",
+    "analysis", "session", "codegen.broadcast_cases", "codegen.shape_function", "transforms.fuse",
 )  # fmt: skip
 
 if TYPE_CHECKING:
     from shapesym import ops
     from shapesym.analysis import Analysis, analyze
-    from shapesym.codegen import (
-        BroadcastCases,
-        ShapeFunction,
-        broadcast_cases,
-        expand_shapes,
-        fuse_shapes,
-        shape_function,
-    )
+    from shapesym.codegen.broadcast_cases import BroadcastCases, broadcast_cases
+    from shapesym.codegen.shape_function import ShapeFunction, shape_function
     from shapesym.dims import (
         UNKNOWN,
         Condition,
@@ -63,10 +57,11 @@ if TYPE_CHECKING:
         symbols,
         to_sympy,
     )
-    from shapesym.editing import Group, Session, analyze_group
     from shapesym.engine import Graph, Node, Region, Registry
     from shapesym.errors import InputError, LimitError, ShapeError
     from shapesym.facts import Facts, Statement, counterexample, prove
+    from shapesym.session import Group, Session, analyze_group
+    from shapesym.transforms.fuse import expand_shapes, fuse_shapes
     from shapesym.values import (
         Null,
         RankedTensorArray,
@@ -87,7 +82,7 @@ if TYPE_CHECKING:
         simplify,
         substitute,
     )
-    from shapesym.values.matching import Match, match
+    from shapesym.values.comparisons import Match, match
     from shapesym.values.parsing import value
 else:
 

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from shapesym.dims import ConditionLike
 from shapesym.engine import Graph, Registry, Result, infer, with_builtin_rules
-from shapesym.errors import ShapeError, suggestion
+from shapesym.errors import ShapeError
 from shapesym.facts import Facts, Statement
+from shapesym.text import suggestion
 from shapesym.values import Value, free_symbols
 
 if TYPE_CHECKING:  # reports and generated code load on first use, to keep `import shapesym` quick
-    from shapesym.codegen import ShapeFunction
-    from shapesym.report.explanation import Explainer
+    from shapesym.codegen.shape_function import ShapeFunction
+    from shapesym.report.explain import Explainer
     from shapesym.report.memory import Memory
 
 
@@ -43,7 +44,7 @@ class Analysis(Mapping[str, Value]):
         return self.dump()
 
     def __repr__(self) -> str:
-        from shapesym.report.summary import verdict
+        from shapesym.report.listing import verdict
 
         return f"<Analysis: {verdict(self.result)}>"
 
@@ -82,7 +83,7 @@ class Analysis(Mapping[str, Value]):
     @cached_property
     def facts(self) -> Facts:
         """All that is known of the symbols, for further questions about the values."""
-        from shapesym.report.premises import facts_of
+        from shapesym.engine.result import facts_of
 
         facts = facts_of(self.result)
         values = {*self.inputs.values(), *self.values()}
@@ -91,7 +92,7 @@ class Analysis(Mapping[str, Value]):
 
     def shape_function(self, value_names: Iterable[str] | None = None) -> ShapeFunction:
         """Generated code for the shapes of some values, which by default are the outputs."""
-        from shapesym.codegen.evaluator import analysis_function
+        from shapesym.codegen.shape_function import analysis_function
 
         return analysis_function(self.result, value_names)
 
@@ -123,7 +124,7 @@ class Analysis(Mapping[str, Value]):
 
     @cached_property
     def _explainer(self) -> Explainer:
-        from shapesym.report.explanation import Explainer
+        from shapesym.report.explain import Explainer
 
         return Explainer(self.result)
 
@@ -135,14 +136,14 @@ class Analysis(Mapping[str, Value]):
 
     def to_json(self) -> str:
         """All that the analysis found, in a format with a version. Attributes are left out."""
-        from shapesym.report.json_writer import to_json
+        from shapesym.report.json_dump import to_json
 
         return to_json(self.result)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Analysis:
         """Load what `to_json` wrote. Raises InputError if it is damaged or of a newer version."""
-        from shapesym.report.json_reader import from_json
+        from shapesym.report.json_dump import from_json
 
         return cls(from_json(text))
 

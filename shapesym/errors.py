@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterable
 from types import ModuleType
 
 
@@ -50,11 +49,3 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise MissingExtraError(
             f"this needs {error.name}, which is not installed: pip install 'shapesym[{extra}]'"
         ) from None
-
-
-def suggestion(name: str, choices: Iterable[str]) -> str:
-    """The end of a message about a misspelt name: `; did you mean 'height'?`, or nothing."""
-    from difflib import get_close_matches
-
-    nearest = get_close_matches(name, list(choices), n=1, cutoff=0.5)
-    return f"; did you mean {nearest[0]!r}?" if nearest else ""

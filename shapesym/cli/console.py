@@ -6,8 +6,11 @@ import os
 from enum import IntEnum
 from typing import TextIO
 
-from shapesym.escaping import printable
+from shapesym.analysis import Analysis
 from shapesym.report.terminal import Ink
+from shapesym.text import printable
+
+_MAX_TRAILS = 10  # further errors get a line each
 
 
 class Status(IntEnum):
@@ -54,3 +57,14 @@ class Console:
 
     def error(self, message: str) -> None:
         self.err.line(f"error: {message}", Ink.ERROR)
+
+
+def show_diagnostics(analysis: Analysis, console: Console) -> Status:
+    """Write the warnings and the errors, and return the status that they call for."""
+    for warning in analysis.warnings:
+        console.warn(warning)
+    for error in analysis.errors[:_MAX_TRAILS]:
+        console.err.write(analysis.explain(error, colour=console.err.colour) + "\n")
+    for error in analysis.errors[_MAX_TRAILS:]:
+        console.error(str(error))
+    return Status.NO if analysis.errors else Status.OK

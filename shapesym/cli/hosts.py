@@ -60,13 +60,13 @@ def _read_onnx(path: str, options: dict[str, Any]) -> Model:
 
 
 def _read_mlir(path: str, options: dict[str, Any]) -> Model:
-    from shapesym.xdsl import inference, text, writer
+    from shapesym.xdsl import api, text, writer
 
     if options.pop("freeze_initializers"):
         raise InputError(f"--freeze-initializers is for ONNX models, not for {path}")
     module, names = text.read(path)
-    function = inference.entry_function(module, options.pop("function"))
-    inferred = inference.Inferred(function, names, **options)
+    function = api.entry_function(module, options.pop("function"))
+    inferred = api.Inferred(function, names, **options)
 
     def save_annotated(target: str) -> None:
         writer.annotate(inferred)

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from shapesym.codegen.solving import Solution, implied_by, rewritten, solve
-from shapesym.codegen.steps import Lowering
-from shapesym.codegen.writer import Body, Identifiers, as_tuple, literal
+from shapesym.codegen.lowering import Lowering
+from shapesym.codegen.python import Body, Identifiers, as_tuple, literal
 from shapesym.dims import UNKNOWN, Condition, Expr, Symbol, symbols_in
-from shapesym.dims.logic import is_zero
 from shapesym.dims.nodes import sort_key
+from shapesym.dims.normal_form import is_zero
 from shapesym.errors import InputError
 from shapesym.facts.prover import entails
+from shapesym.facts.solve import Solution, implied_by, rewritten, solve
 from shapesym.values import RankedTensorArray, Tensor, TensorList, Value, free_symbols
 from shapesym.values.elements import INTEGER_RANGES
 

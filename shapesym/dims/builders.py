@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from shapesym.caching import cached
-from shapesym.dims import choices, logic, polynomial
+from shapesym.dims import normal_form, polynomial
 from shapesym.dims.nodes import (
     FALSE,
     TRUE,
@@ -47,12 +47,12 @@ def _unless_unknown(build: Callable[[list[Known]], Known], sources: Iterable[Dim
 
 def minimum(first: DimLike, *rest: DimLike) -> Dim:
     """`min(first, *rest)`."""
-    return _unless_unknown(choices.least, (first, *rest))
+    return _unless_unknown(normal_form.least, (first, *rest))
 
 
 def maximum(first: DimLike, *rest: DimLike) -> Dim:
     """`max(first, *rest)`."""
-    return _unless_unknown(choices.greatest, (first, *rest))
+    return _unless_unknown(normal_form.greatest, (first, *rest))
 
 
 def total(dims: Iterable[DimLike]) -> Dim:
@@ -87,7 +87,7 @@ def select(test: ConditionLike, then: DimLike, otherwise: DimLike) -> Dim:
         return otherwise
     if isinstance(test, Unknown) or isinstance(then, Unknown) or isinstance(otherwise, Unknown):
         return UNKNOWN
-    return choices.choose(test, then, otherwise)
+    return normal_form.choose(test, then, otherwise)
 
 
 def _compare(test: Callable[[Known], Condition], a: DimLike, b: DimLike, gap: int = 0) -> Truth:
@@ -104,7 +104,7 @@ def _comparison(test: Callable[[Known], Condition], a: Known, b: Known, gap: int
 
 def eq(a: DimLike, b: DimLike) -> Truth:
     """The condition `a == b`."""
-    return _compare(logic.is_zero, a, b)
+    return _compare(normal_form.is_zero, a, b)
 
 
 def ne(a: DimLike, b: DimLike) -> Truth:
@@ -114,12 +114,12 @@ def ne(a: DimLike, b: DimLike) -> Truth:
 
 def ge(a: DimLike, b: DimLike) -> Truth:
     """The condition `a >= b`."""
-    return _compare(logic.is_non_negative, a, b)
+    return _compare(normal_form.is_non_negative, a, b)
 
 
 def gt(a: DimLike, b: DimLike) -> Truth:
     """The condition `a > b`."""
-    return _compare(logic.is_non_negative, a, b, gap=1)
+    return _compare(normal_form.is_non_negative, a, b, gap=1)
 
 
 def le(a: DimLike, b: DimLike) -> Truth:
@@ -134,12 +134,12 @@ def lt(a: DimLike, b: DimLike) -> Truth:
 
 def all_of(*conditions: ConditionLike) -> Truth:
     """The conditions joined by `and`."""
-    return _connect(logic.conjoin, conditions, FALSE)
+    return _connect(normal_form.conjoin, conditions, FALSE)
 
 
 def any_of(*conditions: ConditionLike) -> Truth:
     """The conditions joined by `or`."""
-    return _connect(logic.disjoin, conditions, TRUE)
+    return _connect(normal_form.disjoin, conditions, TRUE)
 
 
 def _connect(

@@ -226,15 +226,15 @@ class Condition(Formula):
     def __and__(self, other: Condition) -> Condition:
         if isinstance(other, Unknown):
             return NotImplemented
-        return logic.conjoin((self, parsing.known_condition(other)))
+        return normal_form.conjoin((self, parsing.known_condition(other)))
 
     def __or__(self, other: Condition) -> Condition:
         if isinstance(other, Unknown):
             return NotImplemented
-        return logic.disjoin((self, parsing.known_condition(other)))
+        return normal_form.disjoin((self, parsing.known_condition(other)))
 
     def __invert__(self) -> Condition:
-        return logic.negate(self)
+        return normal_form.negate(self)
 
     def __bool__(self) -> NoReturn:
         raise TypeError(f"`{self}` has no truth value of its own: ask Facts.decide")
@@ -336,12 +336,12 @@ def symbols_in(item: object) -> frozenset[Symbol]:
 
 
 # The operators above call into modules that are themselves built on these classes.
-from shapesym.dims import division, logic, parsing, polynomial, printing  # noqa: E402
+from shapesym.dims import normal_form, parsing, polynomial, printing  # noqa: E402
 
 _OPERATORS: Final[dict[str, Callable[[Known, Known], Known]]] = {
     "+": polynomial.add,
     "-": polynomial.subtract,
     "*": polynomial.multiply,
-    "//": division.floor_divide,
-    "%": division.remainder,
+    "//": normal_form.floor_divide,
+    "%": normal_form.remainder,
 }

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from shapesym.caching import cached
-from shapesym.dims import choices, division, logic, polynomial
+from shapesym.dims import broadcasting, normal_form, polynomial
 from shapesym.dims.nodes import (
     FALSE,
     MAX_DEPTH,
@@ -34,22 +34,22 @@ _ESCAPE = re.compile(r"\\u\{(10[0-9a-f]{4}|[0-9a-f]{1,5})\}")
 _SIGNS: dict[type, int] = {ast.Add: 1, ast.UAdd: 1, ast.Sub: -1, ast.USub: -1}
 _ARITHMETIC: dict[type, Callable[[Any, Any], Known]] = {
     ast.Mult: polynomial.multiply,
-    ast.FloorDiv: division.floor_divide,
-    ast.Mod: division.remainder,
+    ast.FloorDiv: normal_form.floor_divide,
+    ast.Mod: normal_form.remainder,
     ast.Pow: polynomial.power,
 }
 _COMPARISONS: dict[type, Callable[[Known, Known], Condition]] = {
-    ast.Eq: lambda a, b: logic.is_zero(polynomial.subtract(a, b)),
-    ast.NotEq: lambda a, b: logic.negate(logic.is_zero(polynomial.subtract(a, b))),
-    ast.GtE: lambda a, b: logic.is_non_negative(polynomial.subtract(a, b)),
-    ast.LtE: lambda a, b: logic.is_non_negative(polynomial.subtract(b, a)),
-    ast.Gt: lambda a, b: logic.is_non_negative(polynomial.combine(((a, 1), (b, -1)), -1)),
-    ast.Lt: lambda a, b: logic.is_non_negative(polynomial.combine(((b, 1), (a, -1)), -1)),
+    ast.Eq: lambda a, b: normal_form.is_zero(polynomial.subtract(a, b)),
+    ast.NotEq: lambda a, b: normal_form.negate(normal_form.is_zero(polynomial.subtract(a, b))),
+    ast.GtE: lambda a, b: normal_form.is_non_negative(polynomial.subtract(a, b)),
+    ast.LtE: lambda a, b: normal_form.is_non_negative(polynomial.subtract(b, a)),
+    ast.Gt: lambda a, b: normal_form.is_non_negative(polynomial.combine(((a, 1), (b, -1)), -1)),
+    ast.Lt: lambda a, b: normal_form.is_non_negative(polynomial.combine(((b, 1), (a, -1)), -1)),
 }
 _FUNCTIONS: dict[str, Callable[[list[Known]], Known]] = {
-    "min": choices.least,
-    "max": choices.greatest,
-    "broadcast": choices.not_one,
+    "min": normal_form.least,
+    "max": normal_form.greatest,
+    "broadcast": broadcasting.broadcast_dims,
 }
 
 
@@ -182,7 +182,7 @@ class _Reader:
 
     def _unary(self, node: ast.UnaryOp) -> Known | Condition | None:
         if isinstance(node.op, ast.Not):
-            return logic.negate(self._condition(node.operand))
+            return normal_form.negate(self._condition(node.operand))
         sign = _SIGNS.get(type(node.op))
         return sign and polynomial.multiply(self._dim(node.operand), sign)
 
@@ -193,15 +193,15 @@ class _Reader:
                 return None
             links.append(_COMPARISONS[type(op)](left, right))
             left = right
-        return links[0] if len(links) == 1 else logic.conjoin(links)
+        return links[0] if len(links) == 1 else normal_form.conjoin(links)
 
     def _connective(self, node: ast.BoolOp) -> Condition:
-        connect = logic.conjoin if isinstance(node.op, ast.And) else logic.disjoin
+        connect = normal_form.conjoin if isinstance(node.op, ast.And) else normal_form.disjoin
         return connect([self._condition(part) for part in node.values])
 
     def _conditional(self, node: ast.IfExp) -> Known:
         test = self._condition(node.test)
-        return choices.choose(test, self._dim(node.body), self._dim(node.orelse))
+        return normal_form.choose(test, self._dim(node.body), self._dim(node.orelse))
 
     def _call(self, node: ast.Call) -> Known:
         name = node.func.id if isinstance(node.func, ast.Name) and not node.keywords else ""
@@ -209,7 +209,7 @@ class _Reader:
             return _FUNCTIONS[name]([self._dim(arg) for arg in node.args])
         if name == "abs" and len(node.args) == 1:
             signed = self._dim(node.args[0])
-            return choices.greatest((signed, -signed))
+            return normal_form.greatest((signed, -signed))
         raise InputError("the functions are abs(a), and min, max and broadcast of two or more dims")
 
     def _name(self, node: ast.Name) -> str:

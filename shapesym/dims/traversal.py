@@ -8,24 +8,24 @@ from math import prod
 from typing import Any, overload
 
 from shapesym.caching import cached
-from shapesym.dims import choices, division, logic, nodes, polynomial
+from shapesym.dims import broadcasting, nodes, normal_form, polynomial
 from shapesym.dims.nodes import FALSE, TRUE, Condition, Expr, Formula, Known, Select, Sum, Symbol
 from shapesym.errors import InputError
 
 _CONSTRUCTORS: dict[type, Callable[[Sequence[Any]], Any]] = {
     Sum: lambda args: polynomial.combine(zip(args[:-1:2], args[1::2], strict=True), args[-1]),
     nodes.Product: lambda args: reduce(polynomial.multiply, args),
-    nodes.FloorDiv: lambda args: division.floor_divide(*args),
-    nodes.Mod: lambda args: division.remainder(*args),
-    nodes.Min: choices.least,
-    nodes.Max: choices.greatest,
-    nodes.Broadcast: choices.not_one,
-    Select: lambda args: choices.choose(*args),
-    nodes.NonNegative: lambda args: logic.is_non_negative(*args),
-    nodes.Zero: lambda args: logic.is_zero(*args),
-    nodes.NonZero: lambda args: logic.negate(logic.is_zero(*args)),
-    nodes.And: logic.conjoin,
-    nodes.Or: logic.disjoin,
+    nodes.FloorDiv: lambda args: normal_form.floor_divide(*args),
+    nodes.Mod: lambda args: normal_form.remainder(*args),
+    nodes.Min: normal_form.least,
+    nodes.Max: normal_form.greatest,
+    nodes.Broadcast: broadcasting.broadcast_dims,
+    Select: lambda args: normal_form.choose(*args),
+    nodes.NonNegative: lambda args: normal_form.is_non_negative(*args),
+    nodes.Zero: lambda args: normal_form.is_zero(*args),
+    nodes.NonZero: lambda args: normal_form.negate(normal_form.is_zero(*args)),
+    nodes.And: normal_form.conjoin,
+    nodes.Or: normal_form.disjoin,
 }
 
 
@@ -190,7 +190,7 @@ _OPERATIONS: dict[type, Callable[[list[int]], Any]] = {
     nodes.Mod: lambda args: args[0] % args[1],
     nodes.Min: min,
     nodes.Max: max,
-    nodes.Broadcast: choices.not_one,
+    nodes.Broadcast: broadcasting.broadcast_dims,
     nodes.NonNegative: lambda args: args[0] >= 0,
     nodes.Zero: lambda args: args[0] == 0,
     nodes.NonZero: lambda args: args[0] != 0,

@@ -2,8 +2,8 @@
 
 from shapesym.engine.builtin import with_builtin_rules
 from shapesym.engine.graph import Graph, Node
-from shapesym.engine.registry import Registry
 from shapesym.engine.result import GraphResult, Result
+from shapesym.engine.rules import Registry
 from shapesym.engine.walk import Region, infer
 
 __all__ = [

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from shapesym import ops
-from shapesym.engine import branches, loops
-from shapesym.engine.registry import Registry
+from shapesym.engine.control_flow import branches, loops
+from shapesym.engine.rules import Registry
 
 _CONTROL_FLOW: dict[str, Callable[..., object]] = {
     "if": branches.branch,

@@ -7,14 +7,14 @@ from copy import copy
 
 from shapesym.dims import ConditionLike, Symbol
 from shapesym.dims.parsing import conditions_in
-from shapesym.engine.graph import Graph, Node
+from shapesym.engine.graph import Graph, Node, in_dependency_order
 from shapesym.engine.journal import Journal
-from shapesym.engine.pruning import pruned_alone
-from shapesym.engine.registry import Registry
 from shapesym.engine.result import Result
-from shapesym.engine.schedule import in_dependency_order
+from shapesym.engine.rules import Registry
+from shapesym.engine.unknowns import pruned_alone
 from shapesym.engine.walk import Walk
-from shapesym.errors import InputError, suggestion
+from shapesym.errors import InputError
+from shapesym.text import suggestion
 from shapesym.values import Value
 
 

@@ -10,8 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from shapesym.engine.graph import Node
-from shapesym.engine.registry import Registry
-from shapesym.engine.rules import Rule
+from shapesym.engine.rules import Registry, Rule
 from shapesym.facts import Facts
 from shapesym.values import Value
 

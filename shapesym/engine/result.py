@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from shapesym.dims import Symbol
+from shapesym.dims import Symbol, Unknown, ge, le, maximum
+from shapesym.dims.traversal import is_total
 from shapesym.engine.graph import Graph, Node
-from shapesym.engine.registry import Registry
-from shapesym.errors import ShapeError
-from shapesym.facts import Source, Statement
+from shapesym.engine.rules import Registry
+from shapesym.errors import LimitError, ShapeError
+from shapesym.facts import Facts, Source, Statement
 from shapesym.values import Value
 
 
@@ -43,3 +45,23 @@ class Result:
     missing_rules: dict[str, int]  # each operator without a rule, and how many nodes use it
     trusted: list[str]  # the values whose declared shape was taken on trust
     registry: Registry | None = None  # the rules that were used; a loaded dump has none
+
+
+def facts_of(result: Result) -> Facts:
+    """The assumptions, the requirements, and the bounds of the fresh sizes."""
+    facts = Facts()
+    for statement in (*result.assumptions, *result.requirements):
+        facts.learn(statement.condition)
+    for symbol, source in result.fresh_symbols.items():
+        low, high = (
+            None if isinstance(bound, Unknown) or not is_total(bound) else bound
+            for bound in (source.low, source.high)
+        )
+        if symbol.is_size:
+            with suppress(LimitError, ShapeError):
+                facts.learn(ge(symbol, 0 if low is None else low))
+                if high is not None:
+                    # A loop's counter is below the trip count, which may yet be 0: the bounds
+                    # must leave the symbol a value, or they would say something of other sizes.
+                    facts.learn(le(symbol, maximum(high, 0, 0 if low is None else low)))
+    return facts

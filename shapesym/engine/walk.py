@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from shapesym.dims import UNKNOWN, ConditionLike, Symbol
+from shapesym.dims import FALSE, UNKNOWN, Condition, ConditionLike, Symbol
 from shapesym.dims.parsing import conditions_in
+from shapesym.dims.traversal import Substitution, is_total, value_at
 from shapesym.engine.collector import full_collections_deferred
-from shapesym.engine.graph import Graph, Node, Operand
+from shapesym.engine.graph import Graph, Node, Operand, Scheduler
 from shapesym.engine.inputs import assume_of_inputs, declare_inputs
-from shapesym.engine.problems import Problems, emptiness_warnings
-from shapesym.engine.pruning import prune
-from shapesym.engine.registry import Registry
 from shapesym.engine.result import GraphResult, Result
-from shapesym.engine.rules import Rule
-from shapesym.engine.schedule import Scheduler
-from shapesym.engine.table import ValueTable
-from shapesym.errors import InputError
-from shapesym.facts import Facts
+from shapesym.engine.rules import Registry, Rule
+from shapesym.engine.unknowns import ValueTable, prune
+from shapesym.errors import InputError, LimitError, ShapeError
+from shapesym.facts import Facts, Statement
 from shapesym.facts.prover import QUICK
 from shapesym.values import Value, free_symbols
 from shapesym.values.passes import forget
@@ -237,3 +236,87 @@ class Walk:
         kept = forget(declared, is_ambiguous)
         symbols.reserve(free_symbols(kept))
         return kept
+
+
+class Problems:
+    def __init__(self, strict: bool) -> None:
+        self._strict = strict
+        self.errors: dict[Node, ShapeError] = {}
+        self.failures: dict[Node, str] = {}
+        self.without_rule: dict[Node, list[str]] = {}  # with the outputs that were taken on trust
+
+    def report(self, error: Exception, node: Node, operands: list[Any], in_region: bool) -> None:
+        """Record what a node's rule raised, or raise it again if the walk must not go on."""
+        # A malformed node says nothing about sizes, so its region is not dead for it.
+        kills_region = in_region and not isinstance(error, InputError)
+        if self._strict and in_region and not kills_region:
+            raise InputError(f"{node}: {error}")
+        # The other arithmetic errors, such as an overflow, are not those of formulas.
+        if isinstance(error, InputError) or type(error) in (ArithmeticError, ZeroDivisionError):
+            error = ShapeError(str(error))
+        if isinstance(error, ShapeError):
+            if error.node is None:
+                error.node, error.operands = node, tuple(_flat(operands))
+            if self._strict or kills_region:
+                raise error
+            self.errors[node] = error
+        elif isinstance(error, LimitError):
+            self.failures[node] = str(error)
+        elif self._strict:
+            error.add_note(f"in the rule for {node}")
+            raise error
+        else:  # that a rule broke says nothing about the graph, so no region dies of it
+            self.failures[node] = f"its rule failed with {error!r}"
+
+    def forget(self, node: Node) -> None:
+        for table in (self.errors, self.failures, self.without_rule):
+            table.pop(node, None)
+
+    def missing_rules(self) -> dict[str, int]:
+        return dict(Counter(node.op for node in self.without_rule))
+
+    def trusted(self) -> list[str]:
+        return [name for names in self.without_rule.values() for name in names]
+
+    def warnings(self) -> list[str]:
+        trusted = {node.op for node, names in self.without_rule.items() if names}
+        return [
+            *(
+                f"no rule for {op}: its results are unknown" + ", or as declared" * (op in trusted)
+                for op in self.missing_rules()
+            ),
+            *(f"{node}: {why}, so its results are unknown" for node, why in self.failures.items()),
+        ]
+
+
+def emptiness_warnings(requirements: Iterable[Statement], facts: Facts) -> Iterator[str]:
+    """One for each requirement that only empty inputs meet, which is most often a mistake."""
+    for statement in requirements:
+        needed, sizes = statement.condition, statement.condition.symbols
+        if not is_total(needed) or not all(map(facts.symbols.is_input_size, sizes)):
+            continue
+        if value_at(needed, {size.name: 1 for size in sizes}):
+            continue
+        with suppress(LimitError):
+            if Substitution({size: size + 1 for size in sizes})(needed) is FALSE:
+                yield f"{statement.origin} runs only if {' or '.join(sorted(map(str, sizes)))} is 0"
+
+
+def _flat(operands: list[Any]) -> Iterator[Any]:
+    for operand in operands:
+        if isinstance(operand, list):
+            yield from _flat(operand)
+        elif operand is not None:
+            yield operand
+
+
+def reanalysed(result: Result, assumptions: Iterable[Condition]) -> Result | None:
+    """None if the rules are not at hand, as for a loaded dump, or the graph then cannot run."""
+    if result.registry is None:
+        return None
+    given = [statement.condition for statement in result.assumptions if not statement.origins]
+    try:
+        trial = infer(result.top.graph, result.registry, [*given, *assumptions])
+    except (InputError, LimitError, ShapeError):
+        return None
+    return trial if len(trial.errors) <= len(result.errors) else None

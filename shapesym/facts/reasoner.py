@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -30,11 +30,10 @@ from shapesym.dims.parsing import formula
 from shapesym.dims.polynomial import terms_of
 from shapesym.dims.traversal import Substitution
 from shapesym.errors import LimitError, ShapeError
-from shapesym.facts.equalities import solve
-from shapesym.facts.knowledge import Knowledge
 from shapesym.facts.prover import QUICK, THOROUGH
 from shapesym.facts.simplifier import Simplifier
-from shapesym.facts.symbols import SymbolTable
+from shapesym.facts.store import Store
+from shapesym.facts.symbols import FRESH, Rank, SymbolTable
 
 # The simplifier follows `a -> b -> c ...` by recursion, so longer chains get shortcuts.
 _MAX_CHAIN = 32
@@ -47,7 +46,7 @@ class Reasoner:
 
     def __init__(self, symbols: SymbolTable) -> None:
         self.effort = THOROUGH  # the prover's budget for each question
-        self.known = Knowledge(made_up=symbols.sources)
+        self.known = Store(made_up=symbols.sources)
         self._symbols = symbols
         self._simplify = Simplifier(self.known)
         self._chains: dict[Symbol, int] = {}  # the most rewrites that lead to each symbol
@@ -157,3 +156,31 @@ class Reasoner:
         if isinstance(rest, Expr) and not all(symbol.is_size for symbol in rest.symbols):
             self.known.add_rewrite(rest, name)
         return self._simplify(name)
+
+
+def solve(zero: Expr, rank: Callable[[Symbol], Rank]) -> tuple[Expr, Known] | None:
+    """Solve `zero == 0` for the term that is best got rid of; None if that helps with none."""
+    terms, _ = terms_of(zero)
+    worst_kind = max(rank(symbol)[0] for symbol in zero.symbols)
+
+    def is_worst_kind(dim: Known) -> bool:
+        return isinstance(dim, Expr) and any(rank(s)[0] == worst_kind for s in dim.symbols)
+
+    options: list[tuple[tuple[int, bool, int, int, str], Expr, Known]] = []
+    for monomial, coefficient in terms:
+        rest = coefficient * monomial - zero
+        if not is_worst_kind(monomial):
+            continue
+        if isinstance(monomial, Symbol):
+            if isinstance(rest, Expr) and monomial in rest.symbols:
+                continue
+            if abs(coefficient) == 1 or not is_worst_kind(rest):
+                # `total = past + seq` reads better than `past = total - seq`.
+                alone = sum((c > 0) == (coefficient > 0) for _, c in terms) == 1
+                preference = (1, alone or worst_kind >= FRESH, *rank(monomial))
+                options.append((preference, monomial, rest // coefficient))
+        elif abs(coefficient) == 1:
+            rest *= coefficient
+            if isinstance(rest, int) or rest.size < monomial.size or not is_worst_kind(rest):
+                options.append(((0, False, 0, monomial.size, ""), monomial, rest))
+    return max(options, key=lambda option: option[0])[1:] if options else None

@@ -11,34 +11,29 @@ from contextlib import suppress
 from math import gcd
 from typing import Any, TypeVar, overload
 
-from shapesym.dims import FALSE, TRUE, Condition, Expr, Known, choices, nodes
-from shapesym.dims.logic import conjoin, disjoin, is_non_negative, is_zero, negate
+from shapesym.dims import FALSE, TRUE, Condition, Expr, Known, broadcasting, nodes, normal_form
 from shapesym.dims.nodes import FloorDiv, Max, Min, Sum
-from shapesym.dims.polynomial import (
-    common_factor,
-    factors_of,
-    primitive_part,
-    terms_of,
-)
+from shapesym.dims.normal_form import conjoin, disjoin, is_non_negative, is_zero, negate
+from shapesym.dims.polynomial import common_factor, factors_of, primitive_part, terms_of
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import is_total, map_operands, subformulas
 from shapesym.errors import LimitError
-from shapesym.facts.alternatives import (
+from shapesym.facts.periodic import is_periodic, one_division
+from shapesym.facts.rewrites import (
     MAX_COMPARED,
     atoms_in_terms,
     bounds_on_each,
     cases_of,
     division_operands,
     is_parity,
+    likely_range,
     moved_into_extreme,
     one_quotient,
     repeated_outcomes,
     without_inner_clamp,
     without_remainders,
 )
-from shapesym.facts.knowledge import Knowledge, is_tangled
-from shapesym.facts.periodic import is_periodic, one_division
-from shapesym.facts.ranges import likely_range
+from shapesym.facts.store import Store, is_tangled
 
 F = TypeVar("F", Known, Condition)
 
@@ -48,7 +43,7 @@ _CHOICES = (Min, Max, nodes.Select)
 
 
 class Simplifier:
-    def __init__(self, knowledge: Knowledge) -> None:
+    def __init__(self, knowledge: Store) -> None:
         self._known = knowledge
         self._thorough, self._questions_left = False, 0
         self._in_a_case = False
@@ -210,7 +205,7 @@ class Simplifier:
 
     def _extreme(self, dim: Expr) -> Known:
         is_min = type(dim) is Min
-        pick = choices.least if is_min else choices.greatest
+        pick = normal_form.least if is_min else normal_form.greatest
         # Of two that are equal the longer goes, so it is tried first.
         operands = sorted(dim.args, key=operator_count, reverse=True)
         for loser in operands if len(operands) <= MAX_COMPARED else ():
@@ -226,7 +221,7 @@ class Simplifier:
             # An operand adds nothing if it is 1 whenever all the others are.
             differs = [negate(is_zero(other - 1)) for other in others]
             if self._proves(disjoin([*differs, is_zero(loser - 1)])):
-                return choices.not_one(others)
+                return broadcasting.broadcast_dims(others)
         return dim
 
     def _select(self, dim: Expr) -> Known:
@@ -236,11 +231,11 @@ class Simplifier:
             # A test on a dim that is 0 or 1 is that dim: `a + 1 if n % 2 == 1 else a`.
             _, bit, constant = primitive_part(test.args[0])
             options.append(otherwise + (then - otherwise) * (bit if constant else 1 - bit))
-        options += [choices.least((then, otherwise)), choices.greatest((then, otherwise))]
+        options += [normal_form.least((then, otherwise)), normal_form.greatest((then, otherwise))]
         if (same := self._first_equal(dim, options)) is not dim:
             return same
         with suppress(ArithmeticError):
-            return choices.choose(test, self._given(test, then), self._given(~test, otherwise))
+            return normal_form.choose(test, self._given(test, then), self._given(~test, otherwise))
         return dim
 
     def _given(self, test: Condition, formula: F) -> F:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 
 from shapesym.engine import Graph, Region, Registry
-from shapesym.engine.schedule import MAX_NESTING
+from shapesym.engine.graph import MAX_NESTING
 from shapesym.errors import InputError, LimitError
 from shapesym.facts import Facts
 from shapesym.onnx.schemas import domain_of, opset_versions

@@ -9,12 +9,12 @@ from dataclasses import replace
 from onnx import ModelProto, ValueInfoProto
 
 from shapesym.dims import UNKNOWN, Dim, Symbol, symbols_in
-from shapesym.engine.given import Given, Shapes, given_shape
-from shapesym.engine.inputs import axis_name
-from shapesym.errors import InputError, suggestion
+from shapesym.engine.inputs import Given, Shapes, axis_name, given_shape
+from shapesym.errors import InputError
+from shapesym.onnx.labels import formula_of, input_names
 from shapesym.onnx.metadata import SYMBOLS, read_names
-from shapesym.onnx.names import formula_of, input_names
 from shapesym.onnx.types import read_type, tensor_type_in
+from shapesym.text import suggestion
 from shapesym.values import Tensor, Value
 
 

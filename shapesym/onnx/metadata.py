@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from onnx import ModelProto
 
 from shapesym.dims import Symbol
-from shapesym.onnx.names import spelled
+from shapesym.onnx.labels import spelled
 
 REQUIRES = "shapesym.requires"
 ASSUMES = "shapesym.assumes"

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
+from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, TypeProto
 
 from shapesym.dims import UNKNOWN
 from shapesym.engine import Graph, Node
-from shapesym.engine.given import Shapes
 from shapesym.engine.graph import NO_ATTRIBUTES, NO_REGIONS
+from shapesym.engine.inputs import Shapes
 from shapesym.errors import InputError, ShapeError
-from shapesym.onnx.attributes import Attributes
-from shapesym.onnx.declared import Declared
-from shapesym.onnx.external import ModelFolder
 from shapesym.onnx.functions import Functions
 from shapesym.onnx.inputs import Inputs
 from shapesym.onnx.schemas import attribute_fault, domain_of, opset_versions
-from shapesym.onnx.tensors import TensorReader
+from shapesym.onnx.tensors import ModelFolder, TensorReader
 from shapesym.onnx.types import read_type
-from shapesym.values import Value
+from shapesym.values import RankedTensorArray, Shape, Tensor, Value
 
 MALFORMED = -1  # the version of a node whose only attribute, `fault`, says what is wrong with it
 
@@ -162,3 +161,82 @@ def _refuse_undecoded(names: list[Any], nodes: Iterable[Node] = ()) -> None:
     except TypeError:
         name = next(name for name in names if isinstance(name, bytes))
         raise InputError(f"the model is corrupt: the name {name!r} is not UTF-8") from None
+
+
+class Attributes(Mapping[str, Any]):
+    """Numbers and texts as Python's, lists as tuples, tensors as `Tensor`, types as protos."""
+
+    def __init__(self, protos: Iterable[AttributeProto], read_tensor: TensorReader) -> None:
+        self._protos = {proto.name: proto for proto in protos}
+        self._read_tensor = read_tensor
+
+    def __getitem__(self, name: str) -> Any:
+        proto = self._protos[name]
+        match proto.type:
+            case AttributeProto.INT:
+                return proto.i
+            case AttributeProto.INTS:
+                return tuple(proto.ints)
+            case AttributeProto.TENSOR:
+                return self._read_tensor(proto.t)
+            case AttributeProto.FLOAT:
+                return proto.f
+            case AttributeProto.FLOATS:
+                return tuple(proto.floats)
+            case AttributeProto.STRING:
+                return proto.s.decode(errors="replace")
+            case AttributeProto.STRINGS:
+                return tuple(text.decode(errors="replace") for text in proto.strings)
+            case AttributeProto.SPARSE_TENSOR:
+                return self._read_tensor.sparse(proto.sparse_tensor)
+            case AttributeProto.TYPE_PROTO:
+                return proto.tp
+        raise InputError(f"the attribute {name!r} has a type that no rule reads")
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._protos
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._protos)
+
+    def __len__(self) -> int:
+        return len(self._protos)
+
+
+class Declared(Mapping[str, Value]):
+    """Only the inputs' symbols keep their names: any other may stand for several sizes."""
+
+    def __init__(self, graph: GraphProto, inputs: Inputs) -> None:
+        self._graph = graph
+        self._inputs = inputs
+        self._values: dict[bytes, Value] = {}
+
+    @cached_property
+    def _types(self) -> dict[str, bytes]:
+        infos = (*self._graph.value_info, *self._graph.output)
+        return {info.name: info.type.SerializeToString() for info in infos if info.HasField("type")}
+
+    def __getitem__(self, name: str) -> Value:
+        stored = self._types[name]
+        if stored not in self._values:
+            value = read_type(TypeProto.FromString(stored), self._inputs.meaning)
+            self._values[stored] = value if self._inputs.keeps_constants else _rank_only(value)
+        return self._values[stored]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._types)
+
+    def __len__(self) -> int:
+        return len(self._types)
+
+
+def _rank_only(value: Value) -> Value:
+    if isinstance(value, Tensor):
+        return replace(value, shape=_unknowns(value.shape))
+    if isinstance(value, RankedTensorArray):
+        return replace(value, shape_hint=_unknowns(value.shape_hint))
+    return value
+
+
+def _unknowns(shape: Shape | None) -> Shape | None:
+    return shape and (UNKNOWN,) * len(shape)

@@ -8,7 +8,7 @@ from typing import Any
 from onnx import AttributeProto, FunctionProto, NodeProto, OperatorSetIdProto, defs
 
 from shapesym.caching import cached
-from shapesym.errors import suggestion
+from shapesym.text import suggestion
 
 OLDEST_OPSET = 7  # of the default domain
 NEWEST_OPSETS = {

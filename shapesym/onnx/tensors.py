@@ -1,16 +1,22 @@
-"""Stored tensors as values. Only those small enough to steer a shape are decoded."""
+"""The tensors that a model stores, inside it or in files beside it.
+
+Only those small enough to steer a shape are decoded.
+"""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable, Iterator
 from math import prod
+from pathlib import Path, PureWindowsPath
 from struct import calcsize, pack, unpack
 from typing import Any
 
-from onnx import SparseTensorProto, TensorProto
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto
 
 from shapesym.errors import InputError
-from shapesym.onnx.dtypes import DTYPE_NAMES
-from shapesym.onnx.external import ModelFolder, location_of
+from shapesym.files import PathLike
+from shapesym.onnx.types import DTYPE_NAMES
 from shapesym.values import Tensor
 from shapesym.values.elements import MAX_DATA
 
@@ -39,6 +45,73 @@ _SHORT_FLOATS: dict[int, tuple[str, str]] = {
     TensorProto.FLOAT16: ("<H", "<e"),
     TensorProto.BFLOAT16: ("<2xH", "<f"),
 }
+
+
+def location_of(tensor: TensorProto) -> str:
+    """The file that holds an external tensor, relative to the model's folder."""
+    return _entries(tensor).get("location", "")
+
+
+def _entries(tensor: TensorProto) -> dict[str, str]:
+    return {entry.key: os.fsdecode(entry.value) for entry in tensor.external_data}
+
+
+class ModelFolder:
+    """The folder of a model's file. Nothing outside it is ever opened."""
+
+    def __init__(self, model_path: PathLike) -> None:
+        self.path = Path(os.path.realpath(Path(model_path).parent))
+        # A download cache links both the model and its weights to files in one other folder.
+        self._roots = (self.path, Path(os.path.realpath(model_path)).parent)
+        self._files: dict[str, Path] = {}
+
+    def file(self, location: str) -> Path:
+        """The real path of a location, whether or not there is a file."""
+        if location not in self._files:
+            self._files[location] = self._resolve(location)
+        return self._files[location]
+
+    def _resolve(self, location: str) -> Path:
+        if not location or "\0" in location:
+            raise InputError(f"the external data location {location!r} names no file")
+        written = PureWindowsPath(location)  # knows the separators and roots of every system
+        if not written.anchor and ".." not in written.parts:
+            path = Path(os.path.realpath(self.path / location))
+            if any(map(path.is_relative_to, self._roots)):
+                return path
+        raise InputError(f"the external data at {location!r} lies outside the model's folder")
+
+    def read(self, tensor: TensorProto, size: int) -> bytes | None:
+        """The `size` bytes of an external tensor, or None if its file is missing."""
+        entries = _entries(tensor)
+        location = entries.get("location", "")
+        path = self.file(location)
+        if not has_data(path):
+            return None
+        offset, length = entries.get("offset", "0"), entries.get("length", str(size))
+        if not offset.isdecimal() or length != str(size):
+            raise InputError(
+                f"it needs {size} bytes, but has offset {offset!r} and length {length!r}"
+                f" in {location!r}"
+            )
+        try:
+            with path.open("rb") as file:
+                file.seek(int(offset))
+                content = file.read(size)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot read {location!r}: {error}") from None
+        if len(content) < size:
+            raise InputError(f"its data lies past the end of {location!r}")
+        return content
+
+
+def has_data(path: Path) -> bool:
+    """Whether a data file is there, and is not the pointer that Git LFS leaves in its place."""
+    pointer = b"version https://git-lfs"
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return file.read(len(pointer)) != pointer
 
 
 class TensorReader:
@@ -118,3 +191,46 @@ def _tensor(shape: tuple[int, ...], code: int, content: tuple[Any, ...] | None) 
         bits, number = _SHORT_FLOATS[code]
         content = tuple(unpack(number, pack(bits, item & 0xFFFF))[0] for item in content)
     return Tensor(shape, DTYPE_NAMES.get(code), content)
+
+
+def stored_tensors(model: ModelProto) -> Iterator[TensorProto]:
+    """Every initializer and tensor attribute."""
+    yield from _in_graph(model.graph)
+    for training in model.training_info:
+        yield from _in_graph(training.initialization)
+        yield from _in_graph(training.algorithm)
+    for function in model.functions:
+        yield from _in_attributes(function.attribute_proto)
+        yield from _in_nodes(function.node)
+
+
+def _in_graph(graph: GraphProto) -> Iterator[TensorProto]:
+    yield from graph.initializer
+    yield from _in_sparse(graph.sparse_initializer)
+    yield from _in_nodes(graph.node)
+
+
+def _in_nodes(nodes: Iterable[NodeProto]) -> Iterator[TensorProto]:
+    return _in_attributes(attribute for node in nodes for attribute in node.attribute)
+
+
+def _in_attributes(attributes: Iterable[AttributeProto]) -> Iterator[TensorProto]:
+    for attribute in attributes:
+        match attribute.type:
+            case AttributeProto.TENSOR:
+                yield attribute.t
+            case AttributeProto.TENSORS:
+                yield from attribute.tensors
+            case AttributeProto.SPARSE_TENSOR:
+                yield from _in_sparse([attribute.sparse_tensor])
+            case AttributeProto.SPARSE_TENSORS:
+                yield from _in_sparse(attribute.sparse_tensors)
+            case AttributeProto.GRAPH:
+                yield from _in_graph(attribute.g)
+            case AttributeProto.GRAPHS:
+                for graph in attribute.graphs:
+                    yield from _in_graph(graph)
+
+
+def _in_sparse(tensors: Iterable[SparseTensorProto]) -> Iterator[TensorProto]:
+    return (part for tensor in tensors for part in (tensor.values, tensor.indices))

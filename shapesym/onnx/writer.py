@@ -1,4 +1,4 @@
-"""Writing an analysis into a model."""
+"""Writing an analysis into a model: the types of values, and the `shapesym.*` metadata."""
 
 from __future__ import annotations
 
@@ -13,10 +13,9 @@ from shapesym.dims import UNKNOWN, Expr, Symbol, Unknown
 from shapesym.engine import Graph, GraphResult, Result
 from shapesym.errors import InputError
 from shapesym.onnx import metadata
-from shapesym.onnx.dtypes import DTYPE_CODES
-from shapesym.onnx.names import is_formula, spelled
+from shapesym.onnx.labels import is_formula, spelled
 from shapesym.onnx.reader import has_overridable_initializers
-from shapesym.onnx.types import read_type, tensor_type_in, write_dim, write_type
+from shapesym.onnx.types import DTYPE_CODES, read_type, tensor_type_in, write_dim, write_type
 from shapesym.values import Null, RankedTensorArray, Shape, Tensor, Value, free_symbols
 
 # In protobuf's encoding a text or a message is its field's tag, its length and its bytes.

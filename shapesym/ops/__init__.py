@@ -3,30 +3,21 @@
 Each takes a `Facts` first, requires of it what must hold, and raises ShapeError for what cannot.
 """
 
-from shapesym.ops.arrays import (
-    array_append,
-    array_concat,
-    array_gather,
-    array_new,
-    array_pop,
-    array_read,
-    array_scatter,
-    array_size,
-    array_slice,
-    array_split,
-    array_stack,
-    array_unstack,
-    array_write,
+from shapesym.ops.concat_split import concat, split, split_by_sizes, split_into_chunks, stack
+from shapesym.ops.creation import arange, element_count, full, generate_shape, shape_of
+from shapesym.ops.data_dependent import nonzero
+from shapesym.ops.gather_scatter import (
+    gather,
+    gather_elements,
+    gather_nd,
+    scatter_elements,
+    scatter_nd,
 )
-from shapesym.ops.creation import arange, element_count, full, shape_of
-from shapesym.ops.generating import generate_shape
-from shapesym.ops.indexing import gather, gather_elements, gather_nd, scatter_elements, scatter_nd
-from shapesym.ops.joining import concat, stack
-from shapesym.ops.layout import expand, flatten, squeeze, tile, transpose, unsqueeze
+from shapesym.ops.layout import expand, tile, transpose
 from shapesym.ops.linalg import matmul
-from shapesym.ops.normalization import layer_norm
-from shapesym.ops.optionals import is_present, unwrap
-from shapesym.ops.padding import pad
+from shapesym.ops.nn.conv_pool import conv, conv_transpose, pool
+from shapesym.ops.nn.normalization import layer_norm
+from shapesym.ops.nn.resize import resize
 from shapesym.ops.pointwise import (
     add,
     add_n,
@@ -54,12 +45,24 @@ from shapesym.ops.pointwise import (
     where,
 )
 from shapesym.ops.reductions import reduce, top_k
-from shapesym.ops.reshaping import reshape
-from shapesym.ops.resizing import resize
-from shapesym.ops.selecting import nonzero
-from shapesym.ops.slicing import strided_slice
-from shapesym.ops.splitting import split, split_by_sizes, split_into_chunks
-from shapesym.ops.windows import conv, conv_transpose, pool
+from shapesym.ops.reshape_squeeze import flatten, reshape, squeeze, unsqueeze
+from shapesym.ops.sequences import is_present, unwrap
+from shapesym.ops.slice_pad import pad, strided_slice
+from shapesym.ops.tensor_arrays import (
+    array_append,
+    array_concat,
+    array_gather,
+    array_new,
+    array_pop,
+    array_read,
+    array_scatter,
+    array_size,
+    array_slice,
+    array_split,
+    array_stack,
+    array_unstack,
+    array_write,
+)
 
 __all__ = [
     "add", "add_n", "arange", "array_append", "array_concat", "array_gather", "array_new",

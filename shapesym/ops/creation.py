@@ -1,16 +1,26 @@
-"""Operators that turn shapes into data, and data into tensors."""
+"""Operators that make tensors: shapes as data, fills, ranges, one-hot codes and grids."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from fractions import Fraction
+from typing import Literal, NamedTuple
 
-from shapesym.dims import UNKNOWN, Dim, ceil_div, ge, maximum, ne, product
-from shapesym.errors import ShapeError
+from shapesym.dims import UNKNOWN, Dim, Symbol, ceil_div, ge, maximum, ne, product
+from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
-from shapesym.ops import floats
-from shapesym.ops.movement import extremes_of, is_small
-from shapesym.ops.operands import Vector, scalar, shared_dtype, sizes
-from shapesym.values import Element, Tensor
+from shapesym.ops.operands import (
+    Vector,
+    axis_index,
+    extremes_of,
+    integers,
+    is_small,
+    scalar,
+    shared_dtype,
+    sizes,
+)
+from shapesym.ops.scalar import floats
+from shapesym.values import Element, Tensor, free_symbols, substitute
 from shapesym.values.elements import INTEGER_RANGES
 from shapesym.values.variants import constant_count
 
@@ -89,3 +99,48 @@ def _float_count(
         if {-((start - limit) // step), -(-distance // step)} != {count}:
             return UNKNOWN
     return maximum(floats.exact_parts(facts, count)[0], 0)
+
+
+def one_hot(
+    facts: Facts, indices: Tensor, depth: Vector, axis: int = -1, dtype: str | None = None
+) -> Tensor:
+    """The indices with a new axis of `depth` classes, at a position in the result."""
+    classes = scalar(depth)
+    facts.require(ge(classes, 0), "there cannot be {} classes", classes)
+    if indices.shape is None:
+        return Tensor(None, dtype)
+    axis = axis_index(axis, len(indices.shape) + 1)
+    return Tensor((*indices.shape[:axis], classes, *indices.shape[axis:]), dtype)
+
+
+def meshgrid(facts: Facts, vectors: Sequence[Tensor], *, swap_first: bool = False) -> list[Tensor]:
+    """NumPy's `meshgrid`, for which `swap_first` is the indexing `xy`."""
+    shape = [UNKNOWN if x.shape is None else product(x.shape) for x in vectors]
+    shape[:2] = shape[:2][:: -1 if swap_first else 1]
+    return [Tensor(shape, x.dtype) for x in vectors]
+
+
+class SymbolBinding(NamedTuple):
+    """A symbol is the size of an operand's axis at `position`, or that element of its data."""
+
+    symbol: Symbol
+    operand: int
+    kind: Literal["axis", "datum"]
+    position: int
+
+
+def generate_shape(
+    facts: Facts, *operands: Tensor, result: Tensor, bindings: Sequence[SymbolBinding] = ()
+) -> Tensor:
+    """`result`, whose data are formulas, with each of their symbols read from an operand."""
+    found: dict[Symbol, Dim] = {}
+    for symbol, operand, kind, position in bindings:
+        if not 0 <= operand < len(operands):
+            raise InputError(f"{symbol} is bound to the operand {operand}, which is missing")
+        items = operands[operand].shape if kind == "axis" else integers(operands[operand])
+        if items is not None and not 0 <= position < len(items):
+            raise ShapeError(f"the operand {operand} has no {kind} {position} for {symbol}")
+        found[symbol] = UNKNOWN if items is None else items[position]
+    if unbound := free_symbols(result) - found.keys():
+        raise InputError(f"{min(map(str, unbound))} is bound to no operand")
+    return substitute(result, found)

@@ -1,14 +1,27 @@
-"""Operators that keep every element and change only where it stands."""
+"""Operators that move or repeat elements: transpose, expand, tile, repeat and strided views."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from shapesym.dims import UNKNOWN, eq, ge, product
+from shapesym.dims import UNKNOWN, Dim, eq, ge, le, maximum, minimum, select
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
-from shapesym.ops.movement import constant_shape, is_small, picked, rearranged, stretched
-from shapesym.ops.operands import Vector, axis_index, axis_indices, constants, integers, sizes
+from shapesym.ops.operands import (
+    Vector,
+    axis_index,
+    axis_indices,
+    constant_shape,
+    integers,
+    is_small,
+    picked,
+    rearranged,
+    sizes,
+    stretched,
+    with_size,
+)
+from shapesym.ops.pointwise import broadcast_onto
+from shapesym.ops.reshape_squeeze import merge_axes, with_rank
 from shapesym.values import Tensor, broadcast_shapes
 
 
@@ -22,49 +35,6 @@ def transpose(facts: Facts, x: Tensor, perm: Sequence[int] | None = None) -> Ten
     order = range(rank)[::-1] if perm is None else axis_indices(perm, rank)
     data = x.data and picked(x, [(axis, range(constant_shape(x.shape)[axis])) for axis in order])
     return rearranged(x, tuple([x.shape[axis] for axis in order]), data)
-
-
-def unsqueeze(facts: Facts, x: Tensor, axes: Vector) -> Tensor:
-    """Insert axes of size 1, at positions in the result."""
-    listed, chosen = integers(axes), constants(axes)
-    if x.shape is None or listed is None:
-        return rearranged(x, None, None)
-    rank = len(x.shape) + len(listed)
-    if chosen is None:
-        all_ones = all(size == 1 for size in x.shape)
-        return rearranged(x, (1 if all_ones else UNKNOWN,) * rank, x.data)
-    shape = list(x.shape)
-    for axis in sorted(axis_indices(chosen, rank)):
-        shape.insert(axis, 1)
-    return rearranged(x, tuple(shape), x.data)
-
-
-def squeeze(facts: Facts, x: Tensor, axes: Vector | None = None) -> Tensor:
-    """Remove axes, which must have size 1; without `axes`, all that have."""
-    if x.shape is None:
-        return rearranged(x, None, None)
-    if axes is None:
-        is_one = [facts.decide(eq(size, 1)) for size in x.shape]
-        kept = tuple([size for size, one in zip(x.shape, is_one, strict=True) if not one])
-        return rearranged(x, None if None in is_one else kept, x.data)
-    if (chosen := constants(axes)) is None:
-        listed = integers(axes)
-        one_axis = listed is not None and len(listed) == 1  # more could repeat each other
-        return rearranged(x, (UNKNOWN,) * (len(x.shape) - 1) if one_axis else None, None)
-    removed = {axis_index(axis, len(x.shape)) for axis in chosen}
-    for axis in sorted(removed):
-        facts.require_equal(x.shape[axis], 1, f"axis {axis} has size {{}}, not {{}}")
-    return rearranged(
-        x, tuple([s for axis, s in enumerate(x.shape) if axis not in removed]), x.data
-    )
-
-
-def flatten(facts: Facts, x: Tensor, axis: int = 1) -> Tensor:
-    """A matrix whose rows are the axes before `axis`."""
-    if x.shape is None:
-        return rearranged(x, (UNKNOWN if axis else 1, UNKNOWN), None)
-    cut = axis if axis == len(x.shape) else axis_index(axis, len(x.shape))
-    return rearranged(x, (product(x.shape[:cut]), product(x.shape[cut:])), x.data)
 
 
 def expand(facts: Facts, x: Tensor, shape: Vector) -> Tensor:
@@ -91,3 +61,81 @@ def tile(facts: Facts, x: Tensor, repeats: Vector) -> Tensor:
         return rearranged(x, shape, None)
     pairs = zip(constant_shape(x.shape), constant_shape(shape), strict=True)
     return Tensor(shape, x.dtype, picked(x, enumerate([i % n for i in range(m)] for n, m in pairs)))
+
+
+def swap_axes(facts: Facts, x: Tensor, first: int, second: int) -> Tensor:
+    """`x` with two axes exchanged. A scalar stays as it is."""
+    if not x.shape:
+        return rearranged(x, x.shape, x.data)
+    order = list(range(len(x.shape)))
+    first, second = axis_index(first, len(order)), axis_index(second, len(order))
+    order[first], order[second] = second, first
+    return transpose(facts, x, order)
+
+
+def move_axes(facts: Facts, x: Tensor, sources: Sequence[int], targets: Sequence[int]) -> Tensor:
+    """NumPy's `moveaxis`. A scalar stays as it is."""
+    if not x.shape:
+        return rearranged(x, x.shape, x.data)
+    rank = len(x.shape)
+    moved = dict(zip(axis_indices(targets, rank), axis_indices(sources, rank), strict=True))
+    rest = (axis for axis in range(rank) if axis not in moved.values())
+    return transpose(facts, x, [moved[i] if i in moved else next(rest) for i in range(rank)])
+
+
+def broadcast_to(facts: Facts, x: Tensor, target: Sequence[Dim]) -> Tensor:
+    """`x` stretched to a shape, in which -1 keeps a size."""
+    own = with_rank(facts, x, len(target)).shape or (UNKNOWN,) * len(target)
+    if len(own) > len(target):
+        raise ShapeError(f"rank {len(own)} does not broadcast to {len(target)}")
+    wanted = [
+        size if new == -1 else new if facts.proves(ge(new, 0)) else select(eq(new, -1), size, new)
+        for size, new in zip(own, target, strict=True)
+    ]
+    shape = sizes(facts, wanted) or ()
+    broadcast_onto(facts, Tensor(shape), x)
+    return rearranged(x, shape, stretched(x, shape) if x.data and is_small(shape) else None)
+
+
+def repeat(facts: Facts, x: Tensor, repeats: Sequence[Dim]) -> Tensor:
+    """NumPy's `tile`: the shape and the repeats line up at their ends."""
+    if x.shape is None:
+        return Tensor(None, x.dtype)
+    counts = [*[1] * (len(x.shape) - len(repeats)), *repeats]
+    return tile(facts, with_rank(facts, x, len(counts)), counts)
+
+
+def repeat_elements(
+    facts: Facts, x: Tensor, repeats: Tensor, axis: int | None = None, total: Dim = UNKNOWN
+) -> Tensor:
+    """NumPy's `repeat`: one count for all slices, or one for each. `total` is the new size."""
+    if axis is None:
+        x, axis = merge_axes(facts, x), 0
+    if x.shape is None:
+        return Tensor(None, x.dtype)
+    axis = axis_index(axis, len(x.shape))
+    counts = [count if isinstance(count, Dim) else UNKNOWN for count in repeats.data or [UNKNOWN]]
+    for count in counts:
+        facts.require(ge(count, 0), "cannot repeat {} times", count)
+    size = x.shape[axis] * counts[0] if len(counts) == 1 else sum(counts)
+    return Tensor(with_size(x.shape, axis, facts.require_equal(size, total)), x.dtype)
+
+
+def diagonal(facts: Facts, x: Tensor, offset: Dim = 0, first: int = 0, second: int = 1) -> Tensor:
+    """A diagonal of two axes, as a last axis in place of them."""
+    if (shape := move_axes(facts, x, [first, second], [-2, -1]).shape) is None:
+        return Tensor(None, x.dtype)
+    *outer, rows, columns = shape
+    length = minimum(rows + minimum(offset, 0), columns - maximum(offset, 0))
+    return Tensor((*outer, maximum(length, 0)), x.dtype)
+
+
+def sliding_windows(facts: Facts, x: Tensor, axis: int, size: Dim, step: Dim) -> Tensor:
+    """The windows along an axis, with their elements on a new last one."""
+    if not x.shape:
+        return Tensor(x.shape if x.shape is None else [size], x.dtype)
+    axis = axis_index(axis, len(x.shape))
+    length = x.shape[axis]
+    facts.require(ge(step, 1), "the step is {}", step)
+    facts.require(le(size, length), "a window of {} does not fit an axis of {}", size, length)
+    return Tensor((*with_size(x.shape, axis, (length - size) // step + 1), size), x.dtype)

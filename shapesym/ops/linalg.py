@@ -1,20 +1,27 @@
-"""Products of matrices and tensors."""
+"""Matrix products, einsum, triangles, mixtures of experts, and loop nests with indexing maps."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from typing import TypeAlias
 
-from shapesym.dims import UNKNOWN, Dim
+from shapesym.dims import UNKNOWN, Dim, Known, Symbol, any_of, eq, ge, lt, product
+from shapesym.dims.polynomial import terms_of
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
-from shapesym.ops.operands import ranked, shared_dtype
+from shapesym.ops.gather_scatter import require_in_range
+from shapesym.ops.operands import Vector, ranked, require_shape, shared_dtype
 from shapesym.ops.pointwise import broadcast_onto
-from shapesym.values import Shape, Tensor, broadcast_shapes
+from shapesym.values import Shape, Tensor, broadcast_shapes, substitute
 
 _INNER = "the inner sizes {} and {} differ"
 _TERM = r"[a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*"
 _EQUATION = rf"({_TERM}(?:,{_TERM})*)(?:->({_TERM}))?"
+
+# One formula for each result, over `counter(0)`, `counter(1)` and so on.
+IndexMap: TypeAlias = Sequence[Known]
 
 
 def matmul(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
@@ -105,3 +112,93 @@ def _label(facts: Facts, term: str, x: Tensor) -> tuple[dict[str, Dim], Shape | 
         reason = f"the label {label!r} has the sizes {{}} and {{}}"
         sizes[label] = facts.require_equal(sizes.get(label, UNKNOWN), size, reason)
     return sizes, x.shape[start:end]
+
+
+def triangle(facts: Facts, x: Tensor, diagonal: Vector = 0) -> Tensor:
+    """`x` with zeros on one side of a diagonal of its last two axes."""
+    if x.shape is not None and len(x.shape) < 2:
+        raise ShapeError(f"rank {len(x.shape)} holds no matrix")
+    return x.like(x.dtype)
+
+
+def project(facts: Facts, x: Tensor, inner: int, outer: int, bias: Tensor | None = None) -> Tensor:
+    """`x` times a packed matrix, of which only its user knows the shape `[inner, outer]`."""
+    if x.shape is None:
+        return Tensor(None, x.dtype)
+    if not x.shape:
+        raise ShapeError("a scalar cannot be multiplied with a matrix")
+    facts.require_equal(x.shape[-1], inner, "the inner sizes {} and {} differ")
+    require_shape(facts, bias, (outer,), "the bias")
+    return Tensor((*x.shape[:-1], outer), x.dtype)
+
+
+def grouped_matmul(
+    facts: Facts, x: Tensor, weights: Tensor, choices: Tensor, bias: Tensor | None, transposed: bool
+) -> Tensor:
+    """Each row of `x` times each of the matrices in `weights` that its row of `choices` names."""
+    tokens, inner = ranked(x, 2, "the tokens")
+    matrix = (UNKNOWN, inner) if transposed else (inner, UNKNOWN)
+    groups, *sides = require_shape(facts, weights, (UNKNOWN, *matrix), "the weights")
+    groups, width = require_shape(facts, bias, (groups, sides[0 if transposed else 1]), "the bias")
+    require_in_range(facts, choices, groups)
+    return Tensor(
+        (*require_shape(facts, choices, (tokens, UNKNOWN), "the choices"), width), x.dtype
+    )
+
+
+def mix_experts(facts: Facts, x: Tensor, routing: Tensor, weights: Tensor) -> Tensor:
+    """Like `x`, each of whose tokens has a row of `routing` with a score for each expert."""
+    tokens = UNKNOWN if x.shape is None else product(x.shape[:-1])
+    experts = weights.shape[0] if weights.shape else UNKNOWN
+    require_shape(facts, routing, (tokens, experts), "the routing scores")
+    return x.like(x.dtype)
+
+
+def counter(position: int) -> Symbol:
+    """What stands for an argument in an index map. It may be negative."""
+    return Symbol("#", position)
+
+
+def apply_map(index_map: IndexMap, arguments: Sequence[Dim]) -> list[Dim]:
+    """The results of an index map for some arguments."""
+    given = {counter(position): value for position, value in enumerate(arguments)}
+    if any(not isinstance(r, int) and not r.symbols <= given.keys() for r in index_map):
+        raise InputError(f"the map needs more than {len(arguments)} operands")
+    return [substitute(result, given) for result in index_map]
+
+
+def loop_nest(facts: Facts, operands: Sequence[Tensor], maps: Sequence[IndexMap]) -> list[Tensor]:
+    """The operands without their data, once all that their maps say of their sizes is required.
+
+    An axis that a bare counter indexes is as long as that loop. One that a linear formula
+    indexes must hold every index, unless some loop is empty.
+    """
+    if len(maps) != len(operands):
+        raise InputError(f"there are {len(maps)} maps for {len(operands)} operands")
+    shapes = [ranked(x, len(m), "an operand") for x, m in zip(operands, maps, strict=True)]
+    axes = [pair for both in zip(maps, shapes, strict=True) for pair in zip(*both, strict=True)]
+    extents: dict[Known, Dim] = {}
+    for index, size in axes:
+        if isinstance(index, Symbol):
+            before = extents.get(index, UNKNOWN)
+            extents[index] = facts.require_equal(before, size, "a loop has the extents {} and {}")
+    for index, size in axes:
+        if not isinstance(index, Symbol):
+            _require_inside(facts, index, size, extents)
+    return [
+        Tensor(map(extents.get, index_map, shape), x.dtype)
+        for x, index_map, shape in zip(operands, maps, shapes, strict=True)
+    ]
+
+
+def _require_inside(facts: Facts, index: Known, size: Dim, extents: dict[Known, Dim]) -> None:
+    terms, constant = terms_of(index)
+    if UNKNOWN in extents.values() or any(term not in extents for term, _ in terms):
+        return
+    reaches = [(factor, factor * (extents[term] - 1)) for term, factor in terms]
+    low = sum((reach for factor, reach in reaches if factor < 0), constant)
+    high = sum((reach for factor, reach in reaches if factor > 0), constant)
+    is_empty = [eq(extent, 0) for extent in extents.values()]
+    reason = "the index {} is out of range for the size {}"
+    facts.require(any_of(ge(low, 0), *is_empty), reason, low, size)
+    facts.require(any_of(lt(high, size), *is_empty), reason, high, size)

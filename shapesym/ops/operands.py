@@ -1,19 +1,37 @@
-"""Reading operands: what the operator families share."""
+"""Reading and checking operands: what the operator families share."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from itertools import product
+from typing import Any, TypeAlias, cast
 
-from shapesym.dims import UNKNOWN, Dim, DimLike, Expr, Unknown, dim, ge
-from shapesym.errors import ShapeError
+from shapesym.dims import (
+    UNKNOWN,
+    Dim,
+    DimLike,
+    Expr,
+    Known,
+    Unknown,
+    any_of,
+    dim,
+    eq,
+    ge,
+    maximum,
+    minimum,
+)
+from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
-from shapesym.values import Null, RankedTensorArray, Shape, Tensor, TensorList
+from shapesym.values import Element, Null, RankedTensorArray, Shape, Tensor, TensorList
+from shapesym.values.elements import MAX_DATA
+from shapesym.values.variants import constant_count
 
 # Integers that steer an operator, as an attribute or as an operand.
 Vector: TypeAlias = Tensor | Sequence[DimLike] | DimLike
 # Tensors as one operand: a tensor, a TensorList, or lists of those to any depth.
 Tensors: TypeAlias = "Tensor | TensorList | Unknown | Sequence[Tensors]"
+
+Dims = Sequence[Dim]
 
 
 def integers(vector: Vector) -> tuple[Dim, ...] | None:
@@ -112,3 +130,83 @@ def flat_tensors(tensors: Tensors) -> list[Tensor] | None:
         return None
     parts = [flat_tensors(item) for item in tensors]
     return None if None in parts else [tensor for part in parts for tensor in part or ()]
+
+
+def exact_quotient(facts: Facts, size: Dim, parts: Dim) -> Dim:
+    facts.require(eq(size % parts, 0), "{} is not a multiple of {}", size, parts)
+    return size // parts
+
+
+def require_shape(facts: Facts, x: Tensor | None, expected: Shape, what: str) -> Shape:
+    """Require an operand, if present, to have a shape, and return what is then known of that."""
+    if x is None or x.shape == expected:
+        return expected
+    pairs = enumerate(zip(ranked(x, len(expected), what), expected, strict=True))
+    return tuple(
+        facts.require_equal(size, wanted, f"axis {axis} of {what} has size {{}}, not {{}}")
+        for axis, (size, wanted) in pairs
+    )
+
+
+def require_one_of(facts: Facts, size: Dim, choices: Shape, what: str) -> None:
+    """Require a size to be one of several."""
+    if size not in choices:
+        reason = f"{what} is {{}}, not {' or '.join(['{}'] * len(choices))}"
+        facts.require(any_of(*(eq(size, choice) for choice in choices)), reason, size, *choices)
+
+
+def share(facts: Facts, size: Dim, parts: int, what: str) -> Dim:
+    """The size of each of some equal parts, such as the heads of a hidden state."""
+    if parts < 1:
+        raise InputError(f"the number of {what} must be positive, not {parts}")
+    facts.require(eq(size % parts, 0), f"{{}} does not divide into {parts} {what}", size)
+    return size // parts
+
+
+def is_small(shape: Shape | None) -> bool:
+    """Whether a tensor of this shape can carry data."""
+    return 0 < (constant_count(shape) or 0) <= MAX_DATA
+
+
+def constant_shape(shape: Shape | None) -> tuple[int, ...]:
+    """The shape of a tensor that carries data, and so has only constant dims."""
+    return cast(tuple[int, ...], shape)
+
+
+def picked(x: Tensor, indices: Iterable[tuple[int, Iterable[int]]]) -> list[Element]:
+    """Data for which each entry of `indices`, outermost first, runs over some axis of `x`."""
+    assert x.data is not None
+    shape = constant_shape(x.shape)
+    offsets = [[i * (constant_count(shape[a + 1 :]) or 0) for i in run] for a, run in indices]
+    return [x.data[sum(parts)] for parts in product(*offsets)]
+
+
+def stretched(x: Tensor, shape: Shape) -> Sequence[Element]:
+    """The elements of `x` when it is broadcast to a small shape."""
+    count = constant_count(shape) or 0
+    if x.data is None or len(x.data) in (1, count):
+        return x.data * (count // len(x.data)) if x.data else (UNKNOWN,) * count
+    own = constant_shape(x.shape)
+    sizes = constant_shape(shape)[-len(own) :]
+    inner = picked(x, enumerate([i % n for i in range(m)] for n, m in zip(own, sizes, strict=True)))
+    return inner * (count // len(inner))
+
+
+def extremes_of(x: Tensor) -> tuple[Known, Known] | None:
+    """The least and the greatest element of an integer tensor, from its data if need be."""
+    if x.data is None or not all(isinstance(item, (int, Expr)) for item in x.data):
+        return x.extremes
+    if all(type(item) is int for item in x.data):
+        numbers = cast(tuple[int, ...], x.data)
+        return min(numbers), max(numbers)
+    items = cast(tuple[Known, ...], x.data)
+    if len(items) == 1:
+        return items[0], items[0]
+    return cast(Known, minimum(*items)), cast(Known, maximum(*items))
+
+
+def rearranged(x: Tensor, shape: Shape | None, data: Iterable[Element] | None) -> Tensor:
+    """A tensor that has every element of `x`, unless it is empty, and no other."""
+    if data is not None and is_small(shape):
+        return Tensor(shape, x.dtype, data)
+    return Tensor(shape, x.dtype, extremes=extremes_of(x))

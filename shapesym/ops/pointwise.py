@@ -5,14 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import reduce
 
-from shapesym.dims import UNKNOWN, Known, any_of, eq
+from shapesym.dims import UNKNOWN, Condition, Expr, Known, any_of, eq, ge, ne, select
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
-from shapesym.ops import scalars
-from shapesym.ops.movement import extremes_of, is_small, stretched
-from shapesym.ops.operands import Tensors, equal_shapes, flat_tensors, shared_dtype
-from shapesym.ops.scalars import Scalar
-from shapesym.values import Tensor, broadcast_shapes
+from shapesym.ops.operands import (
+    Tensors,
+    equal_shapes,
+    extremes_of,
+    flat_tensors,
+    is_small,
+    shared_dtype,
+    stretched,
+)
+from shapesym.ops.scalar import arithmetic
+from shapesym.ops.scalar.arithmetic import Scalar, fitted
+from shapesym.ops.scalar.bits import bit_width
+from shapesym.values import Element, Tensor, broadcast_shapes
+from shapesym.values.elements import INTEGER_RANGES
 
 Unary = Callable[[Facts, Tensor], Tensor]
 Binary = Callable[[Facts, Tensor, Tensor], Tensor]
@@ -82,53 +91,53 @@ def _shifted(result: Tensor, a: Tensor, b: Tensor, sign: int) -> Tensor:
 
 def add(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
     """`a + b`."""
-    return _shifted(_map(facts, scalars.add, (a, b), shared_dtype(a, b)), a, b, 1)
+    return _shifted(_map(facts, arithmetic.add, (a, b), shared_dtype(a, b)), a, b, 1)
 
 
 def subtract(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
     """`a - b`."""
-    return _shifted(_map(facts, scalars.subtract, (a, b), shared_dtype(a, b)), a, b, -1)
+    return _shifted(_map(facts, arithmetic.subtract, (a, b), shared_dtype(a, b)), a, b, -1)
 
 
-multiply = _binary(scalars.multiply, "`a * b`.")
-divide = _binary(scalars.divide, "`a / b`, which for integers rounds toward zero, as in C.")
-floor_divide = _binary(scalars.floor_divide, "`a // b`, as in Python.")
-remainder = _binary(scalars.remainder, "`a % b`, with the sign of `b`, as in Python.")
-truncated_remainder = _binary(scalars.truncated_remainder, "`a % b`, with the sign of `a`.")
-shift_left = _binary(scalars.shift_left, "`a << b`.")
-shift_right = _binary(scalars.shift_right, "`a >> b`.")
-bitwise_and = _binary(scalars.bitwise_and, "`a & b`.")
-minimum = _binary(scalars.minimum, "The lesser of `a` and `b`.")
-maximum = _binary(scalars.maximum, "The greater of `a` and `b`.")
-equal = _binary(scalars.equal, "`a == b`.", "bool")
-not_equal = _binary(scalars.not_equal, "`a != b`.", "bool")
-less = _binary(scalars.less, "`a < b`.", "bool")
-greater_equal = _binary(scalars.greater_equal, "`a >= b`.", "bool")
-greater = _binary(lambda f, t, a, b: scalars.less(f, t, b, a), "`a > b`.", "bool")
-less_equal = _binary(lambda f, t, a, b: scalars.greater_equal(f, t, b, a), "`a <= b`.", "bool")
-logical_and = _binary(scalars.logical_and, "`a and b`.", "bool")
-logical_or = _binary(scalars.logical_or, "`a or b`.", "bool")
+multiply = _binary(arithmetic.multiply, "`a * b`.")
+divide = _binary(arithmetic.divide, "`a / b`, which for integers rounds toward zero, as in C.")
+floor_divide = _binary(arithmetic.floor_divide, "`a // b`, as in Python.")
+remainder = _binary(arithmetic.remainder, "`a % b`, with the sign of `b`, as in Python.")
+truncated_remainder = _binary(arithmetic.truncated_remainder, "`a % b`, with the sign of `a`.")
+shift_left = _binary(arithmetic.shift_left, "`a << b`.")
+shift_right = _binary(arithmetic.shift_right, "`a >> b`.")
+bitwise_and = _binary(arithmetic.bitwise_and, "`a & b`.")
+minimum = _binary(arithmetic.minimum, "The lesser of `a` and `b`.")
+maximum = _binary(arithmetic.maximum, "The greater of `a` and `b`.")
+equal = _binary(arithmetic.equal, "`a == b`.", "bool")
+not_equal = _binary(arithmetic.not_equal, "`a != b`.", "bool")
+less = _binary(arithmetic.less, "`a < b`.", "bool")
+greater_equal = _binary(arithmetic.greater_equal, "`a >= b`.", "bool")
+greater = _binary(lambda f, t, a, b: arithmetic.less(f, t, b, a), "`a > b`.", "bool")
+less_equal = _binary(lambda f, t, a, b: arithmetic.greater_equal(f, t, b, a), "`a <= b`.", "bool")
+logical_and = _binary(arithmetic.logical_and, "`a and b`.", "bool")
+logical_or = _binary(arithmetic.logical_or, "`a or b`.", "bool")
 
-logical_not = _unary(scalars.logical_not, "`not x`.")
-negative = _unary(scalars.negative, "`-x`.")
-absolute = _unary(scalars.absolute, "`abs(x)`.")
-sign = _unary(scalars.sign, "-1, 0 or 1.")
-relu = _unary(scalars.relu, "`max(x, 0)`.")
-floor = _unary(scalars.floor, "`x` rounded down.")
-ceil = _unary(scalars.ceil, "`x` rounded up.")
-round_to_even = _unary(scalars.round_to_even, "`x` rounded to the nearest, ties to even.")
-reciprocal = _unary(scalars.reciprocal, "`1 / x`.")
-square_root = _unary(scalars.square_root, "The square root of `x`.")
+logical_not = _unary(arithmetic.logical_not, "`not x`.")
+negative = _unary(arithmetic.negative, "`-x`.")
+absolute = _unary(arithmetic.absolute, "`abs(x)`.")
+sign = _unary(arithmetic.sign, "-1, 0 or 1.")
+relu = _unary(arithmetic.relu, "`max(x, 0)`.")
+floor = _unary(arithmetic.floor, "`x` rounded down.")
+ceil = _unary(arithmetic.ceil, "`x` rounded up.")
+round_to_even = _unary(arithmetic.round_to_even, "`x` rounded to the nearest, ties to even.")
+reciprocal = _unary(arithmetic.reciprocal, "`1 / x`.")
+square_root = _unary(arithmetic.square_root, "The square root of `x`.")
 
 
 def power(facts: Facts, base: Tensor, exponent: Tensor) -> Tensor:
     """`base ** exponent`, in the dtype of the base."""
-    return _map(facts, scalars.power, (base, exponent), base.dtype)
+    return _map(facts, arithmetic.power, (base, exponent), base.dtype)
 
 
 def where(facts: Facts, test: Tensor, a: Tensor, b: Tensor) -> Tensor:
     """`a if test else b`."""
-    return _map(facts, scalars.where, (test, a, b), shared_dtype(a, b))
+    return _map(facts, arithmetic.where, (test, a, b), shared_dtype(a, b))
 
 
 def cast(facts: Facts, x: Tensor, dtype: str | None) -> Tensor:
@@ -136,9 +145,9 @@ def cast(facts: Facts, x: Tensor, dtype: str | None) -> Tensor:
     if dtype == x.dtype and dtype is not None:
         return x
     if x.data is not None:
-        return Tensor(x.shape, dtype, [scalars.cast(facts, item, dtype) for item in x.data])
+        return Tensor(x.shape, dtype, [arithmetic.cast(facts, item, dtype) for item in x.data])
     ends = x.extremes if dtype in ("int32", "int64") else None
-    if ends and all(scalars.fitted(facts, end, dtype) == end for end in ends):
+    if ends and all(arithmetic.fitted(facts, end, dtype) == end for end in ends):
         return Tensor(x.shape, dtype, extremes=x.extremes)
     return x.like(dtype)
 
@@ -167,3 +176,38 @@ def broadcast_onto(facts: Facts, x: Tensor, *others: Tensor | None) -> Tensor:
                 fits = any_of(eq(size, 1), eq(size, own))
                 facts.require(fits, "cannot broadcast {} to {}", size, own)
     return x.like(x.dtype)
+
+
+def zipped(facts: Facts, scalar: Scalar | None, *operands: Tensor, dtype: str | None) -> Tensor:
+    """`scalar` on the elements of tensors that must have one shape, with no broadcasting."""
+    shape = reduce(lambda a, b: equal_shapes(facts, a, b), [x.shape for x in operands])
+    if scalar is None or shape is None or not is_small(shape):
+        return Tensor(shape, dtype)
+    rows = zip(*[stretched(x, shape) for x in operands], strict=True)
+    return Tensor(shape, dtype, [scalar(facts, operands[-1].dtype, *row) for row in rows])
+
+
+def choose(facts: Facts, test: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    """`a if test else b`, by element. A scalar test picks a whole tensor, of either shape."""
+    if test.shape != () or a.shape == b.shape == ():
+        return zipped(facts, arithmetic.where, test, a, b, dtype=a.dtype)
+    if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
+        return Tensor(None, a.dtype)
+    holds = arithmetic.truth(stretched(test, ())[0])
+    pairs = zip(a.shape, b.shape, strict=True)
+    return Tensor([x if x == y else select(holds, x, y) for x, y in pairs], a.dtype)
+
+
+def change_width(facts: Facts, x: Tensor, dtype: str | None, *, signed: bool = True) -> Tensor:
+    """Integers at another width: cut to their low bits, or extended with their sign or zeros."""
+
+    def scalar(facts: Facts, source: str | None, item: Element) -> Element:
+        if isinstance(item, Condition):
+            item = select(item, -1 if signed else 1, 0)
+        elif not isinstance(item, (int, Expr)) or source not in INTEGER_RANGES:
+            return UNKNOWN
+        elif not signed and not facts.proves(ge(item, 0)):
+            item = select(ge(item, 0), item, item + (1 << bit_width(source)))
+        return ne(item % 2, 0) if dtype == "bool" else fitted(facts, item, dtype)
+
+    return zipped(facts, scalar, x, dtype=dtype)

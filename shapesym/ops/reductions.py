@@ -10,22 +10,30 @@ from typing import Literal, TypeAlias
 
 from shapesym.dims import UNKNOWN, Dim, any_of, eq, ge, le, product
 from shapesym.facts import Facts
-from shapesym.ops import scalars
-from shapesym.ops.movement import constant_shape, picked
-from shapesym.ops.operands import Vector, axis_index, constants, integers, scalar, with_size
-from shapesym.ops.scalars import Scalar
+from shapesym.ops.operands import (
+    Vector,
+    axis_index,
+    constant_shape,
+    constants,
+    integers,
+    picked,
+    scalar,
+    with_size,
+)
+from shapesym.ops.scalar import arithmetic
+from shapesym.ops.scalar.arithmetic import Scalar
 from shapesym.values import Element, Shape, Tensor
 from shapesym.values.elements import INTEGER_RANGES
 
 Combination: TypeAlias = Literal["sum", "product", "min", "max"]
 
 _ON_NUMBERS = {
-    "sum": scalars.add,
-    "product": scalars.multiply,
-    "min": scalars.minimum,
-    "max": scalars.maximum,
+    "sum": arithmetic.add,
+    "product": arithmetic.multiply,
+    "min": arithmetic.minimum,
+    "max": arithmetic.maximum,
 }
-_ON_BOOLS = {"min": scalars.logical_and, "max": scalars.logical_or}
+_ON_BOOLS = {"min": arithmetic.logical_and, "max": arithmetic.logical_or}
 
 
 def reduce(
@@ -64,7 +72,7 @@ def _combined(
         if any(size != 1 for axis, size in enumerate(shape) if axis not in axes):
             return None
         if combine == "sum" and x.extremes and x.extremes[0] == x.extremes[1]:
-            return [scalars.fitted(facts, x.extremes[0] * product(shape), x.dtype)]
+            return [arithmetic.fitted(facts, x.extremes[0] * product(shape), x.dtype)]
         if combine in ("sum", "product"):
             return [int(combine == "product")] if 0 in shape and x.dtype in INTEGER_RANGES else None
         if x.extremes is None or not facts.proves(ge(product(shape), 1)):

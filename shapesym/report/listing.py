@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from shapesym.dims import UNKNOWN, Formula, Symbol, symbols_in
-from shapesym.engine import Result
+from shapesym.engine import GraphResult, Node, Result
+from shapesym.engine.fixed_sizes import Sizes
+from shapesym.engine.graph import Operand
 from shapesym.errors import InputError
 from shapesym.facts import Source, Statement
-from shapesym.report import rows as select
-from shapesym.report.rows import Row
-from shapesym.report.sizing import Sizes, byte_count
+from shapesym.report.memory import byte_count
+from shapesym.report.provenance import has_run, regions_of
 from shapesym.report.styles import STYLES, Style
-from shapesym.report.summary import verdict
-from shapesym.report.tables import Line, aligned, counted, heading, section
-from shapesym.report.terminal import Ink
-from shapesym.values import Tensor, Value, clear_data, free_symbols
+from shapesym.report.terminal import Ink, Line, aligned, counted, heading, section
+from shapesym.values import RankedTensorArray, Tensor, TensorList, Value, clear_data, free_symbols
 from shapesym.values.passes import formulas_in
-from shapesym.values.text import to_text
+from shapesym.values.printing import to_text
 
 _MAX_CONSTANT_TEXT = 56
 _VALUE_INKS = (Ink.PLAIN, Ink.VALUE, Ink.FAINT)
@@ -40,9 +41,9 @@ def dump(
     if style not in STYLES:
         raise InputError(f"there is no style {style!r}; the styles are {', '.join(STYLES)}")
     if grep is not None:
-        rows = select.matching(result, grep)
+        rows = matching(result, grep)
     else:
-        rows = select.everything(result) if every_value else select.ends(result)
+        rows = everything(result) if every_value else ends(result)
     required = result.requirements if every_value and grep is None else _relevant(result, rows)
     conditions = [statement.condition for statement in (*required, *result.assumptions)]
     rows = _without_clutter(result, rows, conditions)
@@ -150,3 +151,143 @@ def _notes(
         "without a rule": [note(op, counted(n, "node")) for op, n in result.missing_rules.items()],
         "taken on trust": [note(name) for name in result.trusted],
     }
+
+
+class Row(NamedTuple):
+    """A value with what makes it; or, without one, a line of text."""
+
+    depth: int
+    name: str
+    value: Value | None = None
+    maker: str = ""
+
+
+def ends(result: Result) -> list[Row]:
+    """The inputs and the outputs."""
+    return [*_inputs(result), *_outputs(result)]
+
+
+def everything(result: Result) -> list[Row]:
+    """Every value, with each region under its node."""
+    top = result.top
+    constants = [Row(1, name, top.values[name]) for name in top.graph.constants]
+    nodes = list(_nodes(result, top, 1))
+    body = [*_section("constants", constants), *_section("nodes", nodes)]
+    return [*_inputs(result), *body, *_outputs(result)]
+
+
+def matching(result: Result, pattern: str) -> list[Row]:
+    """The values in whose name a regular expression is found, under their headings."""
+    try:
+        search = re.compile(pattern).search
+    except (re.error, RecursionError, OverflowError) as error:
+        raise InputError(f"{pattern!r} is no regular expression: {error}") from None
+    picked: list[Row] = []
+    above: list[Row] = []  # the rows that the current one stands under, unless shown already
+    for row in everything(result):
+        above = [other for other in above if other.depth < row.depth]
+        if row.value is not None and search(row.name):
+            picked += [*above, row]
+            above = []
+        else:
+            above.append(row)
+    if not picked:
+        raise InputError(f"no value's name matches {pattern!r}")
+    return picked
+
+
+def _section(title: str, rows: Sequence[Row]) -> list[Row]:
+    return [Row(0, title), *rows] if rows else []
+
+
+def _inputs(result: Result) -> list[Row]:
+    return _section("inputs", [Row(1, name, value) for name, value in result.inputs.items()])
+
+
+def _outputs(result: Result) -> list[Row]:
+    top = result.top
+    return _section("outputs", [Row(1, name, top.values[name]) for name in top.graph.outputs])
+
+
+def _nodes(result: Result, graph: GraphResult, depth: int) -> Iterator[Row]:
+    for node in graph.nodes:
+        outputs = [(index, name) for index, name in enumerate(node.outputs) if name]
+        if not outputs:
+            yield Row(depth, _call(node))
+        for index, name in outputs:
+            maker = _call(node) if index == outputs[0][0] else f"{node.op}, output {index}"
+            yield Row(depth, name, graph.values.get(name, UNKNOWN), maker)
+        for name, region in regions_of(graph, node).items() if node.regions else ():
+            if has_run(region):
+                yield Row(depth + 1, f"{name}:")
+                yield from _region(result, region, depth + 2)
+            else:
+                failed = any(graph.values.get(name) is UNKNOWN for _, name in outputs)
+                skipped = failed or node.op in result.missing_rules
+                yield Row(depth + 1, f"{name}: {'not analysed' if skipped else 'never runs'}")
+
+
+def _region(result: Result, region: GraphResult, depth: int) -> Iterator[Row]:
+    for kind, names in (("input", region.graph.inputs), ("constant", region.graph.constants)):
+        yield from (Row(depth, name, region.values.get(name, UNKNOWN), kind) for name in names)
+    yield from _nodes(result, region, depth)
+    yield Row(depth, f"return {', '.join(region.graph.outputs)}".rstrip())
+
+
+def _call(node: Node) -> str:
+    return f"{node.op}({_operands(node.inputs)})"
+
+
+def _operands(operands: Sequence[Operand]) -> str:
+    texts = (o or "_" if isinstance(o, str) else f"[{_operands(o)}]" for o in operands)
+    return ", ".join(texts)
+
+
+def verdict(result: Result) -> str:
+    """Such as `637 nodes, every shape known`. The nodes of regions count too."""
+    nodes = 0
+    values: Counter[Value] = Counter()
+    passed_in: set[Value] = set()
+    for graph in _graphs(result.top):
+        nodes += len(graph.nodes)
+        names = (name for node in graph.nodes for name in node.outputs)
+        values.update(graph.values[name] for name in names if name in graph.values)
+        passed_in.update(graph.values.get(name, UNKNOWN) for name in graph.graph.inputs)
+    # A symbol that regions alone have from their inputs, such as a loop's counter, hides nothing.
+    local = _symbols_of(passed_in) - _symbols_of(set(result.top.values.values()))
+    vague = set(result.fresh_symbols) - local
+    unknown = fresh = 0
+    for value, count in values.items():
+        if _has_unknown(value):
+            unknown += count
+        elif not vague.isdisjoint(free_symbols(clear_data(value))):
+            fresh += count
+    findings = [
+        result.errors and f"{len(result.errors)} can never run",
+        unknown and f"{counted(unknown, 'shape')} unknown",
+        fresh and f"{counted(fresh, 'shape')} with fresh symbols",
+    ]
+    found = ", ".join(text for text in findings if isinstance(text, str))
+    return f"{counted(nodes, 'node')}, {found or 'every shape known'}"
+
+
+def _symbols_of(values: Iterable[Value]) -> frozenset[Symbol]:
+    return frozenset().union(*map(free_symbols, values))
+
+
+def _graphs(graph: GraphResult) -> Iterator[GraphResult]:
+    yield graph
+    for node in graph.nodes:
+        for region in regions_of(graph, node).values() if node.regions else ():
+            yield from _graphs(region)
+
+
+def _has_unknown(value: Value) -> bool:
+    if isinstance(value, TensorList):
+        return any(map(_has_unknown, value.items))
+    if isinstance(value, RankedTensorArray):
+        is_empty = value.blank or value.size == 0
+        return not is_empty and (value.shape_hint is None or UNKNOWN in value.shape_hint)
+    if isinstance(value, Tensor):
+        return value.shape is None or UNKNOWN in value.shape
+    return value is UNKNOWN

@@ -7,10 +7,13 @@ from shapesym.errors import import_extra
 
 import_extra("hypothesis", "strategies")
 
-from shapesym.strategies.checks import check_rule, check_simplifier  # noqa: E402
-from shapesym.strategies.formulas import condition_texts, conditions, dim_texts, dims  # noqa: E402
-from shapesym.strategies.solutions import bindings, satisfiable_facts  # noqa: E402
-from shapesym.strategies.variants import (  # noqa: E402
+from shapesym.strategies.checks import check_rule, check_simplifier
+from shapesym.strategies.facts import (
+    bindings,
+    satisfiable_facts,
+)
+from shapesym.strategies.formulas import condition_texts, conditions, dim_texts, dims
+from shapesym.strategies.variants import (
     broadcastable_shapes,
     nulls,
     shapes,

@@ -4,6 +4,6 @@ from shapesym.errors import import_extra
 
 import_extra("torch", extra="torch")
 
-from shapesym.torch.inference import analyze  # noqa: E402
+from shapesym.torch.api import analyze
 
 __all__ = ["analyze"]

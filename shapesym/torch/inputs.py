@@ -11,9 +11,9 @@ from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
 
 from shapesym.dims import UNKNOWN, Dim, DimLike, Symbol, Truth, dim, from_sympy, ge, le
-from shapesym.engine.given import Shapes, given_shape
-from shapesym.engine.inputs import axis_name
-from shapesym.errors import InputError, ShapeError, suggestion
+from shapesym.engine.inputs import Shapes, axis_name, given_shape
+from shapesym.errors import InputError, ShapeError
+from shapesym.text import suggestion
 from shapesym.torch.dtypes import literal, name_of
 from shapesym.values import Null, Tensor, TensorList, Value, substitute
 from shapesym.values.elements import MAX_DATA

@@ -7,7 +7,7 @@ regions. A value in a subgraph is named after it, as in `submod_1.add`.
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,7 +21,6 @@ from shapesym.engine.graph import Operand
 from shapesym.torch.calls import Arguments, Context, Kind
 from shapesym.torch.dtypes import literal, name_of
 from shapesym.torch.inputs import Inputs
-from shapesym.torch.storage import Storage
 from shapesym.values import Value
 
 _KINDS = {
@@ -255,3 +254,23 @@ def _plain(value: Any) -> Any:
     if isinstance(value, torch.dtype):
         return name_of(value)
     return value if value is None or isinstance(value, (int, float, complex, str)) else str(value)
+
+
+class Storage:
+    """Follows, in program order, the tensors whose memory each value may share."""
+
+    def __init__(self) -> None:
+        self._owners: dict[str, set[str]] = {}
+        self._written: set[str] = set()
+
+    def _owners_of(self, names: Iterable[str]) -> set[str]:
+        return {owner for name in names for owner in self._owners.get(name, (name,))}
+
+    def share(self, name: str, sources: Iterable[str]) -> None:
+        self._owners[name] = self._owners_of(sources) or {name}
+
+    def write(self, names: Iterable[str]) -> None:
+        self._written |= self._owners_of(names)
+
+    def was_written(self, names: Iterable[str]) -> bool:
+        return bool(self._written) and not self._written.isdisjoint(self._owners_of(names))

@@ -10,9 +10,9 @@ from itertools import compress
 from shapesym.dims import UNKNOWN, ge
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
-from shapesym.facts.context import facts_or_new
+from shapesym.facts.facts import facts_or_new
+from shapesym.values.dispatch import Commutative
 from shapesym.values.lattice import join
-from shapesym.values.pairs import Commutative
 from shapesym.values.passes import resolve_broadcasts
 from shapesym.values.variants import Null, RankedTensorArray, Shape, Tensor, TensorList, Value
 

@@ -1,16 +1,42 @@
-"""Questions about the shapes of two tensors. Each answer is True, False or None for unknown."""
+"""Comparing the shapes of two tensors, and matching a value against a declared type."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 
-from shapesym.dims import UNKNOWN, Dim, all_of, eq, product
-from shapesym.errors import InputError, LimitError
+from shapesym.dims import (
+    UNKNOWN,
+    Condition,
+    Dim,
+    Expr,
+    Symbol,
+    Truth,
+    Unknown,
+    all_of,
+    eq,
+    ge,
+    product,
+)
+from shapesym.dims.polynomial import divide_exactly
+from shapesym.errors import InputError, LimitError, ShapeError
 from shapesym.facts import Facts
-from shapesym.facts.context import facts_or_new
-from shapesym.values.variants import Tensor, TensorList, Value, require_values
+from shapesym.facts.facts import facts_or_new
+from shapesym.facts.requirements import without_implied
+from shapesym.values.passes import free_symbols, substitute
+from shapesym.values.variants import (
+    Null,
+    RankedTensorArray,
+    Shape,
+    Tensor,
+    TensorList,
+    Value,
+    require_values,
+)
+
+Pair = tuple[Dim, Dim]  # a declared dim and the actual one
 
 
 def same_shape(a: Value, b: Value, facts: Facts | None = None) -> bool | None:
@@ -72,3 +98,145 @@ def _sizes(value: Value, axes: Iterable[int]) -> Counter[Dim]:
         return Counter(value.shape[axis] for axis in axes)
     except IndexError:
         raise InputError(f"an axis is out of range for {value}") from None
+
+
+@dataclass(frozen=True)
+class Match:
+    """Whether a value has a declared type.
+
+    `holds` is True, or False with a `reason`, or None. With None, it holds under `conditions`,
+    unless there is a `reason`, which then says what is unknown.
+    """
+
+    holds: bool | None
+    conditions: tuple[Condition, ...] = ()
+    bindings: Mapping[str, Dim] = field(default_factory=dict)
+    reason: str = ""
+
+
+def match(
+    value: Value,
+    declared: Value,
+    facts: Facts | None = None,
+    *,
+    new: Iterable[Symbol | str] | None = None,
+) -> Match:
+    """Check the kind, dtype and shape of a value against a declaration. `facts` is not changed.
+
+    The declaration's `new` symbols are bound to whatever stands in their place. By default those
+    are the ones that neither the value nor the facts mention.
+    """
+    require_values("match", value, declared)
+    facts = facts_or_new(facts)
+    if new is None:
+        unused = free_symbols(declared) - free_symbols(value)
+        new = [symbol for symbol in unused if not facts.mentions(symbol)]
+    listed = [new] if isinstance(new, str) else new
+    names = [name if isinstance(name, Symbol) else Symbol(str(name)) for name in listed]
+    try:
+        pairs = list(_pairs(declared, value))
+        bindings, needed = unify(facts, pairs, names)
+        with facts.scope():
+            for truth, pair in needed:
+                facts.require(truth, "the declared {} is not {}", *pair)
+            conditions = tuple(without_implied(facts.ledger.all_required(), ()))
+    except ShapeError as error:
+        return Match(False, reason=str(error))
+    by_name = {symbol.name: size for symbol, size in bindings.items()}
+    if any(truth is UNKNOWN for truth, _ in needed):
+        return Match(None, conditions, by_name, f"too little is known of {value}")
+    return Match(None if conditions else True, conditions, by_name)
+
+
+def unify(
+    facts: Facts, pairs: list[Pair], new: Collection[Symbol]
+) -> tuple[dict[Symbol, Dim], list[tuple[Truth, Pair]]]:
+    """Bind new symbols so that declared dims equal actual ones, and say what must hold for that."""
+    bindings: dict[Symbol, Dim] = {}
+    needed: list[tuple[Truth, Pair]] = []
+    pending = [pair for pair in pairs if pair[0] is not UNKNOWN]
+    while found := _next_binding(facts, pending, new, bindings):
+        symbol, size, pair = found
+        if isinstance(size, int) and size < 0:
+            raise ShapeError(f"no size {symbol} makes {pair[0]} equal {pair[1]}", pair)
+        bindings[symbol] = size
+        needed.append((ge(size, 0), pair))
+    bindings |= {symbol: UNKNOWN for symbol in new if symbol not in bindings}
+    for declared, actual in pending:
+        expected = substitute(declared, bindings)
+        # A new symbol that occurs once stands for any size, even an unknown one.
+        if declared not in new or sum(declared in free_symbols(d) for d, _ in pending) > 1:
+            needed.append((eq(expected, actual), (expected, actual)))
+    return bindings, needed
+
+
+def _next_binding(
+    facts: Facts, pairs: list[Pair], new: Collection[Symbol], bound: dict[Symbol, Dim]
+) -> tuple[Symbol, Dim, Pair] | None:
+    for declared, actual in sorted(pairs, key=lambda pair: not isinstance(pair[0], Symbol)):
+        free = [s for s in free_symbols(declared) if s in new and s not in bound]
+        if len(free) != 1 or isinstance(actual, Unknown) or not isinstance(declared, Expr):
+            continue
+        (symbol,) = free
+        try:
+            rest = substitute(declared, {symbol: 0})
+        except ShapeError:
+            continue
+        scale = None if isinstance(rest, Unknown) else divide_exactly(declared - rest, symbol)
+        if scale is not None and symbol not in free_symbols(scale):
+            factor = substitute(scale, bound)
+            if facts.proves(~eq(factor, 0)):
+                return symbol, (actual - substitute(rest, bound)) // factor, (declared, actual)
+    return None
+
+
+_OPEN: Pair = (0, UNKNOWN)  # something is declared that the value does not tell
+
+
+def _pairs(declared: Value, value: Value) -> Iterator[Pair]:
+    if isinstance(declared, Unknown):
+        return
+    if isinstance(value, Null) and (isinstance(declared, Null) or declared.optional):
+        return
+    if isinstance(value, Unknown) or (
+        not isinstance(value, Null) and value.optional and not getattr(declared, "optional", False)
+    ):
+        yield _OPEN
+        return
+    match declared, value:
+        case Tensor(), Tensor():
+            yield from _tensor_pairs(declared.shape, declared.dtype, value.shape, value.dtype)
+        case TensorList(), TensorList() if len(declared.items) == len(value.items):
+            for wanted, item in zip(declared.items, value.items, strict=True):
+                yield from _pairs(wanted, item)
+        case RankedTensorArray(), TensorList():
+            yield declared.size, len(value.items)
+            for item in value.items:
+                yield from _pairs(Tensor(declared.shape_hint, declared.dtype), item)
+        case RankedTensorArray(), RankedTensorArray():
+            yield declared.size, value.size
+            hints = declared.shape_hint, value.shape_hint
+            for wanted_size, size in _tensor_pairs(hints[0], declared.dtype, hints[1], value.dtype):
+                # `?` in a hint is no one size, so no symbol can stand for it.
+                yield (
+                    _OPEN if size is UNKNOWN and wanted_size is not UNKNOWN else (wanted_size, size)
+                )
+        case TensorList(), RankedTensorArray():
+            yield len(declared.items), value.size
+            for wanted in declared.items:
+                yield from _pairs(wanted, Tensor(value.shape_hint, value.dtype))
+        case _:
+            raise ShapeError(f"{value} is no {declared}")
+
+
+def _tensor_pairs(
+    declared: Shape | None, declared_dtype: str | None, shape: Shape | None, dtype: str | None
+) -> Iterator[Pair]:
+    if declared_dtype not in (None, dtype) and dtype is not None:
+        raise ShapeError(f"the dtype is {dtype}, not {declared_dtype}")
+    if (declared_dtype and not dtype) or (declared is not None and shape is None):
+        yield _OPEN
+    if declared is not None and shape is not None:
+        if len(declared) != len(shape):
+            raise ShapeError(f"the rank is {len(shape)}, not {len(declared)}")
+        yield from zip(declared, shape, strict=True)

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from shapesym.dims import UNKNOWN, Known, Symbol, Unknown, dim
 from shapesym.dims.parsing import formula, known_condition
-from shapesym.errors import InputError, LimitError, suggestion
+from shapesym.errors import InputError, LimitError
+from shapesym.text import suggestion
 from shapesym.values.elements import Element, Ratio
-from shapesym.values.text import nearest_float
+from shapesym.values.printing import nearest_float
 from shapesym.values.variants import Null, RankedTensorArray, Shape, Tensor, TensorList, Value
 
 _PUNCTUATION = re.compile(r"`[^`]*`|[][(),]|\.\.+")

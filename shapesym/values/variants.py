@@ -45,12 +45,12 @@ class _Value:
     __slots__ = ()
 
     def __str__(self) -> str:
-        from shapesym.values.text import to_text
+        from shapesym.values.printing import to_text
 
         return to_text(self)  # type: ignore[arg-type]
 
     def __repr__(self) -> str:
-        from shapesym.values.text import to_source
+        from shapesym.values.printing import to_source
 
         return to_source(self)  # type: ignore[arg-type]
 

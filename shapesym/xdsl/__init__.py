@@ -4,8 +4,8 @@ from shapesym.errors import import_extra
 
 import_extra("xdsl", extra="xdsl")
 
-from shapesym.xdsl.inference import analyze  # noqa: E402
-from shapesym.xdsl.passes import InferShapesPass  # noqa: E402
-from shapesym.xdsl.text import to_text  # noqa: E402
+from shapesym.xdsl.api import analyze
+from shapesym.xdsl.passes import InferShapesPass
+from shapesym.xdsl.text import to_text
 
 __all__ = ["InferShapesPass", "analyze", "to_text"]

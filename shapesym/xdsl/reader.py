@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+import operator
+import re
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import count
 from typing import Any
 
-from xdsl.dialects.builtin import UnregisteredOp
+from xdsl.dialects import builtin
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr, UnregisteredOp
 from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.dialects.scf import ForOp, IfOp
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue, affine
 from xdsl.irdl import IRDLOperation
 from xdsl.traits import SymbolTable
 
+from shapesym.dims import UNKNOWN, Dim, Symbol
 from shapesym.engine import Graph, Node
-from shapesym.engine.schedule import MAX_NESTING
+from shapesym.engine.graph import MAX_NESTING
+from shapesym.engine.inputs import Given, Shapes, given_shape
 from shapesym.errors import InputError, LimitError
-from shapesym.values import Value
-from shapesym.xdsl.attributes import read_attributes, read_type
+from shapesym.ops.linalg import counter
+from shapesym.ops.operands import is_small
+from shapesym.text import suggestion
+from shapesym.values import Shape, Tensor, Value, free_symbols
+from shapesym.values.elements import INTEGER_RANGES
 
 # Operators that have no rule, so that their results are unknown and a warning says why.
 MANY_BLOCKS = "func.func of several blocks"
@@ -25,6 +34,17 @@ NO_BODY = "func.func without a body"
 RECURSION = "recursive func.call"
 
 _TERMINATORS = ("func.return", "scf.yield")
+
+_FLOATS = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"}
+_AFFINE: dict[affine.AffineBinaryOpKind, Callable[[Any, Any], Any]] = {
+    affine.AffineBinaryOpKind.Add: operator.add,
+    affine.AffineBinaryOpKind.Mul: operator.mul,
+    affine.AffineBinaryOpKind.Mod: operator.mod,
+    affine.AffineBinaryOpKind.FloorDiv: operator.floordiv,
+    affine.AffineBinaryOpKind.CeilDiv: lambda a, b: -(-a // b),
+}
+
+SHAPE = "shapesym.shape"
 
 
 def operator_name(op: Operation) -> str:
@@ -152,3 +172,131 @@ class Reader:
                 op.get_irdl_definition().verify(op)
             self._attributes[key] = read_attributes(op)
         return self._attributes[key]
+
+
+def read_type(found: Attribute) -> Value:
+    """A scalar is a tensor of rank 0, and a type that is no tensor or memref is unknown."""
+    if isinstance(found, (builtin.TensorType, builtin.MemRefType)):
+        return Tensor(map(_size, found.get_shape()), _dtype(found.element_type))
+    if isinstance(found, builtin.UnrankedTensorType):
+        return Tensor(None, _dtype(found.element_type))
+    return Tensor((), dtype) if (dtype := _dtype(found)) else UNKNOWN
+
+
+def is_tracked(dtype: str | None) -> bool:
+    """Whether the elements of a dtype are followed: those of bools and of common integers."""
+    return dtype == "bool" or dtype in INTEGER_RANGES
+
+
+def _size(size: int) -> Dim:
+    return UNKNOWN if size == builtin.DYNAMIC_INDEX else size
+
+
+def _dtype(found: Attribute) -> str | None:
+    if isinstance(found, builtin.IndexType):
+        return "int64"
+    if not isinstance(found, builtin.IntegerType):
+        return _FLOATS.get(found.name)
+    if found.signedness.data is builtin.Signedness.UNSIGNED:
+        return f"uint{found.bitwidth}"
+    return "bool" if found.bitwidth == 1 else f"int{found.bitwidth}"
+
+
+def read_attributes(op: Operation) -> dict[str, Any]:
+    """An operation's properties and attributes, and its `operand_types` and `result_types`."""
+    stated = op.attributes | op.properties
+    if isinstance(op, LinalgStructuredOperation):
+        stated["indexing_maps"] = op.get_indexing_maps()
+    return {
+        **{name: _plain(attribute) for name, attribute in stated.items()},
+        "operand_types": tuple(map(read_type, op.operand_types)),
+        "result_types": tuple(map(read_type, op.result_types)),
+    }
+
+
+def _plain(attribute: Attribute) -> Any:
+    if isinstance(attribute, (builtin.IntegerAttr, builtin.FloatAttr)):
+        return attribute.value.data
+    if isinstance(attribute, builtin.StringAttr):
+        return attribute.data
+    if isinstance(attribute, builtin.ArrayAttr):
+        return tuple(map(_plain, attribute.data))
+    if isinstance(attribute, builtin.DenseArrayBase):
+        return tuple(map(_size, attribute.get_values()))
+    if isinstance(attribute, builtin.AffineMapAttr):
+        return tuple(_formula(result, attribute.data.num_dims) for result in attribute.data.results)
+    if isinstance(attribute, builtin.DenseIntOrFPElementsAttr):
+        value = read_type(attribute.type)
+        if isinstance(value, Tensor) and is_tracked(value.dtype) and is_small(value.shape):
+            return Tensor(value.shape, value.dtype, attribute.get_values())
+        return value
+    return attribute
+
+
+def _formula(expression: affine.AffineExpr, dim_count: int) -> Any:
+    if isinstance(expression, affine.AffineBinaryOpExpr):
+        operands = _formula(expression.lhs, dim_count), _formula(expression.rhs, dim_count)
+        return _AFFINE[expression.kind](*operands)
+    if isinstance(expression, affine.AffineDimExpr):
+        return counter(expression.position)
+    if isinstance(expression, affine.AffineSymExpr):
+        return counter(dim_count + expression.position)
+    return expression.eval((), ())
+
+
+def name_dims(graph: Graph, function: FuncOp, shapes: Shapes) -> None:
+    """Give the inputs the dims in `shapes`, and the others those in their attribute."""
+    names = list(graph.inputs)
+    given: dict[str, Given] = {
+        name: _listed(name, attributes.data[SHAPE])
+        for name, attributes in zip(names, function.arg_attrs or (), strict=False)
+        if SHAPE in attributes.data
+    }
+    given |= {_argument(key, names): shape for key, shape in shapes.items()}
+    for name, shape in given.items():
+        try:
+            graph.inputs[name] = _reshaped(graph.inputs[name], given_shape(shape))
+        except InputError as error:
+            raise InputError(f"in the shape of {name!r}: {error}") from None
+        graph.unnamed |= set(filter(_was_made_up, free_symbols(graph.inputs[name])))
+
+
+def _was_made_up(symbol: Symbol) -> bool:
+    return re.search(r"_dim\d+_*$", symbol.name) is not None
+
+
+def _argument(key: str, names: Sequence[str]) -> str:
+    known = {f"arg{index}": name for index, name in enumerate(names)}
+    known |= {name.removeprefix("%"): name for name in names}
+    if (name := known.get(key.removeprefix("%"))) is None:
+        hint = suggestion(key, names) or f"; it has {', '.join(names) or 'none'}"
+        raise InputError(f"the function has no argument {key!r}{hint}")
+    return name
+
+
+def _listed(name: str, attribute: Attribute) -> Given:
+    if isinstance(attribute, StringAttr):
+        return attribute.data
+    items = attribute.data if isinstance(attribute, ArrayAttr) else [attribute]
+    sizes = [item for item in items if isinstance(item, (StringAttr, IntegerAttr))]
+    if len(sizes) < len(items):
+        raise InputError(f'the {SHAPE} of {name!r} is not a list such as ["batch", 3]')
+    return [size.data if isinstance(size, StringAttr) else size.value.data for size in sizes]
+
+
+def _reshaped(old: Value, dims: Shape) -> Tensor:
+    if not isinstance(old, Tensor):
+        raise InputError("it is no tensor")
+    if old.shape == () and old.dtype in INTEGER_RANGES and len(dims) == 1:
+        return Tensor((), old.dtype, dims)
+    declared = [UNKNOWN] * len(dims) if old.shape is None else old.shape
+    if len(declared) != len(dims):
+        raise InputError(f"it is {old}, but its new shape has rank {len(dims)}")
+    for before, after in zip(declared, dims, strict=True):
+        if isinstance(after, int) and after < 0:
+            raise InputError(f"a size cannot be {after}")
+        if UNKNOWN not in (before, after) and before != after:
+            raise InputError(f"its type fixes a size at {before}, so that cannot be {after}")
+    return Tensor(
+        [a if b is UNKNOWN else b for b, a in zip(declared, dims, strict=True)], old.dtype
+    )

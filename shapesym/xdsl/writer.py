@@ -15,9 +15,8 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from shapesym.values import Tensor, Value
-from shapesym.xdsl.attributes import read_type
-from shapesym.xdsl.inference import Inferred
-from shapesym.xdsl.inputs import SHAPE
+from shapesym.xdsl.api import Inferred
+from shapesym.xdsl.reader import SHAPE, read_type
 
 SHAPES = "shapesym.shapes"
 REQUIRES = "shapesym.requires"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import shapesym as ss
-from shapesym.codegen import shape_function
+from shapesym.codegen.shape_function import shape_function
 
 
 @pytest.mark.parametrize(

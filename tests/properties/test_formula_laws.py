@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import shapesym as ss
 from shapesym import strategies
-from shapesym.dims.intervals import natural_bounds
+from shapesym.dims.bounds import natural_bounds
 from shapesym.dims.nodes import Symbol
 from shapesym.dims.parsing import formula
 from shapesym.dims.traversal import is_total, subformulas

@@ -8,7 +8,7 @@ from hypothesis import settings
 
 from shapesym import InputError, ShapeError, simplify
 from shapesym.dims.parsing import formula
-from shapesym.strategies.grammar import Grammar
+from shapesym.strategies.formulas import Grammar
 from tests.support.python_oracle import BOX, SYMBOLS, value, values_of
 
 GRAMMAR = Grammar(SYMBOLS, max_constant=8)

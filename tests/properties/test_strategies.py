@@ -14,7 +14,7 @@ import shapesym as ss
 from shapesym import Tensor, ops, strategies
 from shapesym.dims.nodes import FloorDiv
 from shapesym.dims.traversal import is_total, subformulas
-from shapesym.strategies.interpreter import value_as_written
+from shapesym.strategies.checks import value_as_written
 from tests.support.python_oracle import BOX, SYMBOLS, meeting, python_value
 
 

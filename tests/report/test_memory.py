@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from shapesym import UNKNOWN, Facts, Graph, Tensor, analyze, dim, evaluate, value
-from shapesym.report.contenders import contenders
-from shapesym.report.sizing import byte_count
+from shapesym.report.memory import byte_count, contenders
 from tests.support.toy_graphs import everything, toy
 
 SHAPES = [("n",), ("n", "m"), ("m", "m"), ("n // 2", 3), (7,), ("n + m", 2), ("max(n - 3, 0)", 5)]

@@ -10,13 +10,11 @@ from __future__ import annotations
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
-from shapesym.cli.console import Console, Status
-from shapesym.cli.diagnostics import show_diagnostics
+from shapesym.cli.console import Console, Status, show_diagnostics
 from shapesym.cli.hosts import require_onnx
 from shapesym.cli.options import add_at, add_model_arguments, model_options
 from shapesym.errors import import_extra
-from shapesym.report.tables import counted
-from shapesym.report.terminal import Ink
+from shapesym.report.terminal import Ink, counted
 
 if TYPE_CHECKING:
     from shapesym.onnx.checking.trials import Trial
@@ -47,7 +45,7 @@ def run(arguments: Namespace, console: Console) -> Status:
     require_onnx(path := arguments.model)
     import_extra("onnx", extra="check")
     from shapesym.onnx import analyze, load
-    from shapesym.onnx.checking.runtime import Refusal
+    from shapesym.onnx.checking.session import Refusal
     from shapesym.onnx.checking.trials import check
 
     model = load(path)

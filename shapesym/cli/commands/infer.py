@@ -5,8 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from shapesym.analysis import Analysis
-from shapesym.cli.console import Console, Status
-from shapesym.cli.diagnostics import show_diagnostics
+from shapesym.cli.console import Console, Status, show_diagnostics
 from shapesym.cli.hosts import add_arguments_of_any_host, analyze_model
 from shapesym.cli.options import add_at
 from shapesym.errors import InputError

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from math import gcd
 from typing import TypeAlias
 
-from shapesym.facts.prover.algebra import Model, Poly, above, plus
 from shapesym.facts.prover.budget import Budget
+from shapesym.facts.prover.polynomials import Model, Poly, above, plus
 
 _Terms: TypeAlias = tuple[tuple[int, int], ...]
 _MAX_BITS = 512  # a coefficient longer than this costs more than one step

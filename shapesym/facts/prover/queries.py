@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import Any
 
-from shapesym.dims.logic import negate
-from shapesym.dims.nodes import FALSE, TRUE, Condition, FloorDiv, Formula, Mod, Product
-from shapesym.dims.traversal import subformulas
+from shapesym.caching import cached
+from shapesym.dims import nodes, normal_form
+from shapesym.dims.nodes import FALSE, TRUE, Condition, FloorDiv, Formula, Mod, Product, Sum
+from shapesym.dims.normal_form import floor_divide, negate, remainder
+from shapesym.dims.polynomial import multiply
+from shapesym.dims.traversal import map_operands, subformulas
 from shapesym.errors import LimitError
 from shapesym.facts.prover.budget import QUICK, THOROUGH, Budget
-from shapesym.facts.prover.factoring import factored
-from shapesym.facts.prover.problem import Sizes, holds_at
-from shapesym.facts.prover.samples import groups_of, holds_at_a_sample, round_sizes
+from shapesym.facts.prover.encoding import Sizes, holds_at
+from shapesym.facts.prover.samples import groups_of, guess, holds_at_a_sample, round_sizes, shrink
 from shapesym.facts.prover.search import satisfy
-from shapesym.facts.prover.witnesses import guess, shrink
 
 _FEW_PREMISES = 6
 
@@ -92,3 +94,30 @@ def _multiplies(node: Formula) -> bool:
     return type(node) is Product or (
         type(node) in (FloorDiv, Mod) and type(node.args[1]) is not int
     )
+
+
+@cached
+def factored(formula: Any) -> Any:
+    """A formula with equations split by their factors, and with common factors cancelled.
+
+    It has the same value wherever the original has one.
+    """
+    formula = map_operands(formula, factored)
+    kind = type(formula)
+    if kind in (nodes.Zero, nodes.NonZero) and _is_nonlinear(formula.args[0]):
+        from shapesym.dims.sympy_bridge import factor
+
+        zero = normal_form.disjoin(map(normal_form.is_zero, factor(formula.args[0])))
+        return zero if kind is nodes.Zero else normal_form.negate(zero)
+    if kind in (nodes.FloorDiv, nodes.Mod) and _is_nonlinear(formula.args[1]):
+        from shapesym.dims.sympy_bridge import cancel
+
+        dividend, divisor = cancel(*formula.args)
+        if kind is nodes.FloorDiv:
+            return floor_divide(dividend, divisor)
+        return multiply(floor_divide(formula.args[1], divisor), remainder(dividend, divisor))
+    return formula
+
+
+def _is_nonlinear(dim: object) -> bool:
+    return type(dim) is Sum and type(dim.terms[0][0]) is Product

@@ -11,10 +11,9 @@ from itertools import repeat
 
 from shapesym.dims.nodes import Condition, NonZero
 from shapesym.facts.prover import nonlinear, omega
-from shapesym.facts.prover.algebra import exact_value
 from shapesym.facts.prover.budget import Budget, check_magnitude
-from shapesym.facts.prover.encoding import assume, branch
-from shapesym.facts.prover.problem import Problem, Sizes, holds_at
+from shapesym.facts.prover.encoding import Problem, Sizes, assume, branch, holds_at
+from shapesym.facts.prover.polynomials import exact_value
 
 
 def satisfy(conditions: Sequence[Condition], budget: Budget, rename: bool = True) -> Sizes | None:

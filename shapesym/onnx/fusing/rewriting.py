@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
@@ -10,12 +11,10 @@ from typing import Any, NamedTuple
 from onnx import GraphProto, ModelProto, NodeProto
 from onnx.helper import make_node
 
-from shapesym.codegen.graphs import outputs_of, regions_that_ran
-from shapesym.codegen.sources import Sources
+from shapesym.dims import Dim, ge
 from shapesym.engine import GraphResult, Node
 from shapesym.facts import Facts
-from shapesym.onnx.fusing.arithmetic import Arithmetic
-from shapesym.onnx.fusing.builder import Builder, Inexpressible, Ref, Scope
+from shapesym.onnx.fusing.builder import Arithmetic, Builder, Inexpressible, Ref, Scope
 from shapesym.onnx.fusing.graphs import (
     defined_in,
     in_order,
@@ -27,11 +26,11 @@ from shapesym.onnx.fusing.graphs import (
     subgraphs,
     visible_in,
 )
-from shapesym.onnx.fusing.targets import expand_target, reshape_target
-from shapesym.values import Tensor, Value
+from shapesym.transforms.fuse import outputs_of, regions_that_ran
+from shapesym.transforms.sources import Sources
+from shapesym.values import Shape, Tensor, Value
 from shapesym.values.variants import constant_count
 
-_TARGETS = {"Reshape": reshape_target, "Expand": expand_target}
 # Size arithmetic that has no integer formula, such as a square root, is at least done only once.
 _SHAREABLE = """Abs Add Cast CastLike Ceil Concat Constant Div Equal Exp Floor Gather Greater Less
 Log Max Min Mod Mul Neg Not Pow Reciprocal ReduceProd Reshape Round Shape Size Slice Sqrt Squeeze
@@ -130,3 +129,33 @@ class _Rewriter:
         elif self._builder.names.definitions[name] == 1:
             scopes[-1].made[key] = Ref(name, len(scopes) - 1)
         return earlier is not None
+
+
+def reshape_target(facts: Facts, before: Shape, after: Shape) -> list[int] | None:
+    """Numbers, 0 to copy a size and one -1, which give `after` without `allowzero`."""
+    target = []
+    for axis, size in enumerate(after):
+        if isinstance(size, int) and size > 0:
+            target.append(size)
+        else:
+            target.append(0 if axis < len(before) and facts.equal(size, before[axis]) else -1)
+    if -1 not in target:
+        return target
+    # Beside a size of 0, a -1 says nothing.
+    others = [size for size, entry in zip(after, target, strict=True) if entry == 0]
+    is_settled = target.count(-1) == 1 and all(facts.proves(ge(size, 1)) for size in others)
+    return target if is_settled else None
+
+
+def expand_target(facts: Facts, before: Shape, after: Shape) -> list[int] | None:
+    """Numbers, and 1 to keep a size, which broadcast `before` to `after`."""
+    padded: Sequence[Dim] = (1,) * (len(after) - len(before)) + before
+    target = []
+    for old, new in zip(padded, after, strict=True):
+        if not isinstance(new, int) and not facts.equal(old, new):
+            return None
+        target.append(new if isinstance(new, int) else 1)
+    return target
+
+
+_TARGETS = {"Reshape": reshape_target, "Expand": expand_target}

@@ -1,11 +1,12 @@
 """The rule of each ONNX operator. Outside the default domain, its name starts with the domain."""
 
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 
 from shapesym.engine import Registry
 
-# Each module of this package holds one family of operators, in its own `rules`.
+# Each module holds one family of operators in its own `rules`, and is named like that of `ops`.
 RULES = Registry()
-for _module in iter_modules(__path__):
-    RULES.include(import_module(f"{__name__}.{_module.name}").rules)
+for _module in walk_packages(__path__, f"{__name__}."):
+    if not _module.ispkg:
+        RULES.include(import_module(_module.name).rules)

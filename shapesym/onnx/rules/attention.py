@@ -1,24 +1,22 @@
-"""The standard's operators for transformers: attention, its caches, experts and gates."""
+"""Attention, its KV caches and position embeddings."""
 
 from __future__ import annotations
 
 from shapesym.dims import UNKNOWN, any_of, eq, le
 from shapesym.engine import Region, Registry
 from shapesym.facts import Facts
-from shapesym.onnx.dtypes import DTYPE_NAMES
-from shapesym.ops.attention import (
+from shapesym.onnx.types import DTYPE_NAMES
+from shapesym.ops.nn.attention import (
     dot_product_attention,
     extend_cache,
+    linear_attention,
     merge_heads,
+    rotate,
     split_heads,
     write_cache,
 )
-from shapesym.ops.expectations import require_shape
-from shapesym.ops.experts import grouped_matmul
-from shapesym.ops.operands import equal_shapes, ranked, shared_dtype
+from shapesym.ops.operands import ranked, require_shape
 from shapesym.ops.pointwise import broadcast_onto
-from shapesym.ops.positions import rotate
-from shapesym.ops.states import causal_conv, linear_attention
 from shapesym.values import Tensor
 
 rules = Registry()
@@ -105,19 +103,6 @@ def recurrent_attention(
     return linear_attention(facts, query, key, value, state, (decay, beta), heads)
 
 
-@rules.rule("CausalConvWithState")
-def causal_conv_with_state(
-    facts: Facts,
-    x: Tensor,
-    weight: Tensor,
-    bias: Tensor | None = None,
-    state: Tensor | None = None,
-    *,
-    dilation: int = 1,
-) -> tuple[Tensor, Tensor]:
-    return causal_conv(facts, x, weight, bias, state, dilation)
-
-
 @rules.rule("TensorScatter")
 def tensor_scatter(
     facts: Facts,
@@ -131,21 +116,3 @@ def tensor_scatter(
     written = write_cache(facts, cache, update, axis, wraps=mode == "circular")
     require_shape(facts, starts, (written.shape or (UNKNOWN,))[:1], "the write indices")
     return written
-
-
-@rules.rule("GroupedMatMul")
-def grouped(
-    facts: Facts,
-    x: Tensor,
-    weights: Tensor,
-    choices: Tensor,
-    bias: Tensor | None = None,
-    *,
-    transB: int = 0,
-) -> Tensor:
-    return grouped_matmul(facts, x, weights, choices, bias, transposed=bool(transB))
-
-
-@rules.rule("GeGLU", "SwiGLU")
-def gated_unit(facts: Facts, gate: Tensor, x: Tensor) -> Tensor:
-    return Tensor(equal_shapes(facts, gate.shape, x.shape), shared_dtype(gate, x))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from shapesym.dims import UNKNOWN, Dim, Expr, all_of, any_of, ge, select, symbols_in
-from shapesym.engine import Region, Registry, branches, loops
+from shapesym.engine import Region, Registry
+from shapesym.engine.control_flow import branches, loops
 from shapesym.facts import Facts
-from shapesym.ops import lists
+from shapesym.ops import concat_split
 from shapesym.values import Tensor, Value
 from shapesym.values.variants import constant_count
 
@@ -58,7 +59,7 @@ def batched_scan(
     num_scan_inputs: int,
 ) -> list[Value]:
     """Before opset 9, every operand and result has a batch axis in front."""
-    batches = [lists.unstacked(x, 0) for x in operands]
+    batches = [concat_split.unstacked(x, 0) for x in operands]
     batch: Dim = UNKNOWN
     for found in batches:
         batch = facts.require_equal(batch, found.size, "the batch sizes {} and {} differ")

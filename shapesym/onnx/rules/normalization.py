@@ -1,18 +1,16 @@
-"""Softmax, the normalisations and Dropout."""
+"""The normalisations and Dropout."""
 
 from __future__ import annotations
 
 from shapesym import ops
 from shapesym.engine import Registry
 from shapesym.facts import Facts
-from shapesym.onnx.dtypes import element_type
-from shapesym.ops import normalization
-from shapesym.ops.expectations import require_shape
+from shapesym.onnx.types import element_type
+from shapesym.ops.nn import normalization
+from shapesym.ops.operands import require_shape
 from shapesym.values import Tensor
 
 rules = Registry()
-
-rules.add("Hardmax LogSoftmax Softmax LpNormalization", normalization.along_axis)
 rules.add("LRN MeanVarianceNormalization", ops.like)
 rules.add("InstanceNormalization", normalization.channel_norm)
 

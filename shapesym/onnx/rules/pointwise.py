@@ -8,7 +8,7 @@ from shapesym import ops
 from shapesym.engine import Registry
 from shapesym.errors import InputError
 from shapesym.facts import Facts
-from shapesym.onnx.dtypes import DTYPE_NAMES
+from shapesym.onnx.types import DTYPE_NAMES, element_type
 from shapesym.ops import pointwise
 from shapesym.ops.pointwise import Binary
 from shapesym.values import Tensor, Value
@@ -102,3 +102,8 @@ def clip(facts: Facts, x: Tensor, low: Tensor | None = None, high: Tensor | None
         if limit is not None:
             x = bound(facts, x, ops.reshape(facts, limit, ()))
     return x
+
+
+@rules.rule("BitCast")
+def bit_cast(facts: Facts, x: Tensor, *, to: int) -> Tensor:
+    return x.like(element_type(to))

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN, product
+from shapesym.dims import product
 from shapesym.engine import Registry
 from shapesym.errors import InputError
 from shapesym.facts import Facts
-from shapesym.onnx.dtypes import DTYPE_NAMES
-from shapesym.ops import gather, quantization
-from shapesym.ops.expectations import require_shape
-from shapesym.ops.operands import scalar
-from shapesym.ops.patterns import share
-from shapesym.ops.quantization import require_scales
+from shapesym.onnx.types import DTYPE_NAMES
+from shapesym.ops.nn import quantization
+from shapesym.ops.nn.quantization import require_scales
+from shapesym.ops.operands import require_shape, scalar, share
 from shapesym.values import Tensor
 
 rules = Registry()
@@ -28,7 +26,7 @@ _BLOCK_BYTES = {
 }  # fmt: skip
 
 
-@rules.rule("QuantizeLinear", "com.microsoft.QuantizeLinear")
+@rules.rule("QuantizeLinear")
 def quantize_linear(
     facts: Facts,
     x: Tensor,
@@ -43,7 +41,7 @@ def quantize_linear(
     return x.like(DTYPE_NAMES.get(output_dtype, zero.dtype if zero else "uint8"))
 
 
-@rules.rule("DequantizeLinear", "com.microsoft.DequantizeLinear")
+@rules.rule("DequantizeLinear")
 def dequantize_linear(
     facts: Facts,
     x: Tensor,
@@ -107,22 +105,3 @@ def unpack(
     group_size: int = 0,
 ) -> Tensor:
     return quantization.unpack(facts, x, scalar(count), axis, *_coding(bits, radix, group_size))
-
-
-@rules.rule("com.microsoft.GatherBlockQuantized")
-def gather_block_quantized(
-    facts: Facts,
-    table: Tensor,
-    indices: Tensor,
-    scales: Tensor,
-    zeros: Tensor | None = None,
-    *,
-    gather_axis: int = 0,
-    bits: int = 4,
-) -> Tensor:
-    shape = table.shape
-    if shape and table.dtype in ("uint8", None):
-        codes = shape[-1] * 8 // bits if table.dtype else UNKNOWN
-        shape = (*shape[:-1], codes)
-    # An index out of range gives zeros, so nothing is required of the indices' content.
-    return gather(facts, Tensor(shape, scales.dtype), indices.like(None), gather_axis)

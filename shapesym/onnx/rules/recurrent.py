@@ -1,4 +1,4 @@
-"""RNN, GRU and LSTM."""
+"""RNN, GRU, LSTM and causal convolution."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from shapesym.dims import UNKNOWN, Dim
 from shapesym.engine import Registry
 from shapesym.errors import InputError
 from shapesym.facts import Facts
-from shapesym.ops.expectations import require_shape
-from shapesym.ops.recurrent import recurrent_layer
+from shapesym.ops.nn.recurrent import causal_conv, recurrent_layer
+from shapesym.ops.operands import require_shape
 from shapesym.values import Tensor
 
 rules = Registry()
@@ -46,3 +46,16 @@ def _layer(op: str, gates: int) -> None:
 _layer("RNN", gates=1)
 _layer("GRU", gates=3)
 _layer("LSTM", gates=4)
+
+
+@rules.rule("CausalConvWithState")
+def causal_conv_with_state(
+    facts: Facts,
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    state: Tensor | None = None,
+    *,
+    dilation: int = 1,
+) -> tuple[Tensor, Tensor]:
+    return causal_conv(facts, x, weight, bias, state, dilation)

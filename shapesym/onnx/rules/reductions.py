@@ -1,13 +1,12 @@
-"""Operators that combine the elements along axes, or select some by their values."""
+"""Operators that combine the elements along axes."""
 
 from __future__ import annotations
 
 from typing import Literal
 
-from shapesym.dims import UNKNOWN
 from shapesym.engine import Registry
 from shapesym.facts import Facts
-from shapesym.ops import reductions, selecting
+from shapesym.ops import reductions
 from shapesym.ops.operands import Vector, integers
 from shapesym.ops.reductions import Combination
 from shapesym.values import Tensor
@@ -15,8 +14,6 @@ from shapesym.values import Tensor
 rules = Registry()
 
 rules.add("TopK", reductions.top_k)
-rules.rule("Compress", deterministic=True)(selecting.compress)
-rules.rule("Unique", deterministic=True)(selecting.unique)
 
 
 def _reduction(ops: str, combine: Combination | None = None) -> None:
@@ -61,19 +58,3 @@ _cumulative("CumProd", "product")
 @rules.rule("LogCumSumExp")
 def log_cum_sum_exp(facts: Facts, x: Tensor, *, axis: int = 0) -> Tensor:
     return reductions.cumulative(facts, x, axis)
-
-
-@rules.rule("NonZero", deterministic=True)
-def nonzero(facts: Facts, x: Tensor) -> Tensor:
-    indices = selecting.nonzero(facts, x)
-    if x.shape == () and indices.shape:
-        # A scalar has no rows in the specification, and one in onnxruntime.
-        return Tensor((UNKNOWN, indices.shape[1]), "int64")
-    return indices
-
-
-@rules.rule("NonMaxSuppression", deterministic=True)
-def non_max_suppression(
-    facts: Facts, boxes: Tensor, scores: Tensor, per_class: Vector = 0, *thresholds: Tensor | None
-) -> Tensor:
-    return selecting.non_max_suppression(facts, boxes, scores, per_class)

@@ -6,8 +6,8 @@ from shapesym import ops
 from shapesym.dims import ge
 from shapesym.engine import Registry
 from shapesym.facts import Facts
-from shapesym.onnx.dtypes import DTYPE_NAMES
-from shapesym.ops import lists, optionals
+from shapesym.onnx.types import DTYPE_NAMES
+from shapesym.ops import sequences
 from shapesym.ops.operands import scalar, shared_dtype
 from shapesym.values import Null, Tensor, TensorList, Value
 
@@ -15,8 +15,8 @@ rules = Registry()
 
 rules.add("SequenceLength", ops.array_size)
 rules.add("SequenceErase", ops.array_pop)
-rules.add("OptionalHasElement", optionals.is_present)
-rules.add("OptionalGetElement", optionals.unwrap)
+rules.add("OptionalHasElement", sequences.is_present)
+rules.add("OptionalGetElement", sequences.unwrap)
 
 
 @rules.rule("SequenceEmpty")
@@ -32,7 +32,7 @@ def sequence_construct(facts: Facts, *tensors: Tensor) -> TensorList:
 
 @rules.rule("SequenceAt")
 def sequence_at(facts: Facts, sequence: Value, position: Tensor) -> Tensor:
-    return lists.element_at(facts, lists.sequence(sequence), scalar(position))
+    return sequences.element_at(facts, sequences.sequence(sequence), scalar(position))
 
 
 @rules.rule("SequenceInsert")
@@ -40,12 +40,12 @@ def sequence_insert(
     facts: Facts, sequence: Value, tensor: Tensor, position: Tensor | None = None
 ) -> Value:
     index = None if position is None else scalar(position)
-    return lists.inserted(facts, lists.sequence(sequence), tensor, index)
+    return sequences.inserted(facts, sequences.sequence(sequence), tensor, index)
 
 
 @rules.rule("ConcatFromSequence")
 def concat_from_sequence(facts: Facts, sequence: Value, *, axis: int, new_axis: int = 0) -> Tensor:
-    facts.require(ge(lists.length(lists.sequence(sequence)), 1), "the sequence is empty")
+    facts.require(ge(sequences.length(sequences.sequence(sequence)), 1), "the sequence is empty")
     return (ops.array_stack if new_axis else ops.array_concat)(facts, sequence, axis)
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from shapesym.dims import Dim
 from shapesym.engine import Registry
-from shapesym.engine.branches import branch
-from shapesym.engine.loops import loop
+from shapesym.engine.control_flow.branches import branch
+from shapesym.engine.control_flow.loops import loop
 from shapesym.engine.walk import Region
 from shapesym.facts import Facts
-from shapesym.ops import lists
+from shapesym.ops import sequences
 from shapesym.values import Tensor, Value
 
 rules = Registry()
@@ -23,7 +23,7 @@ rules.add(
 def item(facts: Facts, source: Value, index: Dim) -> Tensor:
     if isinstance(source, Tensor):  # the result of an operator without a rule
         return Tensor(None)
-    return lists.element_at(facts, lists.sequence(source), index)
+    return sequences.element_at(facts, sequences.sequence(source), index)
 
 
 @rules.rule("higher_order.cond")

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 from shapesym.dims import UNKNOWN, Dim
 from shapesym.facts import Facts
-from shapesym.ops import axes, indexing, selecting, subscripts
-from shapesym.ops.chunking import all_slices
+from shapesym.ops import (
+    advanced_indexing,
+    data_dependent,
+    gather_scatter,
+    reshape_squeeze,
+    slice_pad,
+)
+from shapesym.ops.advanced_indexing import take_slices
+from shapesym.ops.concat_split import Pieces, all_slices
+from shapesym.ops.creation import one_hot
 from shapesym.ops.layout import transpose
-from shapesym.ops.matrices import one_hot
 from shapesym.ops.operands import equal_shapes
 from shapesym.ops.pointwise import like
-from shapesym.ops.slicing import FAR, strided_slice
-from shapesym.ops.splitting import Pieces
+from shapesym.ops.slice_pad import FAR, strided_slice
 from shapesym.torch.dtypes import Operand, tensor_of
 from shapesym.torch.tables import AtenRules
 from shapesym.values import Tensor
@@ -37,7 +43,7 @@ def slice_scatter(
 
 @rules.aten("select_scatter")
 def select_scatter(facts: Facts, x: Tensor, source: Tensor, axis: int, index: Dim) -> Tensor:
-    equal_shapes(facts, axes.take_slice(facts, x, axis, index).shape, source.shape)
+    equal_shapes(facts, slice_pad.take_slice(facts, x, axis, index).shape, source.shape)
     return x.like(x.dtype)
 
 
@@ -45,22 +51,22 @@ def select_scatter(facts: Facts, x: Tensor, source: Tensor, axis: int, index: Di
 def gather(facts: Facts, x: Tensor, axis: int, index: Tensor) -> Tensor:
     if x.rank != index.rank or not x.shape:  # scalars count as vectors, and no index as any rank
         return index.like(x.dtype)
-    return indexing.gather_elements(facts, x, index, axis)
+    return gather_scatter.gather_elements(facts, x, index, axis)
 
 
 @rules.aten("nonzero argwhere")
 def nonzero(facts: Facts, x: Tensor) -> Tensor:
-    return transpose(facts, selecting.nonzero(facts, x))
+    return transpose(facts, data_dependent.nonzero(facts, x))
 
 
 @rules.aten("nonzero_numpy where.default")
 def nonzero_by_axis(facts: Facts, x: Tensor) -> Pieces:
-    return all_slices(facts, selecting.nonzero(facts, axes.with_rank(facts, x, 1)))
+    return all_slices(facts, data_dependent.nonzero(facts, reshape_squeeze.with_rank(facts, x, 1)))
 
 
 @rules.aten("_unique2")
 def unique(facts: Facts, x: Tensor, *, return_inverse: bool, return_counts: bool) -> list[Tensor]:
-    values, _, _, counts = selecting.unique(facts, x)
+    values, _, _, counts = data_dependent.unique(facts, x)
     unasked = Tensor(None, "int64")  # what is there then depends on the kernel
     return [
         values,
@@ -80,14 +86,14 @@ def bucketize(facts: Facts, *, self: Operand, out_int32: bool) -> Tensor:
 
 
 rules.table({
-    "select.int": axes.take_slice,
-    "narrow.default narrow_copy": axes.narrow,
-    "index.Tensor _unsafe_index.Tensor": subscripts.subscript,
-    "index_put index_put_ _unsafe_index_put": subscripts.assign,
-    "index_select": lambda facts, x, axis, index: subscripts.take_slices(facts, x, index, axis),
-    "embedding": lambda facts, weight, indices: indexing.gather(facts, weight, indices),
+    "select.int": slice_pad.take_slice,
+    "narrow.default narrow_copy": slice_pad.narrow,
+    "index.Tensor _unsafe_index.Tensor": advanced_indexing.subscript,
+    "index_put index_put_ _unsafe_index_put": advanced_indexing.assign,
+    "index_select": lambda facts, x, axis, index: take_slices(facts, x, index, axis),
+    "embedding": lambda facts, weight, indices: gather_scatter.gather(facts, weight, indices),
     "take": lambda facts, x, index: index.like(x.dtype),
-    "masked_select": subscripts.select_by_mask,
+    "masked_select": advanced_indexing.select_by_mask,
     "searchsorted": bucketize,
     """scatter scatter_add scatter_reduce index_add index_copy index_fill index_reduce put
     diagonal_scatter as_strided_scatter""": like,

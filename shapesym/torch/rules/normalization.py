@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from shapesym.dims import UNKNOWN, Dim
 from shapesym.facts import Facts
-from shapesym.ops import normalization as ops
-from shapesym.ops.layers import require_last_sizes
+from shapesym.ops.concat_split import axis_size
+from shapesym.ops.nn import normalization as ops
+from shapesym.ops.nn.conv_pool import require_last_sizes
 from shapesym.ops.pointwise import elementwise
 from shapesym.ops.reductions import reduce
-from shapesym.ops.splitting import axis_size
 from shapesym.torch.tables import AtenRules
 from shapesym.values import Tensor
 

@@ -7,13 +7,13 @@ from functools import reduce
 from typing import Any
 
 from shapesym.dims import Dim, ge, le
-from shapesym.engine.scopes import truth_of
+from shapesym.engine.control_flow.scopes import truth_of
 from shapesym.facts import Facts
 from shapesym.ops import pointwise as ops
+from shapesym.ops.concat_split import axis_size
 from shapesym.ops.creation import element_count
 from shapesym.ops.operands import equal_shapes, scalar
-from shapesym.ops.reshaping import reshape
-from shapesym.ops.splitting import axis_size
+from shapesym.ops.reshape_squeeze import reshape
 from shapesym.torch.dtypes import Number, is_integral
 from shapesym.torch.tables import AtenRules
 from shapesym.values import Tensor

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from shapesym.engine.signatures import Signature
 from shapesym.facts import Facts
-from shapesym.ops import layers, linalg
+from shapesym.ops import linalg
 from shapesym.ops.layout import transpose
+from shapesym.ops.nn.attention import attend
+from shapesym.ops.nn.recurrent import recurrent_output
 from shapesym.ops.pointwise import broadcast_onto
-from shapesym.ops.signatures import Signature
 from shapesym.torch.dtypes import common, is_integral
 from shapesym.torch.tables import AtenRules, listed
 from shapesym.values import Tensor
@@ -54,13 +56,13 @@ def einsum(facts: Facts, equation: str, tensors: list[Tensor]) -> Tensor:
 def attention(
     facts: Facts, query: Tensor, key: Tensor, value: Tensor, mask: Tensor, *, enable_gqa: bool
 ) -> Tensor:
-    return layers.attend(facts, query, key, value, mask, enable_gqa)
+    return attend(facts, query, key, value, mask, enable_gqa)
 
 
 @rules.aten("lstm.input gru.input rnn_tanh.input rnn_relu.input")
 def recurrent(facts: Facts, x: Tensor, state: Any, *, bidirectional: bool) -> list[Tensor]:
     states = [own.like(own.dtype) for own in listed(state)]
-    return [layers.recurrent_output(facts, x, states[0], 1 + bidirectional), *states]
+    return [recurrent_output(facts, x, states[0], 1 + bidirectional), *states]
 
 
 rules.table({

@@ -8,7 +8,7 @@ from typing import Any
 from shapesym.dims import Dim
 from shapesym.facts import Facts
 from shapesym.ops import reductions
-from shapesym.ops.normalization import along_axis
+from shapesym.ops.nn.activations import softmax
 from shapesym.ops.reductions import Combination
 from shapesym.torch.dtypes import floating, is_integral, real
 from shapesym.torch.tables import AtenRules, converted, listed
@@ -61,7 +61,7 @@ def _along(result: Dtype) -> Callable[..., Tensor]:
         facts: Facts, x: Tensor, axis: int, *, dtype: str | None = None, half_to_float: bool = False
     ) -> Tensor:
         dtype = "float32" if half_to_float else dtype or result(x.dtype)
-        return (along_axis(facts, x, axis) if x.shape else x).like(dtype)
+        return (softmax(facts, x, axis) if x.shape else x).like(dtype)
 
     return rule
 

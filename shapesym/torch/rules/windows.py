@@ -8,7 +8,8 @@ from typing import Any
 
 from shapesym.dims import Dim
 from shapesym.facts import Facts
-from shapesym.ops import images, layers, windows
+from shapesym.ops.nn import activations, conv_pool, resize
+from shapesym.ops.nn.conv_pool import with_last_sizes
 from shapesym.torch.tables import AtenRules
 from shapesym.values import Tensor
 
@@ -38,10 +39,10 @@ def _convolution(is_transposed: bool) -> Callable[..., Tensor]:
         options["padding"] = 0 if padding == "valid" else _steps(padding)
         if transposed:
             options["output_padding"] = _steps(output_padding)
-        convolve = windows.conv_transpose if transposed else windows.conv
+        convolve = conv_pool.conv_transpose if transposed else conv_pool.conv
         if weight.rank is None:
             return Tensor(None, x.dtype)
-        return layers.with_batch(
+        return conv_pool.with_batch(
             facts, x, weight.rank, lambda y: convolve(facts, y, weight, bias, **options)
         )
 
@@ -62,10 +63,10 @@ def _pool(rank: int) -> Callable[..., Tensor]:
         sizes = kernel * (rank // len(kernel))
         options = {"strides": _steps(stride or sizes), "padding": _steps(padding)}
         options |= {"dilations": _steps(dilation), "ceil_mode": ceil_mode}
-        pooled = layers.with_batch(
-            facts, x, rank + 2, lambda y: windows.pool(facts, y, sizes, **options)
+        pooled = conv_pool.with_batch(
+            facts, x, rank + 2, lambda y: conv_pool.pool(facts, y, sizes, **options)
         )
-        return layers.require_filled(facts, pooled, rank)
+        return conv_pool.require_non_empty(facts, pooled, rank)
 
     return rule
 
@@ -83,16 +84,16 @@ def upsample(
     facts: Facts, x: Tensor, size: list[Dim] | None, *, scale_factors: Any = None
 ) -> Tensor:
     if size is None:
-        return layers.scale_last_sizes(facts, x, scale_factors)
-    return layers.with_last_sizes(facts, x, size)
+        return resize.scale_last_sizes(facts, x, scale_factors)
+    return with_last_sizes(facts, x, size)
 
 
 @rules.aten("im2col")
 def unfold(
     facts: Facts, x: Tensor, kernel: Any, dilation: Any, padding: Any, stride: Any
 ) -> Tensor:
-    return layers.with_batch(
-        facts, x, 4, lambda y: layers.image_windows(facts, y, kernel, stride, padding, dilation)
+    return conv_pool.with_batch(
+        facts, x, 4, lambda y: conv_pool.unfold(facts, y, kernel, stride, padding, dilation)
     )
 
 
@@ -101,7 +102,9 @@ def fold(
     facts: Facts, x: Tensor, size: Any, kernel: Any, dilation: Any, padding: Any, stride: Any
 ) -> Tensor:
     options = {"strides": stride, "padding": padding, "dilations": dilation}
-    return layers.with_batch(facts, x, 3, lambda y: windows.fold(facts, y, size, kernel, **options))
+    return conv_pool.with_batch(
+        facts, x, 3, lambda y: conv_pool.fold(facts, y, size, kernel, **options)
+    )
 
 
 for _rank in (1, 2, 3):
@@ -110,8 +113,8 @@ for _rank in (1, 2, 3):
         f"conv_transpose{_rank}d": _convolution(True),
         f"max_pool{_rank}d avg_pool{_rank}d": _pool(_rank),
         f"max_pool{_rank}d_with_indices": _with_indices(_pool(_rank)),
-        f"adaptive_avg_pool{_rank}d _adaptive_avg_pool{_rank}d": layers.with_last_sizes,
-        f"adaptive_max_pool{_rank}d": _with_indices(layers.with_last_sizes),
+        f"adaptive_avg_pool{_rank}d _adaptive_avg_pool{_rank}d": with_last_sizes,
+        f"adaptive_max_pool{_rank}d": _with_indices(with_last_sizes),
         f"upsample_nearest{_rank}d _upsample_nearest_exact{_rank}d": upsample,
     })  # fmt: skip
 
@@ -119,10 +122,10 @@ rules.table({
     "convolution _convolution": _convolution(False),
     """upsample_linear1d upsample_bilinear2d upsample_bicubic2d upsample_trilinear3d
     _upsample_bilinear2d_aa _upsample_bicubic2d_aa""": upsample,
-    "max_unpool2d max_unpool3d": lambda facts, x, _, size: layers.with_last_sizes(facts, x, size),
-    "pixel_shuffle": layers.shuffle_pixels,
-    "pixel_unshuffle": lambda facts, x, block: layers.shuffle_pixels(facts, x, block, inverse=True),
-    "grid_sampler grid_sampler_2d grid_sampler_3d": images.grid_sample,
-    "affine_grid_generator": images.affine_grid,
-    "glu": layers.halve,
+    "max_unpool2d max_unpool3d": lambda facts, x, _, size: with_last_sizes(facts, x, size),
+    "pixel_shuffle": resize.pixel_shuffle,
+    "pixel_unshuffle": lambda facts, x, block: resize.pixel_shuffle(facts, x, block, inverse=True),
+    "grid_sampler grid_sampler_2d grid_sampler_3d": resize.grid_sample,
+    "affine_grid_generator": resize.affine_grid,
+    "glu": activations.glu,
 })  # fmt: skip

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from shapesym.dims import TRUE, UNKNOWN, Symbol, ge
 from shapesym.engine import Registry
-from shapesym.engine.branches import branch
-from shapesym.engine.fixpoint import Trip, iterate
+from shapesym.engine.control_flow.branches import branch
+from shapesym.engine.control_flow.fixpoint import Trip, iterate
 from shapesym.engine.walk import Region
 from shapesym.errors import InputError
 from shapesym.facts import Facts

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from shapesym.engine import Registry
 from shapesym.facts import Facts
-from shapesym.ops.nests import IndexMap, counter, loop_nest
-from shapesym.ops.views import without_axes
+from shapesym.ops.linalg import IndexMap, counter, loop_nest
+from shapesym.ops.reshape_squeeze import without_axes
 from shapesym.values import Tensor
 
 rules = Registry()

@@ -8,10 +8,8 @@ from shapesym.dims import UNKNOWN, Dim
 from shapesym.engine import Registry
 from shapesym.errors import InputError
 from shapesym.facts import Facts
-from shapesym.ops import creation, joining, padding, pointwise, reshaping, views
-from shapesym.ops.expectations import require_shape
-from shapesym.ops.movement import rearranged, stretched
-from shapesym.ops.operands import scalar, sizes
+from shapesym.ops import concat_split, creation, pointwise, reshape_squeeze, slice_pad
+from shapesym.ops.operands import rearranged, require_shape, scalar, sizes, stretched
 from shapesym.values import Shape, Tensor
 
 rules = Registry()
@@ -31,7 +29,7 @@ def _mixed(dynamic: Sequence[Tensor], *lists: Shape | None) -> list[list[Dim]]:
 
 @rules.rule("tensor.dim")
 def size_along(facts: Facts, x: Tensor, axis: Tensor) -> Tensor:
-    return Tensor((), "int64", [views.size_along(facts, x, scalar(axis))])
+    return Tensor((), "int64", [slice_pad.size_along(facts, x, scalar(axis))])
 
 
 @rules.rule("tensor.empty")
@@ -53,12 +51,12 @@ def from_elements(facts: Facts, *items: Tensor, result_types: Types) -> Tensor:
 
 @rules.rule("tensor.extract")
 def extract(facts: Facts, x: Tensor, *indices: Tensor) -> Tensor:
-    return views.extract_element(facts, x, list(map(scalar, indices)))
+    return slice_pad.extract_element(facts, x, list(map(scalar, indices)))
 
 
 @rules.rule("tensor.insert")
 def insert(facts: Facts, item: Tensor, x: Tensor, *indices: Tensor) -> Tensor:
-    return views.insert_element(facts, x, stretched(item, ())[0], list(map(scalar, indices)))
+    return slice_pad.insert_element(facts, x, stretched(item, ())[0], list(map(scalar, indices)))
 
 
 @rules.rule("tensor.extract_slice")
@@ -72,8 +70,8 @@ def extract_slice(
     result_types: Types,
 ) -> Tensor:
     offsets, counts, strides = _mixed(dynamic, static_offsets, static_sizes, static_strides)
-    part = views.extract_slice(facts, x, offsets, counts, strides)
-    kept = views.kept_axes(static_sizes, result_types[0].shape or ())
+    part = slice_pad.extract_slice(facts, x, offsets, counts, strides)
+    kept = reshape_squeeze.kept_axes(static_sizes, result_types[0].shape or ())
     return rearranged(part, tuple(counts[axis] for axis in kept), part.data)
 
 
@@ -89,15 +87,15 @@ def insert_slice(
     operand_types: Types,
 ) -> Tensor:
     offsets, counts, strides = _mixed(dynamic, static_offsets, static_sizes, static_strides)
-    kept = views.kept_axes(static_sizes, operand_types[0].shape or ())
+    kept = reshape_squeeze.kept_axes(static_sizes, operand_types[0].shape or ())
     require_shape(facts, source, tuple(counts[axis] for axis in kept), "the source")
-    views.extract_slice(facts, x, offsets, counts, strides)
+    slice_pad.extract_slice(facts, x, offsets, counts, strides)
     return x.like(x.dtype)
 
 
 @rules.rule("tensor.collapse_shape")
-def collapse_shape(facts: Facts, x: Tensor, *, reassociation: views.Groups) -> Tensor:
-    return views.collapse_axes(facts, x, reassociation)
+def collapse_shape(facts: Facts, x: Tensor, *, reassociation: reshape_squeeze.Groups) -> Tensor:
+    return reshape_squeeze.collapse_axes(facts, x, reassociation)
 
 
 @rules.rule("tensor.expand_shape")
@@ -105,25 +103,25 @@ def expand_shape(
     facts: Facts,
     x: Tensor,
     *dynamic: Tensor,
-    reassociation: views.Groups,
+    reassociation: reshape_squeeze.Groups,
     static_output_shape: Shape,
 ) -> Tensor:
     (target,) = _mixed(dynamic, static_output_shape)
-    return views.expand_axes(facts, x, reassociation, target)
+    return reshape_squeeze.expand_axes(facts, x, reassociation, target)
 
 
 @rules.rule("tensor.reshape")
 def reshape(facts: Facts, x: Tensor, shape: Tensor) -> Tensor:
     sizes(facts, shape)  # no -1 stands for the rest
-    return reshaping.reshape(facts, x, shape, allow_zero=True)
+    return reshape_squeeze.reshape(facts, x, shape, allow_zero=True)
 
 
 @rules.rule("tensor.pad")
 def pad(facts: Facts, x: Tensor, *dynamic: Tensor, static_low: Shape, static_high: Shape) -> Tensor:
     before, after = _mixed(dynamic, static_low, static_high)
-    return padding.pad(facts, x, before, after, fill=UNKNOWN)
+    return slice_pad.pad(facts, x, before, after, fill=UNKNOWN)
 
 
 @rules.rule("tensor.concat")
 def concat(facts: Facts, *tensors: Tensor, dim: int) -> Tensor:
-    return joining.concat(facts, tensors, dim)
+    return concat_split.concat(facts, tensors, dim)

@@ -1,0 +1,171 @@
+"""Formulas as steps of one operation each, so that what they share is computed once.
+
+Every step has a value at all sizes, so it may be computed before the condition that guards it:
+a divisor that may be 0 is replaced by 1, and a broadcast does not look whether its operands fit.
+`domain` says where the result is the formula's.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations
+from typing import Any, TypeAlias
+
+from shapesym.caching import cached
+from shapesym.dims import FALSE, TRUE, Condition, Formula, Known, Symbol, ne, nodes
+from shapesym.dims.broadcasting import can_broadcast
+from shapesym.dims.normal_form import conjoin, disjoin, is_zero
+from shapesym.dims.polynomial import from_sorted_terms, split_factors, terms_of
+from shapesym.dims.traversal import is_total
+
+_FOLDED: dict[type, str] = {
+    nodes.Product: "*",
+    nodes.Min: "min",
+    nodes.Max: "max",
+    nodes.And: "and",
+    nodes.Or: "or",
+}
+_RELATIONS: dict[type, str] = {nodes.NonNegative: ">=", nodes.Zero: "==", nodes.NonZero: "!="}
+_COMMUTATIVE = frozenset(("+", "==", "!=", *_FOLDED.values()))
+_MAX_CHAIN = 8
+_MAX_FACTORED_TERMS = 64
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Step:
+    """An operator of Python, `min`, `max`, `select(test, a, b)` or `nonzero(a)`, which is `a or 1`.
+
+    `source` is the formula that a division comes from.
+    """
+
+    op: str
+    args: tuple[Term, ...]
+    symbols: frozenset[Symbol]
+    source: Formula | None = None
+
+
+Term: TypeAlias = Step | Symbol | int | None
+
+
+def symbols_of(term: Term) -> frozenset[Symbol]:
+    return frozenset() if term is None or isinstance(term, int) else term.symbols
+
+
+def steps_in(term: Term, done: Container[Any] = ()) -> Iterator[Step]:
+    """The steps of a term that are not yet `done`, each once and after its operands."""
+    seen: set[Step] = set()
+    pending: list[tuple[Term, bool]] = [(term, False)]
+    while pending:
+        step, is_ready = pending.pop()
+        if not isinstance(step, Step):
+            continue
+        if is_ready:
+            yield step
+        elif step not in seen and step not in done:
+            seen.add(step)
+            pending += [(step, True), *((arg, False) for arg in reversed(step.args))]
+
+
+class Lowering:
+    """Turns formulas into steps. `proves` judges whether a divisor can be 0."""
+
+    def __init__(self, proves: Callable[[Condition], bool] = lambda claim: claim is TRUE) -> None:
+        self._proves = proves
+        self._steps: dict[Hashable, Step] = {}
+        self._terms: dict[Formula, Term] = {TRUE: True, FALSE: False}
+
+    def __call__(self, formula: Known | Condition) -> Term:
+        if isinstance(formula, int):
+            return formula
+        if formula not in self._terms:
+            self._terms[formula] = self._lower(formula)
+        return self._terms[formula]
+
+    def alias(self, formula: Formula, symbol: Symbol) -> None:
+        """Let a symbol stand for a formula whose value is at hand."""
+        self._terms.setdefault(formula, symbol)
+
+    def step(self, op: str, *args: Term, source: Formula | None = None) -> Step:
+        """The one step that applies an operator to these terms."""
+        key = op, frozenset(args) if op in _COMMUTATIVE else args
+        if key not in self._steps:
+            self._steps[key] = Step(op, args, frozenset().union(*map(symbols_of, args)), source)
+        return self._steps[key]
+
+    def _lower(self, formula: Formula) -> Term:
+        kind = type(formula)
+        if isinstance(formula, Symbol):
+            return formula
+        if isinstance(formula, nodes.Sum):
+            return self._sum(formula)
+        if kind in _RELATIONS:
+            added, taken, constant = _sides(formula.args[0])
+            left, right = (added, taken - constant) if added != 0 else (constant, taken)
+            return self.step(_RELATIONS[kind], self(left), self(right))
+        operands = [self(arg) for arg in formula.args]
+        if kind in _FOLDED:
+            return self._fold(_FOLDED[kind], operands)
+        if kind is nodes.Select:
+            return self.step("select", *operands)
+        if kind is nodes.Broadcast:
+            return reduce(lambda a, b: self.step("select", self.step("==", a, 1), b, a), operands)
+        dividend, divisor = operands
+        if not self._is_never_zero(formula.args[1]):
+            divisor = self.step("nonzero", divisor)
+        return self.step("//" if kind is nodes.FloorDiv else "%", dividend, divisor, source=formula)
+
+    def _is_never_zero(self, divisor: Known) -> bool:
+        claim = ne(divisor, 0)
+        return is_total(divisor) and isinstance(claim, Condition) and self._proves(claim)
+
+    def _sum(self, formula: nodes.Sum) -> Term:
+        if 1 < len(formula.terms) <= _MAX_FACTORED_TERMS:
+            common, *sums = split_factors(formula)
+            if len(sums) + (common not in (1, -1)) > 1:
+                return self._fold("*", [self(f) for f in (*sums, common) if f != 1])
+        added, taken, constant = _sides(formula)
+        if added == 0:
+            return self.step("-", constant, self(taken))
+        if constant:
+            return self.step("+" if constant > 0 else "-", self(added - taken), abs(constant))
+        if taken != 0:
+            return self.step("-", self(added), self(taken))
+        scaled = [self(m) if c == 1 else self.step("*", c, self(m)) for m, c in formula.terms]
+        return self._fold("+", scaled)
+
+    def _fold(self, op: str, terms: Sequence[Term]) -> Term:
+        if len(terms) > _MAX_CHAIN:
+            half = len(terms) // 2
+            terms = [self._fold(op, terms[:half]), self._fold(op, terms[half:])]
+        return reduce(lambda a, b: self.step(op, a, b), terms)
+
+
+def _sides(dim: Known) -> tuple[Known, Known, int]:
+    """`added, taken, constant` with `dim == added - taken + constant`."""
+    terms, constant = terms_of(dim)
+    added = from_sorted_terms([(m, c) for m, c in terms if c > 0])
+    return added, from_sorted_terms([(m, -c) for m, c in terms if c < 0]), constant
+
+
+@cached
+def domain(formula: Known | Condition) -> tuple[Condition, ...]:
+    """The conditions under which a formula has a value. Each has one where those before hold."""
+    if isinstance(formula, int) or is_total(formula):
+        return ()
+    kind, args = type(formula), formula.args
+    inner = [condition for arg in args for condition in domain(arg)]
+    if kind is nodes.Select:
+        test, then, otherwise = args
+        found = [*domain(test), ~test | conjoin(domain(then)), test | conjoin(domain(otherwise))]
+    elif kind is nodes.And or kind is nodes.Or:
+        settled = [conjoin((*domain(part), part if kind is nodes.Or else ~part)) for part in args]
+        found = [disjoin((conjoin(inner), *settled))]
+    elif kind is nodes.Broadcast:
+        found = [*inner, *(can_broadcast(a, b) for a, b in combinations(args, 2))]
+    elif kind is nodes.FloorDiv or kind is nodes.Mod:
+        found = [*inner, ~is_zero(args[1])]
+    else:
+        found = inner
+    return tuple(dict.fromkeys(condition for condition in found if condition is not TRUE))

@@ -1,0 +1,25 @@
+"""Broadcasting of single dims, as NumPy does it along each axis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from shapesym.dims.nodes import Broadcast, Condition, Known
+from shapesym.dims.normal_form import disjoin, flat_operands, is_zero
+
+
+def broadcast_dims(dims: Iterable[Known]) -> Known:
+    """`broadcast(*dims)`."""
+    operands = [dim for dim in flat_operands(Broadcast, dims) if dim != 1]
+    if not operands:
+        return 1
+    if len(operands) == 1 or isinstance(operands[-1], int):
+        if len(operands) > 1 and isinstance(operands[-2], int):
+            raise ArithmeticError(f"{operands[-2]} and {operands[-1]} do not broadcast")
+        return operands[-1]
+    return Broadcast(*operands)
+
+
+def can_broadcast(a: Known, b: Known) -> Condition:
+    """The condition that two dims broadcast."""
+    return disjoin(map(is_zero, (a - b, a - 1, b - 1)))

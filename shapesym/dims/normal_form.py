@@ -1,0 +1,264 @@
+"""The normal form of `//`, `%`, `min`, `max`, conditionals and conditions.
+
+Division is as in Python. A condition is comparisons with zero under `and` and `or`, with no `not`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import gcd
+
+from shapesym.caching import cached
+from shapesym.dims.bounds import natural_bounds
+from shapesym.dims.nodes import (
+    FALSE,
+    TRUE,
+    And,
+    Condition,
+    Expr,
+    FloorDiv,
+    Known,
+    Max,
+    Min,
+    Mod,
+    NonNegative,
+    NonZero,
+    Or,
+    Select,
+    Zero,
+    sort_key,
+)
+from shapesym.dims.polynomial import (
+    add,
+    combine,
+    common_factor,
+    divide_exactly,
+    from_sorted_terms,
+    multiply,
+    subtract,
+    terms_of,
+)
+
+_MAX_COMPARED = 16  # comparing operands in pairs is quadratic
+
+
+@cached
+def floor_divide(dividend: Known, divisor: Known) -> Known:
+    if not isinstance(divisor, int):
+        whole, rest, divisor, common = _reduce(dividend, divisor)
+        if common != 1 or rest == 0:
+            return add(whole, floor_divide(rest, divisor)) if rest != 0 else whole
+        return add(whole, FloorDiv(rest, divisor))
+    if isinstance(dividend, int):
+        return dividend // divisor
+    if divisor == 0:
+        raise ZeroDivisionError(f"{dividend} is divided by zero")
+    if divisor < 0:
+        return _quotient(multiply(dividend, -1), -divisor)
+    return _quotient(dividend, divisor)
+
+
+def _quotient(dividend: Known, divisor: int) -> Known:
+    terms, constant = terms_of(dividend)
+    # (c*k + x) // c == k + x // c
+    whole = from_sorted_terms(
+        [(m, c // divisor) for m, c in terms if c % divisor == 0], constant // divisor
+    )
+    rest = [(m, c) for m, c in terms if c % divisor]
+    if not rest:
+        return whole
+    # (g*x + k) // (g*c) == (x + k // g) // c
+    common = gcd(divisor, *[c for _, c in rest])
+    rest = [(m, c // common) for m, c in rest]
+    constant, divisor = constant % divisor // common, divisor // common
+    if rest[0][1] < 0:
+        # x // c == -((c - 1 - x) // c)
+        flipped = from_sorted_terms([(m, -c) for m, c in rest], divisor - 1 - constant)
+        return subtract(whole, floor_divide(flipped, divisor))
+    dividend = from_sorted_terms(rest, constant)
+    inner = [(m, c) for m, c in rest if type(m) is FloorDiv and type(m.args[1]) is int]
+    if len(inner) == 1 and abs(inner[0][1]) == 1:
+        # (x // a + y) // c == (x + a*y) // (a*c), with -(x // a) flipped as above
+        quotient, sign = inner[0]
+        x, a = quotient.args
+        merged = combine(((x, sign), (dividend, a), (quotient, -sign * a)), (a - 1) * (sign < 0))
+        return add(whole, floor_divide(merged, a * divisor))
+    low, high = natural_bounds(dividend)
+    if low is not None and high is not None and low // divisor == high // divisor:
+        return add(whole, low // divisor)
+    return add(whole, FloorDiv(dividend, divisor))
+
+
+@cached
+def remainder(dividend: Known, divisor: Known) -> Known:
+    if not isinstance(divisor, int):
+        _, rest, divisor, common = _reduce(dividend, divisor)
+        if rest == 0:
+            return 0
+        # (g*x) % (g*y) == g * (x % y)
+        return Mod(rest, divisor) if common == 1 else multiply(common, remainder(rest, divisor))
+    if isinstance(dividend, int):
+        return dividend % divisor
+    if divisor == 0:
+        raise ZeroDivisionError(f"{dividend} is divided by zero")
+    if divisor < 0:
+        return multiply(_residue(multiply(dividend, -1), -divisor), -1)
+    return _residue(dividend, divisor)
+
+
+def _residue(dividend: Known, divisor: int) -> Known:
+    terms, constant = terms_of(dividend)
+    for monomial, c in terms:
+        if type(monomial) is Mod and type(modulus := monomial.args[1]) is int:  # noqa: SIM102
+            if modulus * c % divisor == 0:
+                # (k*(x % m) + y) % c == (k*x + y) % c, if c divides k*m
+                bare = combine(((dividend, 1), (monomial, -c), (monomial.args[0], c)))
+                return remainder(bare, divisor)
+    half = (divisor - 1) // 2
+    rest = [(m, (c + half) % divisor - half) for m, c in terms if c % divisor]
+    if not rest:
+        return constant % divisor
+    # (g*x + k) % (g*c) == g * ((x + k // g) % c) + k % g
+    common = gcd(divisor, *[c for _, c in rest])
+    if common > 1:
+        reduced = from_sorted_terms([(m, c // common) for m, c in rest], constant // common)
+        return combine(((remainder(reduced, divisor // common), common),), constant % common)
+    dividend = from_sorted_terms(rest, constant % divisor)
+    low, high = natural_bounds(dividend)
+    if low is not None and high is not None and low // divisor == high // divisor:
+        return add(dividend, -(low // divisor) * divisor)
+    return Mod(dividend, divisor)
+
+
+def _reduce(dividend: Known, divisor: Expr) -> tuple[Known, Known, Known, Known]:
+    """Write `dividend / divisor` as `whole + (common * rest) / (common * smaller)`."""
+    if (exact := divide_exactly(dividend, divisor)) is not None:
+        return exact, 0, divisor, 1
+    parts = [divide_exactly(multiply(m, c), divisor) for m, c in terms_of(dividend)[0]]
+    whole = combine((part, 1) for part in parts if part is not None)
+    rest = subtract(dividend, multiply(whole, divisor))
+    common = common_factor(rest, divisor)
+    if common == 1:
+        return whole, rest, divisor, 1
+    return whole, floor_divide(rest, common), floor_divide(divisor, common), common
+
+
+@cached
+def is_non_negative(dim: Known) -> Condition:
+    """The condition `dim >= 0`."""
+    low, high = natural_bounds(dim)
+    if low is not None and low >= 0:
+        return TRUE
+    if high is not None and high < 0:
+        return FALSE
+    terms, constant = terms_of(dim)
+    if (common := gcd(*[c for _, c in terms])) > 1:
+        reduced = [(m, c // common) for m, c in terms]
+        return is_non_negative(from_sorted_terms(reduced, constant // common))
+    monomial, sign = terms[0]
+    if len(terms) == 1 and type(monomial) is FloorDiv and type(monomial.args[1]) is int:
+        # x // c >= k is x >= c*k, and x // c <= k is x <= c*k + c - 1
+        x, c = monomial.args
+        return is_non_negative(combine(((x, sign),), constant * c + (c - 1) * (sign < 0)))
+    return is_zero(dim) if high == 0 else NonNegative(dim)
+
+
+@cached
+def is_zero(dim: Known) -> Condition:
+    """The condition `dim == 0`."""
+    low, high = natural_bounds(dim)
+    if (low is not None and low > 0) or (high is not None and high < 0):
+        return FALSE
+    if low == high == 0:
+        return TRUE
+    terms, constant = terms_of(dim)
+    common = gcd(*[c for _, c in terms]) * (1 if terms[0][1] > 0 else -1)
+    if constant % common:
+        return FALSE
+    return Zero(from_sorted_terms([(m, c // common) for m, c in terms], constant // common))
+
+
+@cached
+def negate(condition: Condition) -> Condition:
+    kind = type(condition)
+    if kind is And:
+        return disjoin(map(negate, condition.args))
+    if kind is Or:
+        return conjoin(map(negate, condition.args))
+    (dim,) = condition.args
+    if kind is NonZero:
+        return Zero(dim)
+    low, high = natural_bounds(dim)
+    if kind is NonNegative or high == 0:
+        return is_non_negative(combine(((dim, -1),), -1))
+    return is_non_negative(combine(((dim, 1),), -1)) if low == 0 else NonZero(dim)
+
+
+def conjoin(conditions: Iterable[Condition]) -> Condition:
+    return _connect(And, conditions, FALSE)
+
+
+def disjoin(conditions: Iterable[Condition]) -> Condition:
+    return _connect(Or, conditions, TRUE)
+
+
+def _connect(
+    kind: type[Condition], conditions: Iterable[Condition], decisive: Condition
+) -> Condition:
+    parts: set[Condition] = set()
+    for condition in conditions:
+        if condition is decisive:
+            return decisive
+        parts.update(condition.args if type(condition) is kind else (condition,))
+    return parts.pop() if len(parts) == 1 else kind(*sorted(parts, key=sort_key))
+
+
+def conjuncts(condition: Condition) -> tuple[Condition, ...]:
+    """The parts of an `and`, or the condition itself."""
+    return condition.args if type(condition) is And else (condition,)
+
+
+def least(dims: Iterable[Known]) -> Known:
+    return _extreme(Min, dims)
+
+
+def greatest(dims: Iterable[Known]) -> Known:
+    return _extreme(Max, dims)
+
+
+def _extreme(kind: type[Expr], dims: Iterable[Known]) -> Known:
+    def never_beats(a: Known, b: Known) -> bool:
+        low, _ = natural_bounds(subtract(a, b) if kind is Min else subtract(b, a))
+        return low is not None and low >= 0
+
+    operands = flat_operands(kind, dims)
+    if constants := [dim for dim in operands if isinstance(dim, int)]:
+        operands[-len(constants) :] = [constants[0 if kind is Min else -1]]
+    for dim in operands[:] if len(operands) <= _MAX_COMPARED else ():
+        if any(other != dim and never_beats(dim, other) for other in operands):
+            operands.remove(dim)
+    return operands[0] if len(operands) == 1 else kind(*operands)
+
+
+def flat_operands(kind: type[Expr], dims: Iterable[Known]) -> list[Known]:
+    operands: set[Known] = set()
+    for dim in dims:
+        operands.update(dim.args if isinstance(dim, kind) else (dim,))
+    return sorted(operands, key=sort_key)
+
+
+def choose(condition: Condition, then: Known, otherwise: Known) -> Known:
+    """`then if condition else otherwise`."""
+    if condition is TRUE or then == otherwise:
+        return then
+    if condition is FALSE:
+        return otherwise
+    if type(condition) is NonZero:
+        return Select(negate(condition), otherwise, then)
+    if type(condition) is NonNegative:
+        # `a if a >= b else b` and `a if a > b else b` are max(a, b); mirrored, they are min.
+        if subtract(subtract(then, otherwise), condition.args[0]) in (0, 1):
+            return greatest((then, otherwise))
+        if subtract(subtract(otherwise, then), condition.args[0]) in (0, 1):
+            return least((then, otherwise))
+    return Select(condition, then, otherwise)

@@ -1,0 +1,1 @@
+"""Branches and loops: the rules of nodes with regions."""

@@ -1,0 +1,110 @@
+"""The rule of a conditional."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from shapesym.dims import UNKNOWN, Expr, Truth, maximum, minimum
+from shapesym.dims.nodes import Zero
+from shapesym.dims.traversal import is_total
+from shapesym.engine.control_flow.scopes import Scope, truth_of
+from shapesym.engine.walk import Region
+from shapesym.errors import InputError, ShapeError
+from shapesym.facts import Facts
+from shapesym.values import Tensor, Value
+from shapesym.values.lattice import Slot, choice, merge
+from shapesym.values.passes import MapFormulas
+
+
+def branch(
+    facts: Facts, condition: Tensor, *, then_branch: Region, else_branch: Region
+) -> list[Value]:
+    """The results of one of two regions, which take no inputs."""
+    counts = [len(region.graph.outputs) for region in (then_branch, else_branch)]
+    if counts[0] != counts[1]:
+        raise InputError(f"the branches have {counts[0]} and {counts[1]} results")
+    test = truth_of(condition)
+    if (taken := facts.decide(test)) is not None:
+        return (then_branch if taken else else_branch).run()
+    try:
+        then = _Branch(facts, then_branch, test)
+    except ShapeError:
+        facts.require(~test)
+        return else_branch.run()
+    try:
+        otherwise = _Branch(facts, else_branch, ~test)
+    except ShapeError:
+        return then.as_certain()
+    then.scope.hand_out(test)
+    otherwise.scope.hand_out(~test)
+    either = _Either(facts, then, otherwise)
+    merged = [
+        merge(facts, *pair, either) for pair in zip(then.results, otherwise.results, strict=True)
+    ]
+    # The names of shapes are all that is still local.
+    return [otherwise.scope.value_outside(then.scope.value_outside(value)) for value in merged]
+
+
+class _Branch:
+    """A region that was run under its condition. Raises ShapeError if it cannot run."""
+
+    def __init__(self, facts: Facts, region: Region, test: Truth) -> None:
+        self._facts, self.test, self.scope = facts, test, Scope(facts)
+        with self.scope.opened(test):
+            results = region.run()
+        self.scope.note_locals()
+        self.results = list(map(MapFormulas(self.scope.spelt_out), results))
+
+    def as_certain(self) -> list[Value]:
+        """The results, when the other branch cannot run. Its symbols are then no longer local."""
+        self._facts.require(self.test)
+        for needed in self.scope.requirements:
+            self._facts.require(self.scope.spelt_out(needed))
+        return self.results
+
+    def makes_equal(self, own: Any, other: Any) -> bool:
+        """Whether the other branch's dim is right for this one too."""
+        if isinstance(other, Expr) and not is_total(other):
+            return False
+        equalities = [needed for needed in self.scope.requirements if type(needed) is Zero]
+        with self._facts.scope():
+            for fact in (self.test, *equalities):
+                self._facts.learn(fact)
+            return self._facts.equal(own, other)
+
+
+class _Either:
+    """Combines the branches' formulas. One pair of sizes always gives one symbol."""
+
+    def __init__(self, facts: Facts, then: _Branch, otherwise: _Branch) -> None:
+        self._facts, self._then, self._otherwise = facts, then, otherwise
+        self._found: dict[tuple[Any, Any, Slot], Any] = {}
+
+    def __call__(self, a: Any, b: Any, slot: Slot) -> Any:
+        if UNKNOWN in (a, b):
+            return UNKNOWN
+        if (a, b, slot) not in self._found:
+            self._found[a, b, slot] = self._combine(a, b, slot)
+        return self._found[a, b, slot]
+
+    def _combine(self, a: Any, b: Any, slot: Slot) -> Any:
+        facts, then, otherwise = self._facts, self._then, self._otherwise
+        x, y = then.scope.outside(a), otherwise.scope.outside(b)
+        if x != y and isinstance(a, (int, Expr)) and isinstance(b, (int, Expr)):
+            for side, own, other in ((then, a, y), (otherwise, b, x)):
+                try:
+                    if side.makes_equal(own, other):
+                        return other
+                except ShapeError:  # that branch is dead after all, but to say less is safe
+                    break
+        found = choice(facts, then.test, x, y, slot)
+        if found is not UNKNOWN or slot is not Slot.SIZE:
+            return found
+        if _is_plain(x) and _is_plain(y):
+            return facts.fresh(minimum(x, y), maximum(x, y))
+        return facts.fresh()
+
+
+def _is_plain(size: object) -> bool:
+    """Whether a size makes a bound that is cheap to reason with."""
+    return isinstance(size, int) or (isinstance(size, Expr) and size.depth <= 2 and is_total(size))

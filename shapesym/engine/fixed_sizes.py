@@ -1,0 +1,156 @@
+"""Numbers that a user gives for symbols, as with `--at`, and the nearest ones that run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from operator import index
+from typing import Any
+
+from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Expr, Symbol, eq, ge, symbols_in
+from shapesym.dims.nodes import sort_key
+from shapesym.dims.parsing import known_condition
+from shapesym.dims.traversal import Substitution
+from shapesym.engine.result import Result
+from shapesym.errors import InputError, LimitError, ShapeError
+from shapesym.facts import Facts, Statement
+from shapesym.facts.prover import entails, find_sizes
+from shapesym.text import suggestion
+from shapesym.values import Tensor, Value, free_symbols
+from shapesym.values.passes import MapFormulas
+
+MAX_DISTANCE = 4096  # how far from a bad size, or from a bound on it, a good one is looked for
+
+Pins = Mapping[Symbol, int]
+
+
+def symbols_in_order(values: Iterable[Value]) -> list[Symbol]:
+    """The symbols of some values, as a reader meets them."""
+    found: list[Symbol] = []
+    for value in values:
+        sizes = value.shape or () if isinstance(value, Tensor) else ()
+        found += (size for size in sizes if isinstance(size, Symbol))
+        found += sorted(free_symbols(value), key=sort_key)
+    return list(dict.fromkeys(found))
+
+
+def read_pins(at: Mapping[Any, int], symbols: Iterable[Symbol]) -> dict[Symbol, int]:
+    """Numbers by symbol, from numbers by name. Raises InputError for a wrong name or number."""
+    known = {symbol.name: symbol for symbol in symbols}
+    pins = {}
+    for key, size in at.items():
+        name = key.name if isinstance(key, Symbol) else str(key)
+        if name not in known:
+            hint = suggestion(name, known) or f"; the sizes are {', '.join(known) or 'all fixed'}"
+            raise InputError(f"no size is named {name!r}{hint}")
+        least = 0 if known[name].is_size else -(2**63)
+        if not hasattr(size, "__index__") or not least <= index(size) < 2**63:
+            raise InputError(f"{name} is a size, so it cannot be {size!r}")
+        pins[known[name]] = index(size)
+    return pins
+
+
+def refuse_unmet(result: Result, pins: Pins) -> None:
+    """Raise ShapeError, with the nearest sizes that run, if the pins break a condition."""
+    statements = [*result.assumptions, *_declarations(result), *result.requirements]
+    conditions = [statement.condition for statement in statements]
+    if not pins or may_hold(conditions, pins):
+        return
+    first = next(n for n in range(len(conditions)) if not may_hold(conditions[: n + 1], pins))
+    broken = statements[first]
+    why = "assumed" if first < len(result.assumptions) else "required"
+    why += f" by {broken.origin}" if broken.origin else ""
+    blamed = [symbol for symbol in pins if symbol in broken.condition.symbols] or pins
+    sizes = ", ".join(f"{symbol} = {pins[symbol]}" for symbol in blamed)
+    advice = ", ".join(_advice(conditions, pins))
+    hint = f"; the nearest sizes that run are {advice}" if advice else ""
+    raise ShapeError(f"{broken.condition} is {why}, but {sizes}{hint}")
+
+
+def _declarations(result: Result) -> Iterator[Statement]:
+    """An input that is declared as `n - 5` has no negative size."""
+    for name, value in result.inputs.items():
+        for size in value.shape or () if isinstance(value, Tensor) else ():
+            if isinstance(fits := ge(size, 0), Condition) and fits is not TRUE:
+                yield Statement(fits, (f"the input {name}",))
+
+
+def _advice(conditions: Sequence[Condition], pins: Pins) -> Iterator[str]:
+    """Sizes are kept in order as long as they fit together. Each other one gets its nearest."""
+    kept: dict[Symbol, int] = {}
+    for symbol, size in pins.items():
+        if may_hold(conditions, {**kept, symbol: size}):
+            kept[symbol] = size
+    for symbol, size in pins.items():
+        with suppress(InputError):  # no size at all meets the conditions
+            if symbol not in kept and (found := _nearest(left_at(conditions, kept), symbol, size)):
+                yield f"{symbol} = {' or '.join(map(str, found))}"
+
+
+def _nearest(conditions: Sequence[Condition], symbol: Symbol, size: int) -> list[int]:
+    """The closest value on each side of a size at which the conditions can all hold."""
+    low, high = Facts(conditions).bounds(symbol)
+    top = size - 1 if high is None else min(high, size - 1)
+    bottom = size + 1 if low is None else max(low, size + 1)
+    below = range(top, top - MAX_DISTANCE if low is None else low - 1, -1)
+    above = range(bottom, bottom + MAX_DISTANCE if high is None else high + 1)
+
+    def runs(candidate: int) -> bool:
+        left = left_at(conditions, {symbol: candidate})
+        return FALSE not in left and find_sizes(left) is not None
+
+    found = (next(filter(runs, side[:MAX_DISTANCE]), None) for side in (below, above))
+    return [candidate for candidate in found if candidate is not None]
+
+
+def may_hold(conditions: Iterable[Condition], pins: Pins) -> bool:
+    return not entails(left_at(conditions, pins), FALSE)
+
+
+def left_at(conditions: Iterable[Condition], pins: Pins) -> tuple[Condition, ...]:
+    """What the conditions still say once the pins are put in."""
+    substitution = Substitution(dict[Expr, int](pins.items()))
+    try:
+        return tuple(left for left in map(substitution, conditions) if left is not TRUE)
+    except ArithmeticError:
+        return (FALSE,)
+
+
+class Sizes:
+    """Numbers for some of an analysis's symbols, and for those that follow from them.
+
+    Raises ShapeError if they break a requirement or an assumption.
+    """
+
+    def __init__(self, result: Result, sizes: Mapping[Any, int]) -> None:
+        pins = read_pins(sizes, (*symbols_in_order(result.inputs.values()), *result.fresh_symbols))
+        refuse_unmet(result, pins)
+        self.equalities = [known_condition(eq(symbol, size)) for symbol, size in pins.items()]
+        self._substitute = Substitution(_with_defined_symbols(result, pins))
+        self._facts = Facts()
+        stated = (statement.condition for statement in (*result.assumptions, *result.requirements))
+        for condition in (*self.equalities, *left_at(stated, pins)):
+            self._facts.learn(condition)
+
+    def formula(self, formula: Any) -> Any:
+        """A dim at these sizes; unknown if it has no value, as in a branch that is not taken."""
+        try:
+            return self._facts.simplify(self._substitute(formula))
+        except (ArithmeticError, ShapeError, LimitError):
+            return UNKNOWN
+
+    def value(self, value: Value) -> Value:
+        try:
+            return MapFormulas(self.formula)(value)
+        except ShapeError:  # a negative size
+            return UNKNOWN
+
+
+def _with_defined_symbols(result: Result, pins: Pins) -> dict[Expr, int]:
+    """The pins, and each fresh symbol whose definition they settle."""
+    numbers = dict[Expr, int](pins.items())
+    for symbol, source in result.fresh_symbols.items():
+        if source.definition is not None and symbols_in(source.definition) <= numbers.keys():
+            with suppress(ArithmeticError):
+                numbers.setdefault(symbol, Substitution(numbers)(source.definition))
+    return numbers

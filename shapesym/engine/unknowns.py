@@ -1,0 +1,206 @@
+"""Fresh symbols for the unknowns in values, and the table that interns the values of a walk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import replace
+from typing import Literal
+
+from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Symbol, symbols_in
+from shapesym.dims.nodes import Broadcast, Select
+from shapesym.dims.traversal import subformulas
+from shapesym.engine.graph import check_values
+from shapesym.engine.result import GraphResult, Result
+from shapesym.errors import ShapeError
+from shapesym.facts import Facts
+from shapesym.values import Element, RankedTensorArray, Tensor, Value, clear_data, free_symbols
+from shapesym.values.passes import MapFormulas, Rewriter, forget, formulas_in
+from shapesym.values.variants import constant_count
+
+MAX_FORMULA = 250  # parts; a longer formula helps nobody, and would slow down all that follows
+MAX_NAMED_ELEMENTS = 8
+# A choice among more made-up symbols than this says no more than a new one does.
+_MAX_MADE_UP: dict[type, int] = {Select: 2, Broadcast: 6}
+INDEX_DTYPES = ("int32", "int64")
+_MAY_BE_SIZES = (*INDEX_DTYPES, None)
+
+
+def may_hold_sizes(tensor: Tensor) -> bool:
+    """Whether a tensor is small enough, and of the right dtype, for its elements to get symbols."""
+    return tensor.dtype in INDEX_DTYPES and (
+        0 < (constant_count(tensor.shape) or 0) <= MAX_NAMED_ELEMENTS
+    )
+
+
+class NameUnknowns(Rewriter):
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        self._plain: dict[Formula, bool] = {}
+
+    def is_needless(self, value: Value, formulas: Sequence[Formula]) -> bool:
+        """A quick test that most values pass: a tensor with nothing to name."""
+        return (
+            type(value) is Tensor
+            and value.shape is not None
+            and UNKNOWN not in value.shape
+            and (value.dtype not in _MAY_BE_SIZES or UNKNOWN not in (value.data or (UNKNOWN,)))
+            and all(map(self._is_plain, formulas))
+        )
+
+    def _is_plain(self, item: Formula) -> bool:
+        if item not in self._plain:
+            of_sizes = all(symbol.is_size for symbol in item.symbols)
+            self._plain[item] = of_sizes and not self._says_too_little(item)
+        return self._plain[item]
+
+    def _size(self, size: Dim) -> Dim:
+        if isinstance(size, int):
+            return size
+        if not isinstance(size, Expr) or self._says_too_little(size):
+            return self._facts.fresh()
+        if all(symbol.is_size for symbol in size.symbols):
+            return size
+        return self._facts.reasoner.name_size(self._facts.origin, size)
+
+    def _says_too_little(self, item: Formula) -> bool:
+        if item.size > MAX_FORMULA:
+            return True
+        made_up = self._facts.fresh_symbols
+        return len(made_up) > 1 and any(
+            sum(symbol in made_up for symbol in part.symbols) > _MAX_MADE_UP[type(part)]
+            for part in subformulas(item)
+            if type(part) in _MAX_MADE_UP
+        )
+
+    def _element(self, item: Element, named: bool) -> Element:
+        if isinstance(item, Formula) and self._says_too_little(item):
+            item = UNKNOWN
+        return self._new("d") if named and item is UNKNOWN else item
+
+    def _vector_name(self, name: Symbol | None) -> Symbol:
+        return self._new("v") if name is None else name
+
+    def _new(self, letter: Literal["d", "v"]) -> Symbol:
+        return self._facts.symbols.new(letter, self._facts.origin)
+
+    def visit_tensor(self, value: Tensor) -> Value:
+        may_be_shape = value.dtype in _MAY_BE_SIZES
+        ends = (*(value.extremes or ()), *(value.columns or ()))
+        if any(isinstance(end, Expr) and end.size > MAX_FORMULA for end in ends):
+            value = replace(value, extremes=None, columns=None)
+        if value.shape is None:
+            content = self._vector_name(value.data_name) if may_be_shape else None
+            return replace(value, shape_name=self._vector_name(value.shape_name), data_name=content)
+        shape = tuple([self._size(size) for size in value.shape])
+        is_opaque = len(shape) == 1 and shape != (0,) and not (value.data or value.extremes)
+        if may_be_shape and is_opaque and value.data_name is None and not may_hold_sizes(value):
+            return replace(value, shape=shape, data_name=self._vector_name(None))
+        if shape != value.shape:
+            return replace(value, shape=shape)
+        named = may_hold_sizes(value)
+        items = value.elements if named else value.data
+        data = items and tuple([self._element(item, named) for item in items])
+        return value if data == value.data else replace(value, data=data)
+
+    def visit_array(self, value: RankedTensorArray) -> Value:
+        return replace(value, size=self._size(value.size))
+
+
+class ValueTable:
+    def __init__(self, facts: Facts) -> None:
+        self._are_simplified = facts.reasoner.are_simplified
+        self._reserve = facts.symbols.reserve
+        self._simplify = MapFormulas(facts.simplify)
+        self._name_unknowns = NameUnknowns(facts)
+        self._interned: dict[Value, Value] = {}
+        self._formulas: dict[int, Sequence[Formula]] = {}  # of each interned value
+        self._named: set[int] = set()  # the interned values in which every unknown has a symbol
+
+    def _intern(self, value: Value) -> Value:
+        found = self._interned.setdefault(value, value)
+        if id(found) not in self._formulas:
+            self._formulas[id(found)] = formulas_in(found)
+        return found
+
+    def intern_all(self, values: dict[str, Value]) -> dict[str, Value]:
+        distinct = {id(value): value for value in values.values()}
+        if not all(isinstance(value, Value) for value in distinct.values()):
+            check_values(values)
+        interned = {key: self._intern(value) for key, value in distinct.items()}
+        for value in interned.values():
+            for item in self._formulas[id(value)]:
+                self._reserve(item.symbols)
+        return {name: interned[id(value)] for name, value in values.items()}
+
+    def settle(self, value: Value) -> Value:
+        """A rule's result as the graph holds it: simplified, without unknown sizes, interned."""
+        if id(value) not in self._formulas:
+            value = self._intern(value)
+        if not self._are_simplified(self._formulas[id(value)]):
+            value = self._intern(self._simplify(value))
+        if id(value) not in self._named:
+            needless = self._name_unknowns.is_needless(value, self._formulas[id(value)])
+            if not needless and (named := self._name_unknowns(value)) is not value:
+                return self._intern(named)
+            self._named.add(id(value))
+        return value
+
+    def current(self, value: Value) -> Value:
+        """An interned value, simplified by all that is known by now."""
+        formulas = self._formulas.get(id(value))
+        try:
+            if formulas and not self._are_simplified(formulas):
+                return self._intern(self._simplify(value))
+        except ShapeError:  # the facts leave it no value, so the graph has an error already
+            pass
+        return value
+
+    def mentions(self, value: Value, symbols: Set[Symbol]) -> bool:
+        formulas = self._formulas.get(id(value))
+        for item in formulas_in(value) if formulas is None else formulas:
+            if not symbols.isdisjoint(item.symbols):
+                return True
+        return False
+
+    def all_current(self, values: dict[str, Value]) -> dict[str, Value]:
+        distinct = {id(value): value for value in values.values()}
+        changed = {key: new for key, v in distinct.items() if (new := self.current(v)) is not v}
+        if not changed:
+            return dict(values)
+        return {name: changed.get(id(value), value) for name, value in values.items()}
+
+
+def prune(result: Result, contents: Set[Symbol], table: ValueTable) -> None:
+    """Forget each of `contents` that is in no shape, no requirement and no bound of a size."""
+    graphs = list(_graphs(result.top))
+    distinct = {id(value): value for found in graphs for value in found.values.values()}
+    touched = {key: v for key, v in distinct.items() if table.mentions(v, contents)}
+    notes = [statement.condition for statement in result.requirements]
+    sources = result.fresh_symbols.values()
+    bounds = [part for source in sources for part in (source.definition, source.low, source.high)]
+    idle = set(contents).difference(
+        *map(symbols_in, (*notes, *bounds)), *map(_in_shapes, touched.values())
+    )
+    pruned = {key: forget(value, idle.__contains__) for key, value in touched.items()}
+    for found in graphs if touched else ():
+        found.values = {name: pruned.get(id(value), value) for name, value in found.values.items()}
+    result.fresh_symbols = {
+        s: origin for s, origin in result.fresh_symbols.items() if s not in idle
+    }
+
+
+def pruned_alone(value: Value, contents: Set[Symbol]) -> Value:
+    """One value without those of `contents` that are not in its own shapes."""
+    idle = (free_symbols(value) & contents) - _in_shapes(value)
+    return forget(value, idle.__contains__) if idle else value
+
+
+def _in_shapes(value: Value) -> frozenset[Symbol]:
+    return free_symbols(clear_data(value))
+
+
+def _graphs(found: GraphResult) -> Iterator[GraphResult]:
+    yield found
+    for regions in found.regions.values():
+        for region in regions.values():
+            yield from _graphs(region)

@@ -1,0 +1,230 @@
+"""What was required and assumed, by which nodes, and which of it is worth listing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from shapesym.dims import FALSE, Condition, Symbol
+from shapesym.dims.nodes import NonNegative, Or, sort_key
+from shapesym.dims.normal_form import conjuncts, disjoin
+from shapesym.dims.printing import operator_count
+from shapesym.dims.traversal import is_total
+from shapesym.facts.periodic import is_periodic, one_remainder
+from shapesym.facts.prover import THOROUGH, entails
+from shapesym.facts.store import MAX_PREMISES, Store, is_tangled
+from shapesym.facts.symbols import SymbolTable
+
+Stated = dict[Condition, list[object]]  # each condition, with the nodes that state it
+
+Origins = list[object]
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """A requirement or an assumption, with the nodes that state it. The user's own have none."""
+
+    condition: Condition
+    origins: tuple[str, ...] = ()
+
+    @property
+    def origin(self) -> str:
+        """The first node that states the condition, or an empty text."""
+        return self.origins[0] if self.origins else ""
+
+    def __str__(self) -> str:
+        return f"{self.condition}  # {self.origin}" if self.origins else str(self.condition)
+
+
+def with_residues_merged(stated: Stated) -> Stated:
+    """Replace the conditions on a symbol's residue by one such as `h % 16 == 0`, if one will do."""
+    groups: dict[frozenset[Symbol], list[Condition]] = {}
+    for condition in filter(is_periodic, stated):
+        groups.setdefault(condition.symbols, []).append(condition)
+    merged: dict[Condition, Condition] = {}
+    for group in groups.values():
+        if (one := one_remainder(group)) is not None:
+            merged |= dict.fromkeys(group, one)
+    return _restated(stated, merged)
+
+
+def without_ruled_out(stated: Stated, given: Iterable[Condition]) -> Stated:
+    """Take out of each `or` the options that a bound on one symbol, stated or given, excludes."""
+    if not (choices := [condition for condition in stated if type(condition) is Or]):
+        return stated
+    bounds = Store(made_up=())
+    for condition in (*given, *stated):
+        if type(condition) is NonNegative and len(condition.symbols) == 1 and condition.depth <= 2:
+            bounds.add(condition)
+    left = {c: [p for p in c.args if bounds.decide_by_bounds(p) is not False] for c in choices}
+    return _restated(stated, {c: disjoin(options) for c, options in left.items() if options})
+
+
+def _restated(stated: Stated, changes: dict[Condition, Condition]) -> Stated:
+    result: Stated = {}
+    for condition, origins in stated.items():
+        result.setdefault(changes.get(condition, condition), []).extend(origins)
+    return result
+
+
+def without_implied(conditions: Sequence[Condition], given: Sequence[Condition]) -> list[Condition]:
+    """Drop each condition that follows from the others and from what is given, keeping order."""
+    position = {condition: index for index, condition in enumerate(conditions)}
+    mentions: dict[Symbol, dict[Condition, None]] = {}
+    for condition in (*given, *conditions):
+        for symbol in condition.symbols:
+            mentions.setdefault(symbol, {})[condition] = None
+
+    def neighbours(condition: Condition) -> tuple[Condition, ...]:
+        found = {condition: None}
+        queue, seen = sorted(condition.symbols, key=sort_key), set(condition.symbols)
+        for symbol in queue:
+            for other in reversed(mentions[symbol]):
+                if len(found) > MAX_PREMISES:
+                    return tuple(found)[1:]
+                # A later condition may have a value only because this one holds.
+                is_usable = is_total(other) or position.get(other, -1) < position[condition]
+                if is_usable and not is_tangled(other):
+                    found[other] = None
+                    queue += sorted(other.symbols - seen, key=sort_key)
+                    seen |= other.symbols
+        return tuple(found)[1:]
+
+    kept = dict.fromkeys(conditions)
+    for condition in sorted(conditions, key=operator_count, reverse=True):
+        if is_tangled(condition):
+            continue
+        if (others := neighbours(condition)) and entails(others, condition):
+            del kept[condition]
+            for symbol in condition.symbols:
+                del mentions[symbol][condition]
+    return list(kept)
+
+
+class Ledger:
+    """Lists conditions, each with the nodes that stated it. It draws no conclusions from them."""
+
+    def __init__(self, known: Store, symbols: SymbolTable) -> None:
+        self.origin: object = None  # the node to credit with what is stated next
+        self.credits: list[Origins] = []  # the lists that the node was put on since `begin`
+        self._known, self._symbols = known, symbols
+        self._required: dict[Condition, Origins] = {}  # in the current scope
+        self._assumed: dict[Condition, Origins] = {}
+        self._as_stated: dict[Condition, list[Origins]] = {}
+
+    def begin(self, origin: object) -> None:
+        """Credit what follows to a node."""
+        self.origin, self.credits = origin, []
+
+    def require(self, stated: Condition, simplified: Condition, learnt: list[Condition]) -> None:
+        """List a requirement, and what it was learnt to mean for symbols that are not made up.
+
+        Those consequences will make later requirements needless, so they must be checked too.
+        """
+        parts, made_up_in = conjuncts(simplified), self._known.made_up_in
+        if made_up_in(simplified):
+            parts += tuple(fact for fact in learnt if not made_up_in(fact))
+        entries = [self._required.setdefault(part, []) for part in parts]
+        self._known.set(self._as_stated, stated, entries)
+        self._credit(entries)
+
+    def require_again(self, stated: Condition) -> bool:
+        """Credit a requirement once more, if it was stated before; say whether it was."""
+        if (entries := self._as_stated.get(stated)) is not None:
+            self._credit(entries)
+        return entries is not None
+
+    def assume(self, given: Condition) -> None:
+        """List one of the user's assumptions."""
+        self._known.set(self._assumed, given, [])
+
+    def choose(self, choice: Condition) -> None:
+        """List an assumption that a rule chose. It outlasts the current scope."""
+        self._credit([self._assumed.setdefault(part, []) for part in conjuncts(choice)])
+
+    def _credit(self, entries: list[Origins]) -> None:
+        self.credits += entries
+        for origins in entries:
+            if not origins or origins[-1] is not self.origin:
+                origins.append(self.origin)
+
+    def uncredit(self, origin: object) -> None:
+        """Take a node off the conditions that it stated after another had."""
+        for origins in (*self._required.values(), *self._assumed.values()):
+            if origin in origins:
+                origins[:] = [other for other in origins if other is not origin]
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """List requirements apart, and drop them on leaving."""
+        outer, self._required = self._required, {}
+        try:
+            yield
+        finally:
+            self._required = outer
+
+    def mark(self) -> tuple[int, int]:
+        """How many assumptions and fresh symbols there are, for `retract`."""
+        return len(self._assumed), len(self._symbols.sources)
+
+    def retract(self, mark: tuple[int, int], *, keep_assumptions: bool = False) -> None:
+        """Unlist the symbols and assumptions of a closed scope whose results are not used."""
+        while len(self._assumed) > mark[0] and not keep_assumptions:
+            self._assumed.popitem()
+        while len(self._symbols.sources) > mark[1]:
+            self._symbols.sources.popitem()
+
+    def all_required(self) -> list[Condition]:
+        """What was required in the current scope, in order, with nothing weeded out."""
+        return list(self._required)
+
+    def requirements(self) -> tuple[Statement, ...]:
+        # One on a data-dependent size is worth knowing; one that relates such sizes is not.
+        stated = with_residues_merged(without_ruled_out(self._required, self._assumed))
+        made_up = {c: len(self._known.made_up_in(c)) for c in stated}
+        kept = set(without_implied([c for c in made_up if not made_up[c]], list(self._assumed)))
+        listed = [c for c in stated if c in kept or made_up[c] == 1]
+        # The guard of a division may have given way to a later, stronger condition.
+        listed.sort(key=is_total, reverse=True)
+        return tuple(_statement(required, stated[required]) for required in listed)
+
+    def assumptions(self) -> tuple[Statement, ...]:
+        chosen = set(without_implied([c for c, origins in self._assumed.items() if origins], ()))
+        return tuple(
+            _statement(assumed, origins)
+            for assumed, origins in self._assumed.items()
+            if not origins or assumed in chosen
+        )
+
+    def contradicting(self, condition: Condition) -> list[Condition]:
+        """A few listed conditions that another cannot hold with, if such are found."""
+        stated = {**self._assumed, **self._required}
+        causes = [] if condition is FALSE else clashing((*stated, condition))
+        return [cause for cause in causes if cause in stated]
+
+    def cite(self, listed: Condition) -> str:
+        """A listed condition as an error quotes it."""
+        if listed in self._required:
+            origin = _statement(listed, self._required[listed]).origin
+            return f"{listed} ({origin})" if origin else str(listed)
+        if not (origins := self._assumed[listed]):
+            return str(listed)
+        return f"{listed} (assumed for {_statement(listed, origins).origin or 'a shorter formula'})"
+
+
+def _statement(stated: Condition, origins: Origins) -> Statement:
+    labels = (str(origin) for origin in origins if origin is not None)
+    return Statement(stated, tuple(dict.fromkeys(labels)))
+
+
+def clashing(conditions: Sequence[Condition]) -> list[Condition]:
+    """Conditions that contradict each other, of which none can be left out; or else none."""
+    clash = list(dict.fromkeys(conditions))
+    if not entails(tuple(clash), FALSE, THOROUGH):
+        return []
+    for candidate in clash[::-1]:
+        others = [other for other in clash if other is not candidate]
+        if entails(tuple(others), FALSE, THOROUGH):
+            clash = others
+    return clash

@@ -1,0 +1,279 @@
+"""The store behind `Facts`: ranges, residues, rewrites and premises, with an undo trail."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from shapesym.caching import cached
+from shapesym.dims import FALSE, TRUE, Condition, Expr, Formula, Known, Symbol
+from shapesym.dims.bounds import (
+    ANY,
+    Congruence,
+    Interval,
+    both,
+    bounds_from_operands,
+    congruence_from_operands,
+    intersect,
+)
+from shapesym.dims.nodes import (
+    And,
+    Broadcast,
+    Mod,
+    NonNegative,
+    NonZero,
+    Or,
+    Product,
+    Select,
+    Sum,
+    Zero,
+    sort_key,
+)
+from shapesym.dims.normal_form import conjuncts, is_non_negative
+from shapesym.dims.polynomial import primitive_part
+from shapesym.dims.traversal import is_linear, subformulas
+from shapesym.errors import LimitError
+from shapesym.facts.periodic import is_periodic, shared_residue
+from shapesym.facts.prover import QUICK, entails
+
+MAX_PREMISES = 32
+# After an operator without a rule nearly every size is a made-up symbol, and what relates many of
+# those says little and costs much. So the prover gets only conditions on a few.
+MAX_MADE_UP = 3
+
+_ABSENT = object()
+
+_FAR = 1 << 64
+
+
+@cached
+def is_tangled(formula: Formula) -> bool:
+    """Whether a formula multiplies choices, whose cases are too many for a quick answer."""
+    if formula.depth < 3:
+        return False
+    products = (part for part in subformulas(formula) if type(part) is Product)
+    factors = {part for product in products for part in subformulas(product)}
+    return sum(type(part) in (Broadcast, Select) for part in factors) > 1
+
+
+class Store:
+    """Conditions that hold, indexed so that a query costs the same however many there are."""
+
+    def __init__(self, made_up: Collection[Symbol]) -> None:
+        self._made_up = made_up
+        self.rewrites: dict[Formula, Known] = {}
+        # Results that hold until more is learnt. A new dict marks each new state.
+        self.memo: dict[Any, Any] = {}
+        self._ranges: dict[Expr, Interval] = {}
+        self._residues: dict[Expr, Congruence] = {}
+        self._periodic: dict[Symbol, tuple[Condition, ...]] = {}
+        # For each symbol, the premises and the keys of `_ranges` that mention it.
+        self._mentions: dict[Symbol, dict[Condition | Expr, None]] = {}
+        # The same for the prover: what is said of a made-up symbol is found only through it.
+        self._links: dict[Symbol, dict[Condition | Expr, None]] = {}
+        self._trail: list[tuple[dict[Any, Any], Any, Any]] | None = None
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Forget on leaving what is added inside."""
+        outer_trail, outer_memo = self._trail, self.memo
+        trail = self._trail = []
+        try:
+            yield
+        finally:
+            for table, key, old in reversed(trail):
+                if old is _ABSENT:
+                    del table[key]
+                else:
+                    table[key] = old
+            self._trail, self.memo = outer_trail, outer_memo
+
+    def set(self, table: dict[Any, Any], key: Any, value: Any) -> None:
+        """Make an entry that the end of the current scope undoes."""
+        if self._trail is not None:
+            self._trail.append((table, key, table.get(key, _ABSENT)))
+        table[key] = value
+
+    def add(self, condition: Condition) -> None:
+        self.memo = {}
+        for part in conjuncts(condition):
+            if is_periodic(part):
+                self._add_periodic(part)
+            if type(part) is NonNegative:
+                self._add_bound(part.args[0])
+                continue
+            self._mention(part)
+            if type(part) is Zero:
+                self._add_residue(part.args[0])
+
+    def add_rewrite(self, old: Expr, new: Known) -> None:
+        self.memo = {}
+        self.set(self.rewrites, old, new)
+
+    def _mention(self, entry: Condition | Expr) -> None:
+        for symbol in entry.symbols:
+            self.set(self._mentions.setdefault(symbol, {}), entry, None)
+        made_up = self.made_up_in(entry)
+        is_useful = len(made_up) < MAX_MADE_UP and not is_tangled(entry)
+        for symbol in made_up or entry.symbols if is_useful else ():
+            self.set(self._links.setdefault(symbol, {}), entry, None)
+
+    def made_up_in(self, formula: Formula) -> list[Symbol]:
+        return [symbol for symbol in formula.symbols if symbol in self._made_up]
+
+    def _add_bound(self, dim: Expr) -> None:
+        sign, part, constant = primitive_part(dim)
+        bound = (-constant, None) if sign > 0 else (None, constant)
+        self.set(self._ranges, part, intersect(self._ranges.get(part, bound), bound))
+        self._mention(part)
+
+    def _add_periodic(self, condition: Condition) -> None:
+        (symbol,) = condition.symbols
+        conditions = (*self._periodic.get(symbol, ())[-MAX_PREMISES:], condition)
+        self.set(self._periodic, symbol, conditions)
+        if found := shared_residue(conditions):
+            self.set(self._residues, symbol, both(self._residues.get(symbol, ANY), found[:2]))
+
+    def _add_residue(self, dim: Expr) -> None:
+        _, atom, constant = primitive_part(dim)
+        if type(atom) is Mod and type(modulus := atom.args[1]) is int:
+            scale, part, offset = primitive_part(atom.args[0])
+            learnt = (modulus, (-constant - offset) * pow(scale, -1, modulus) % modulus)
+            self.set(self._residues, part, both(self._residues.get(part, ANY), learnt))
+
+    def bounds(self, dim: Known) -> Interval:
+        """Bounds by interval arithmetic alone."""
+        if isinstance(dim, int):
+            return dim, dim
+        found: Interval | None = self.memo.get(("bounds", dim))
+        if found is None:
+            found = bounds_from_operands(dim, self.bounds)
+            scale, part, constant = primitive_part(dim) if type(dim) is Sum else (1, dim, 0)
+            if part in self._ranges:
+                ends = [None if b is None else scale * b + constant for b in self._ranges[part]]
+                found = intersect(found, (ends[scale < 0], ends[scale > 0]))
+            self.memo["bounds", dim] = found
+        return found
+
+    def congruence(self, dim: Known) -> Congruence:
+        if isinstance(dim, int):
+            return 0, dim
+        found: Congruence | None = self.memo.get(("congruence", dim))
+        if found is None:
+            found = congruence_from_operands(dim, self.congruence)
+            scale, part, constant = primitive_part(dim) if type(dim) is Sum else (1, dim, 0)
+            if part in self._residues:
+                modulus, residue = self._residues[part]
+                found = both(found, (abs(scale) * modulus, scale * residue + constant))
+            self.memo["congruence", dim] = found
+        return found
+
+    def decide_by_bounds(self, condition: Condition) -> bool | None:
+        kind = type(condition)
+        if kind is And or kind is Or:
+            verdicts = [self.decide_by_bounds(part) for part in condition.args]
+            decisive = kind is Or
+            return decisive if decisive in verdicts else None if None in verdicts else not decisive
+        low, high = self.bounds(condition.args[0])
+        if high is not None and high < 0:
+            return kind is NonZero
+        if low is not None and (low > 0 or (low == 0 and (kind is NonNegative or high == 0))):
+            return kind is NonNegative or (kind is Zero) == (low == 0)
+        return None
+
+    def proves(self, condition: Condition, effort: int = QUICK) -> bool:
+        """Whether a condition follows. Symbols that have a rewrite must be gone from it."""
+        if condition is TRUE or condition is FALSE:
+            return condition is TRUE
+        verdict: bool | None = self.memo.get((effort, condition))
+        if verdict is None:
+            verdict = self.decide_by_bounds(condition)
+            if verdict is None:
+                verdict = self._needs_prover(condition, effort) and entails(
+                    self._premises_for(condition, effort), condition, effort
+                )
+            self.memo[effort, condition] = verdict
+        return verdict
+
+    def _needs_prover(self, condition: Condition, effort: int) -> bool:
+        """Whether the prover may do better than intervals did."""
+        if len(self.made_up_in(condition)) > MAX_MADE_UP:
+            return False
+        if effort <= QUICK and is_tangled(condition):
+            return False
+        # Intervals are exact for a linear bound on symbols of which only ranges are known.
+        return not (
+            type(condition) is NonNegative
+            and condition.depth <= 2
+            and type(condition.args[0]) in (Symbol, Sum)
+            and all(self._links.get(s, {}).keys() <= {s} for s in condition.symbols)
+        )
+
+    def _premises_for(self, condition: Condition, effort: int) -> tuple[Condition, ...]:
+        premises = self._premises(condition.symbols)
+        if effort > QUICK or not is_linear(condition):
+            return premises
+        # Products seldom help with a linear claim, and make each failure cost the whole budget.
+        return tuple(filter(is_linear, premises))
+
+    def _premises(self, symbols: frozenset[Symbol]) -> tuple[Condition, ...]:
+        """The conditions nearest to some symbols, through the symbols that they share."""
+        found: tuple[Condition, ...] | None = self.memo.get(symbols)
+        if found is None:
+            found = self.memo[symbols] = self._nearest(symbols)
+        return found
+
+    def _nearest(self, symbols: frozenset[Symbol]) -> tuple[Condition, ...]:
+        queue, seen = sorted(symbols, key=sort_key), set(symbols)
+        entries: dict[Condition | Expr, None] = {s: None for s in queue if s in self._ranges}
+        limit = MAX_PREMISES // 3 if any(s in self._made_up for s in symbols) else MAX_PREMISES
+        for symbol in queue:
+            for entry in reversed(self._links.get(symbol, {})):
+                if len(entries) >= limit:
+                    return self._as_conditions(entries)
+                if entry not in entries and not any(s in self.rewrites for s in entry.symbols):
+                    entries[entry] = None
+                    queue += sorted(entry.symbols - seen, key=sort_key)
+                    seen |= entry.symbols
+        return self._as_conditions(entries)
+
+    def about(self, symbol: Symbol) -> tuple[Condition, ...]:
+        """Every condition that mentions a symbol."""
+        return self._as_conditions(self._mentions.get(symbol, {}))
+
+    def _as_conditions(self, entries: dict[Condition | Expr, None]) -> tuple[Condition, ...]:
+        conditions = []
+        for entry in entries:
+            if isinstance(entry, Condition):
+                conditions.append(entry)
+                continue
+            low, high = self._ranges[entry]
+            conditions += [] if low is None else [is_non_negative(entry - low)]
+            conditions += [] if high is None else [is_non_negative(high - entry)]
+        return tuple(conditions)
+
+
+def tightest_bounds(known: Store, dim: Known) -> Interval:
+    try:
+        negated_high = _lower_bound(known, -dim)
+        return _lower_bound(known, dim), None if negated_high is None else -negated_high
+    except LimitError:
+        return known.bounds(dim)
+
+
+def _lower_bound(known: Store, dim: Known) -> int | None:
+    def holds(bound: int) -> bool:
+        return known.proves(is_non_negative(dim - bound))
+
+    low = known.bounds(dim)[0]
+    if low is None:
+        if not holds(-_FAR):
+            return None
+        low = next(-(1 << bits) for bits in range(65) if holds(-(1 << bits)))
+    step = 1
+    while step < _FAR and holds(low + step):
+        low, step = low + step, step * 2
+    while step := step // 2:
+        low += step * holds(low + step)
+    return low

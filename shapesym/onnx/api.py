@@ -1,0 +1,114 @@
+"""The ONNX host's entry points."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NoReturn, TypedDict, Unpack
+
+from onnx import ModelProto
+
+from shapesym.analysis import Analysis
+from shapesym.dims import ConditionLike
+from shapesym.engine import Registry, Result, infer
+from shapesym.engine.inputs import Shapes
+from shapesym.engine.rules import Rule
+from shapesym.errors import InputError
+from shapesym.facts import Facts
+from shapesym.files import PathLike
+from shapesym.onnx.files import load
+from shapesym.onnx.functions import function_rules
+from shapesym.onnx.lints import freezing_helps, stale_shape_warnings
+from shapesym.onnx.reader import MALFORMED, ModelReader
+from shapesym.onnx.rules import RULES
+from shapesym.onnx.schemas import opset_versions, opset_warnings
+from shapesym.onnx.tensors import ModelFolder
+from shapesym.onnx.writer import annotate
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `analyze`, for the functions that pass them on."""
+
+    assume: Iterable[ConditionLike]
+    inputs: Shapes | None
+    freeze_initializers: bool
+    registry: Registry | None
+    strict: bool
+    source: PathLike | None
+
+
+def analyze(
+    model: ModelProto | PathLike,
+    *,
+    assume: Iterable[ConditionLike] = (),
+    inputs: Shapes | None = None,
+    freeze_initializers: bool = False,
+    registry: Registry | None = None,
+    strict: bool = False,
+    source: PathLike | None = None,
+) -> Analysis:
+    """Infer every value of a model. The rules of `registry` come before the built-in ones.
+
+    `inputs` gives inputs other shapes, such as `{"image": "batch,3,h,w"}`. With
+    `freeze_initializers`, an input that has an initializer is taken to keep it. `source` is the
+    file that a ModelProto was loaded from, beside which its external data lies.
+    """
+    if not isinstance(model, ModelProto):
+        source, model = model, load(model)
+    result = _run(
+        model,
+        assume=assume,
+        inputs=inputs,
+        freeze_initializers=freeze_initializers,
+        registry=registry,
+        strict=strict,
+        source=source,
+    )
+    versions = opset_versions(model.opset_import)
+    result.warnings += [*opset_warnings(versions), *stale_shape_warnings(result)]
+    if not freeze_initializers and freezing_helps(result):
+        result.warnings.append(
+            "some shapes depend on inputs that have an initializer, which a caller may override;"
+            " if none does, use --freeze-initializers (freeze_initializers=True)"
+        )
+    return Analysis(result)
+
+
+def infer_shapes(model: ModelProto | PathLike, **options: Unpack[Options]) -> ModelProto:
+    """A copy of the model in which every value has its shape, with formulas as `dim_param`."""
+    if isinstance(model, ModelProto):
+        annotated = ModelProto()
+        annotated.CopyFrom(model)
+    else:
+        annotated, options["source"] = load(model), model
+    annotate(annotated, Analysis(_run(annotated, **options)))
+    return annotated
+
+
+def _run(model: ModelProto, **options: Unpack[Options]) -> Result:
+    for name in options.keys() - Options.__optional_keys__:
+        raise TypeError(f"got an unexpected keyword argument {name!r}")
+    source, strict = options.get("source"), options.get("strict", False)
+    folder = None if source is None else ModelFolder(source)
+    freeze = options.get("freeze_initializers", False)
+    reader = ModelReader(model, options.get("inputs") or {}, freeze, folder)
+    if strict and reader.errors:
+        raise reader.errors[0]
+    rules = _Rules(model, options.get("registry"))
+    result = infer(reader.graph, rules, options.get("assume", ()), strict)
+    result.errors[:0] = reader.errors
+    result.warnings += reader.tensors.warnings()
+    return result
+
+
+class _Rules(Registry):
+    """The user's rules, the model's functions, the built-in rules, and one for malformed nodes."""
+
+    def __init__(self, model: ModelProto, registry: Registry | None) -> None:
+        super().__init__(*([] if registry is None else [registry]), function_rules(model), RULES)
+
+    def find(self, op: str, version: int = 0) -> Rule | None:
+        return Rule(_refuse) if version == MALFORMED else super().find(op, version)
+
+
+def _refuse(facts: Facts, *operands: Any, fault: str) -> NoReturn:
+    raise InputError(fault)

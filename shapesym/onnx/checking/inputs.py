@@ -1,0 +1,177 @@
+"""Making up a model's inputs, at sizes that meet its conditions and may expose a wrong shape."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+from math import prod
+from random import Random
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import helper
+
+from shapesym.dims import UNKNOWN, Condition, Dim, Expr, Symbol, Truth, eq, evaluate, ge, ne
+from shapesym.engine import Result
+from shapesym.engine.fixed_sizes import read_pins, refuse_unmet, symbols_in_order
+from shapesym.errors import InputError, LimitError
+from shapesym.facts.prover import find_sizes
+from shapesym.onnx.types import DTYPE_CODES
+from shapesym.values import RankedTensorArray, Tensor, Value, free_symbols
+
+Sizes = dict[str, int]
+
+_STEPS = (1, 2, 4, 6, 10, 12, 16)  # from a least size of 1, these give distinct primes
+_EFFORT = 20_000
+_PATIENCE = 20  # choices in a row that were made before
+
+# What integers and bools are drawn from. They may be indices, masks, lengths or divisors, so
+# a run that onnxruntime refuses is tried again with the next.
+FILLS = ((0, 1), (1,), (0,))
+
+FLOATS = ("float16", "bfloat16", "float32", "float64")
+_MAX_ELEMENTS = 1 << 28  # of an input
+
+
+class SizeChooser:
+    """Gives a value to each size of the inputs, and to each of their elements that matters."""
+
+    def __init__(self, result: Result, fixed: Mapping[str, int]) -> None:
+        self._result = result
+        given = symbols_in_order(result.inputs.values())
+        pins = read_pins(fixed, given)
+        refuse_unmet(result, pins)
+        self._conditions = _known([*_conditions(result), *map(eq, pins, pins.values())])
+        steering = {symbol for condition in self._conditions for symbol in condition.symbols}
+        self._symbols = [s for s in given if s.is_size or s in steering]
+
+    def choices(self) -> Iterator[Sizes]:
+        """The least sizes, then distinct odd ones, then ever larger ones with some left least."""
+        least = self._near(dict.fromkeys(self._symbols, 1))
+        if least is None:
+            raise InputError("found no input sizes that meet the requirements and assumptions")
+        seen, repeats = [least], 0
+        yield least
+        for turn in count():
+            wanted = self._emptied(seen[-1]) if turn == 2 else self._awkward(least, turn)
+            sizes = self._near(wanted)
+            if sizes is not None and sizes not in seen:
+                seen.append(sizes)
+                repeats = 0
+                yield sizes
+            elif (repeats := repeats + 1) > _PATIENCE:
+                return
+
+    def _awkward(self, least: Sizes, turn: int) -> dict[Symbol, int]:
+        random = Random(turn)
+        steps = list(_STEPS[: max(len(self._symbols), 3) + min(turn, 2)])
+        if turn:
+            random.shuffle(steps)
+        wanted = {}
+        for index, symbol in enumerate(self._symbols):
+            size = least[symbol.name]
+            stays = turn % 3 == 0 and turn > 0 and random.random() < 0.4
+            growth = (size - 1) * min(turn, 8) // 2 + steps[index % len(steps)] + turn // 3 * 2
+            wanted[symbol] = size if stays else size + growth
+        return wanted
+
+    def _emptied(self, sizes: Sizes) -> dict[Symbol, int]:
+        """Zero for each size that the outputs have only in sums, such as the length of a cache."""
+        values, graph = self._result.top.values, self._result.top.graph
+        shapes = [getattr(values[name], "shape", None) or () for name in graph.outputs]
+        summed = {s for shape in shapes for size in shape for s in _summands(size)}
+        summed -= {size for shape in shapes for size in shape}
+        return {symbol: 0 if symbol in summed else sizes[symbol.name] for symbol in self._symbols}
+
+    def _near(self, wanted: dict[Symbol, int]) -> Sizes | None:
+        """The wanted sizes if they will do, or else as many of them as will and the rest nearby."""
+        found = self._solve([eq(symbol, size) for symbol, size in wanted.items()])
+        if found is None and (found := self._solve([])) is not None:
+            chosen = [ge(symbol, min(size, 1)) for symbol, size in wanted.items()]
+            if self._solve(chosen) is None:
+                chosen = []
+            taken: list[int] = []
+            for symbol, size in wanted.items():
+                answers = (self._solve([*chosen, *wish]) for wish in _wishes(symbol, size, taken))
+                found = next(filter(None, answers), found)
+                taken.append(found.get(symbol.name, 0))
+                chosen.append(eq(symbol, taken[-1]))
+        return None if found is None else {s.name: found.get(s.name, 0) for s in self._symbols}
+
+    def _solve(self, wishes: Sequence[Truth]) -> Sizes | None:
+        return find_sizes((*self._conditions, *_known(wishes)), _EFFORT)
+
+
+def _wishes(symbol: Symbol, size: int, taken: list[int]) -> Iterator[list[Truth]]:
+    """What to ask of a size, best first. Equal sizes would hide one being taken for the other."""
+    yield [eq(symbol, size)]
+    if size > 1:
+        yield [ge(symbol, size), *(ne(symbol, other) for other in taken[-len(_STEPS) :])]
+    yield [ge(symbol, size)]
+
+
+def _conditions(result: Result) -> Iterator[Truth]:
+    """All that the inputs alone decide. An input with a default is left to it."""
+    unknowable: set[Symbol] = set()
+    for symbol, source in result.fresh_symbols.items():
+        if source.definition is None or not unknowable.isdisjoint(free_symbols(source.definition)):
+            unknowable.add(symbol)
+        else:
+            yield eq(symbol, source.definition)
+    for statement in (*result.assumptions, *result.requirements):
+        if unknowable.isdisjoint(statement.condition.symbols):
+            yield statement.condition
+    for name, value in result.inputs.items():
+        if isinstance(value, Tensor) and value.shape is not None:
+            yield from (ge(size, 0) for size in value.shape)
+            if isinstance(default := result.top.graph.defaults.get(name), Tensor):
+                yield from map(eq, value.shape, default.shape or ())
+                yield from (eq(a, b) for a, b in _integer_pairs(value, default))
+
+
+def _integer_pairs(value: Tensor, default: Tensor) -> Iterator[tuple[Expr, int]]:
+    for item, number in zip(value.data or (), default.data or (), strict=False):
+        if isinstance(item, Expr) and isinstance(number, int):
+            yield item, number
+
+
+def _known(conditions: Sequence[Truth]) -> tuple[Condition, ...]:
+    return tuple(dict.fromkeys(c for c in conditions if isinstance(c, Condition)))
+
+
+def _summands(size: object) -> list[Expr]:
+    """The symbols that a size such as `past + seq` adds up."""
+    terms = [term for term, factor in getattr(size, "terms", ()) if factor == 1]
+    return [term for term in terms if isinstance(term, Symbol)] if len(terms) > 1 else []
+
+
+def make_input(name: str, value: Value, sizes: Mapping[str, int], fill: Sequence[int]) -> Any:
+    """An array, or a list of them, that is a value at these sizes."""
+    if isinstance(value, RankedTensorArray) and value.shape_hint is not None:
+        items = [
+            _element(value.shape_hint, value.dtype, i) for i in range(evaluate(value.size, sizes))
+        ]
+        return [make_input(name, item, sizes, fill) for item in items]
+    if not isinstance(value, Tensor) or value.shape is None or value.dtype not in DTYPE_CODES:
+        advice = f"; give its shape, as in --input '{name}=n,4'" * isinstance(value, Tensor)
+        raise InputError(f"cannot make up the input {name!r}, which is only {value}{advice}")
+    shape = [evaluate(size, sizes) for size in value.shape]
+    if prod(filter(None, shape)) > _MAX_ELEMENTS:
+        raise LimitError(f"the input {name!r} would have the shape {shape}, too large to make up")
+    random = np.random.default_rng([*shape, *name.encode()])
+    drawn = random.uniform(-1, 1, shape) if value.dtype in FLOATS else random.choice(fill, shape)
+    if value.dtype == "string":
+        drawn = drawn.astype(str)
+    array: NDArray[Any] = np.array(drawn, helper.tensor_dtype_to_np_dtype(DTYPE_CODES[value.dtype]))
+    for index, item in enumerate(value.data or ()):
+        if isinstance(item, Symbol) and item.name in sizes:
+            array.flat[index] = sizes[item.name]
+    return array
+
+
+def _element(hint: Sequence[Dim], dtype: str | None, index: int) -> Tensor:
+    """An element of a sequence. Only the first axis that is free differs between them."""
+    free = [axis for axis, size in enumerate(hint) if size is UNKNOWN]
+    sizes = dict.fromkeys(free, 2) | dict.fromkeys(free[:1], 2 + index % 2)
+    return Tensor([sizes.get(axis, size) for axis, size in enumerate(hint)], dtype)

@@ -1,0 +1,27 @@
+"""onnxruntime's operators that keep the shape of their operand."""
+
+from __future__ import annotations
+
+from shapesym import ops
+from shapesym.engine import Registry
+from shapesym.facts import Facts
+from shapesym.onnx.rules.pointwise import identity
+from shapesym.values import Tensor
+
+rules = Registry()
+
+
+rules.add(
+    """com.microsoft.BiasSoftmax com.microsoft.GatedAdd com.microsoft.GatedRMSNorm
+    com.microsoft.Gelu com.microsoft.Inverse com.microsoft.LongformerAttention
+    com.microsoft.MRotaryEmbedding com.microsoft.QuickGelu com.microsoft.ScaledSiLU
+    com.microsoft.Trilu""",
+    ops.like,
+)
+rules.add("com.microsoft.GatherND", ops.gather_nd)
+rules.add("MemcpyFromHost MemcpyToHost", identity)
+
+
+@rules.rule("com.microsoft.MurmurHash3")
+def murmur_hash(facts: Facts, x: Tensor, *, positive: int = 1) -> Tensor:
+    return x.like("uint32" if positive else "int32")

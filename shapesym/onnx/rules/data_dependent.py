@@ -1,0 +1,52 @@
+"""Operators whose result has a size that only a run can tell."""
+
+from __future__ import annotations
+
+from shapesym.dims import UNKNOWN
+from shapesym.engine import Registry
+from shapesym.facts import Facts
+from shapesym.ops import data_dependent
+from shapesym.ops.data_dependent import count_terms, filter_words, split_strings
+from shapesym.ops.operands import Vector
+from shapesym.values import Tensor
+
+rules = Registry()
+
+rules.rule("Compress", deterministic=True)(data_dependent.compress)
+rules.rule("Unique", deterministic=True)(data_dependent.unique)
+
+
+@rules.rule("NonZero", deterministic=True)
+def nonzero(facts: Facts, x: Tensor) -> Tensor:
+    indices = data_dependent.nonzero(facts, x)
+    if x.shape == () and indices.shape:
+        # A scalar has no rows in the specification, and one in onnxruntime.
+        return Tensor((UNKNOWN, indices.shape[1]), "int64")
+    return indices
+
+
+@rules.rule("NonMaxSuppression", deterministic=True)
+def non_max_suppression(
+    facts: Facts, boxes: Tensor, scores: Tensor, per_class: Vector = 0, *thresholds: Tensor | None
+) -> Tensor:
+    return data_dependent.non_max_suppression(facts, boxes, scores, per_class)
+
+
+@rules.rule("StringNormalizer", deterministic=True)
+def string_normalizer(facts: Facts, x: Tensor, *, stopwords: tuple[str, ...] = ()) -> Tensor:
+    return filter_words(facts, x, may_drop=bool(stopwords))
+
+
+@rules.rule("StringSplit", deterministic=True)
+def string_split(facts: Facts, x: Tensor, *, maxsplit: int = -1) -> tuple[Tensor, Tensor]:
+    return split_strings(facts, x, maxsplit if maxsplit >= 0 else None)
+
+
+@rules.rule("TfIdfVectorizer")
+def tf_idf_vectorizer(facts: Facts, x: Tensor, *, ngram_indexes: tuple[int, ...]) -> Tensor:
+    return count_terms(facts, x, max(ngram_indexes, default=-1) + 1)
+
+
+@rules.rule("ImageDecoder", deterministic=True)
+def image_decoder(facts: Facts, stream: Tensor, *, pixel_format: str = "RGB") -> Tensor:
+    return Tensor((UNKNOWN, UNKNOWN, 1 if pixel_format == "Grayscale" else 3), "uint8")

@@ -1,0 +1,100 @@
+"""Operators that resize or sample images."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from shapesym.dims import UNKNOWN
+from shapesym.engine import Registry
+from shapesym.errors import InputError
+from shapesym.facts import Facts
+from shapesym.ops.nn import resize
+from shapesym.ops.operands import require_shape
+from shapesym.values import Tensor
+
+rules = Registry()
+rules.add("GridSample", resize.grid_sample)
+rules.add("AffineGrid", resize.affine_grid)
+
+_ASPECT_POLICIES: dict[str, Literal["within", "around"] | None] = {
+    "stretch": None,
+    "not_larger": "within",
+    "not_smaller": "around",
+}
+
+
+@rules.rule("Resize", "Upsample", since=9)
+def upsample(facts: Facts, x: Tensor, scales: Tensor) -> Tensor:
+    return resize.rescale(facts, x, scales)
+
+
+@rules.rule("Upsample")
+def upsample_by_attribute(facts: Facts, x: Tensor, *, scales: Sequence[float]) -> Tensor:
+    return resize.rescale(facts, x, Tensor([len(scales)], "float32", scales))
+
+
+@rules.rule("Resize", since=11)
+def resize_by_scales_or_sizes(
+    facts: Facts,
+    x: Tensor,
+    roi: Tensor | None = None,
+    scales: Tensor | None = None,
+    sizes: Tensor | None = None,
+    *,
+    axes: Sequence[int] | None = None,
+    keep_aspect_ratio_policy: str = "stretch",
+    coordinate_transformation_mode: str = "half_pixel",
+) -> Tensor:
+    if keep_aspect_ratio_policy not in _ASPECT_POLICIES:
+        raise InputError(f"there is no keep_aspect_ratio_policy {keep_aspect_ratio_policy!r}")
+    # An empty tensor stands for an absent one.
+    if sizes is not None and sizes.elements != () and not (scales and scales.elements):
+        policy = _ASPECT_POLICIES[keep_aspect_ratio_policy]
+        return resize.resize(facts, x, sizes, axes or None, keep_aspect=policy)
+    if scales is None or scales.elements == () or (sizes and sizes.elements):
+        raise InputError("needs either scales or sizes")
+    if roi is not None and coordinate_transformation_mode == "tf_crop_and_resize":
+        scales = _uncropped(scales, roi)
+    return resize.rescale(facts, x, scales, axes or None)
+
+
+def _uncropped(scales: Tensor, roi: Tensor) -> Tensor:
+    """Forget the scales of cropped axes, on whose sizes the specification and runtimes differ."""
+    factors, ends = scales.data or (), roi.data or ()
+    if not factors or len(ends) != 2 * len(factors):
+        return scales.like(scales.dtype)
+    axes = zip(factors, ends, ends[len(factors) :], strict=False)
+    kept = [factor if (start, end) == (0, 1) else UNKNOWN for factor, start, end in axes]
+    return Tensor(scales.shape, scales.dtype, kept)
+
+
+@rules.rule("DepthToSpace")
+def from_depth(facts: Facts, x: Tensor, *, blocksize: int) -> Tensor:
+    return resize.depth_to_space(facts, x, blocksize)
+
+
+@rules.rule("SpaceToDepth")
+def to_depth(facts: Facts, x: Tensor, *, blocksize: int) -> Tensor:
+    return resize.space_to_depth(facts, x, blocksize)
+
+
+@rules.rule("RoiAlign")
+def roi_align(
+    facts: Facts,
+    x: Tensor,
+    rois: Tensor,
+    batch_indices: Tensor,
+    *,
+    output_height: int = 1,
+    output_width: int = 1,
+) -> Tensor:
+    count, _ = require_shape(facts, rois, (UNKNOWN, 4), "the regions")
+    (count,) = require_shape(facts, batch_indices, (count,), "the batch indices")
+    return resize.pool_regions(facts, x, count, (output_height, output_width))
+
+
+@rules.rule("MaxRoiPool")
+def max_roi_pool(facts: Facts, x: Tensor, rois: Tensor, *, pooled_shape: Sequence[int]) -> Tensor:
+    count, _ = require_shape(facts, rois, (UNKNOWN, 5), "the regions")
+    return resize.pool_regions(facts, x, count, pooled_shape)

@@ -1,0 +1,279 @@
+"""Convolutions, pools, unfold and fold: windows over the axes after the batch and the channels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from shapesym.dims import UNKNOWN, Dim, any_of, ceil_div, eq, ge, minimum, product
+from shapesym.errors import ShapeError
+from shapesym.facts import Facts
+from shapesym.ops.operands import Vector, equal_shapes, integers, ranked, shared_dtype, sizes
+from shapesym.ops.reshape_squeeze import unsqueeze
+from shapesym.ops.slice_pad import take_slice
+from shapesym.values import Shape, Tensor
+
+Steps: TypeAlias = Dim | Sequence[Dim]
+Padding: TypeAlias = Literal["same"] | Dim | Sequence[Dim | tuple[Dim, Dim]]
+
+_TOO_SHORT = "a window of {} does not fit an axis of {}, with its padding"
+
+
+@dataclass(slots=True)
+class Window:
+    """How a kernel moves along one axis."""
+
+    span: Dim  # the kernel's size once it is dilated
+    stride: Dim = 1
+    before: Dim = 0
+    after: Dim = 0
+    same: bool = False
+
+    def count(self, facts: Facts, size: Dim, *, may_be_none: bool = False) -> Dim:
+        """How many windows lie wholly within the padded axis."""
+        if self.same:
+            return ceil_div(size, self.stride)
+        padded = size + self.before + self.after
+        fits = ge(padded, self.span)
+        if may_be_none:
+            # Runtimes round a partial step toward zero, so a formula is promised only without one.
+            relation = ge if isinstance(padded, int) or self.stride == 1 else eq
+            fits = any_of(fits, relation(padded, self.span - self.stride))
+        facts.require(fits, _TOO_SHORT, self.span, padded)
+        return (padded - self.span) // self.stride + 1
+
+    def count_with_overhang(self, facts: Facts, size: Dim) -> Dim:
+        """The last window may overhang too, unless it would start in the padding at the end."""
+        starts = size + self.before + minimum(self.after - self.span + self.stride, 0)
+        facts.require(ge(starts, 1), _TOO_SHORT, self.span, size + self.before + self.after)
+        return ceil_div(starts, self.stride)
+
+    def extent(self, facts: Facts, count: Dim, extra: Dim = 0) -> Dim:
+        """The size of an axis that `count` windows cover, without its padding."""
+        if self.same:
+            return count * self.stride
+        size = (count - 1) * self.stride + self.span + extra - self.before - self.after
+        facts.require(ge(size, 0), "the padding leaves an axis of {}", size)
+        return size
+
+
+def windows(
+    facts: Facts, kernel: Shape, strides: Steps = 1, padding: Padding = 0, dilations: Steps = 1
+) -> list[Window]:
+    """The window on each axis of a kernel."""
+    rank, same = len(kernel), padding == "same"
+    found = []
+    for size, stride, pads, dilation in zip(
+        kernel,
+        _per_axis(strides, rank, "strides"),
+        _per_axis(0 if same else padding, rank, "paddings"),
+        _per_axis(dilations, rank, "dilations"),
+        strict=True,
+    ):
+        for name, value in (("kernel size", size), ("stride", stride), ("dilation", dilation)):
+            if type(value) is not int or value < 1:
+                facts.require(ge(value, 1), f"a {name} must be positive, not {{}}", value)
+        before, after = pads if isinstance(pads, Sequence) else (pads, pads)
+        found.append(Window((size - 1) * dilation + 1, stride, before, after, same))
+    return found
+
+
+def _per_axis(given: Any, rank: int, what: str) -> Sequence[Any]:
+    if not isinstance(given, Sequence):
+        return (given,) * rank
+    if len(given) != rank:
+        raise ShapeError(f"there are {len(given)} {what} for {rank} axes")
+    return given
+
+
+def image_shape(x: Tensor, spatial_rank: int) -> Shape:
+    """The shape of a tensor that must have a batch, channels and that many more axes."""
+    return ranked(x, spatial_rank + 2, "the input")
+
+
+def _filter_shape(facts: Facts, x: Tensor, weight: Tensor, kernel: Vector | None) -> Shape | None:
+    """The shape of a convolution's weight, from whatever tells its rank."""
+    stated = None if kernel is None else integers(kernel)
+    shape = equal_shapes(facts, weight.shape, stated and (UNKNOWN, UNKNOWN, *stated))
+    if shape is None and x.shape is not None:
+        shape = (UNKNOWN,) * len(x.shape)
+    if shape is not None and len(shape) < 3:
+        raise ShapeError(f"a convolution needs rank 3 or more, not {len(shape)}")
+    return shape
+
+
+def _require_groups(facts: Facts, channels: Dim, groups: int) -> None:
+    if groups < 1:
+        raise ShapeError(f"there cannot be {groups} groups")
+    if groups > 1:
+        reason = f"{{}} channels do not divide into {groups} groups"
+        facts.require(eq(channels % groups, 0), reason, channels)
+
+
+def _with_bias(facts: Facts, channels: Dim, bias: Tensor | None) -> Dim:
+    length = UNKNOWN if bias is None else ranked(bias, 1, "the bias")[0]
+    return facts.require_equal(channels, length, "there are {} output channels, but {} biases")
+
+
+def conv(
+    facts: Facts,
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    *,
+    strides: Steps = 1,
+    padding: Padding = 0,
+    dilations: Steps = 1,
+    groups: int = 1,
+    kernel: Vector | None = None,
+) -> Tensor:
+    """Convolve `[batch, channels, ...]` with a weight `[filters, channels // groups, *kernel]`."""
+    dtype = shared_dtype(x, weight)
+    if (shape := _filter_shape(facts, x, weight, kernel)) is None:
+        return Tensor(None, dtype)
+    batch, channels, *spatial = image_shape(x, len(shape) - 2)
+    _require_groups(facts, shape[0], groups)
+    facts.require_equal(channels, shape[1] * groups, "there are {} channels, but weights for {}")
+    moves = windows(facts, shape[2:], strides, padding, dilations)
+    counts = [window.count(facts, size) for window, size in zip(moves, spatial, strict=True)]
+    return Tensor((batch, _with_bias(facts, shape[0], bias), *counts), dtype)
+
+
+def conv_transpose(
+    facts: Facts,
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    *,
+    strides: Steps = 1,
+    padding: Padding = 0,
+    dilations: Steps = 1,
+    groups: int = 1,
+    kernel: Vector | None = None,
+    output_padding: Steps = 0,
+    output_sizes: Sequence[Dim] | None = None,
+) -> Tensor:
+    """The transpose of `conv`, with a weight `[channels, filters // groups, *kernel]`."""
+    dtype = shared_dtype(x, weight)
+    if (shape := _filter_shape(facts, x, weight, kernel)) is None:
+        return Tensor(None, dtype)
+    rank = len(shape) - 2
+    batch, channels, *spatial = image_shape(x, rank)
+    channels = facts.require_equal(channels, shape[0], "there are {} channels, but weights for {}")
+    _require_groups(facts, channels, groups)
+    moves = windows(facts, shape[2:], strides, padding, dilations)
+    if output_sizes is None:
+        axes = zip(moves, spatial, _per_axis(output_padding, rank, "output paddings"), strict=True)
+        output_sizes = [window.extent(facts, count, extra) for window, count, extra in axes]
+    filters = _with_bias(facts, shape[1] * groups, bias)
+    return Tensor((batch, filters, *_per_axis(output_sizes, rank, "output sizes")), dtype)
+
+
+def pool(
+    facts: Facts,
+    x: Tensor,
+    kernel: Sequence[Dim],
+    *,
+    strides: Steps = 1,
+    padding: Padding = 0,
+    dilations: Steps = 1,
+    ceil_mode: bool = False,
+) -> Tensor:
+    """One element for each window of each channel. Without `ceil_mode` there may be none."""
+    batch, channels, *spatial = image_shape(x, len(kernel))
+    moves = windows(facts, tuple(kernel), strides, padding, dilations)
+    counts = [
+        window.count_with_overhang(facts, size)
+        if ceil_mode and not window.same
+        else window.count(facts, size, may_be_none=True)
+        for window, size in zip(moves, spatial, strict=True)
+    ]
+    return Tensor((batch, channels, *counts), x.dtype)
+
+
+def global_pool(facts: Facts, x: Tensor) -> Tensor:
+    """One element for each channel, at the same rank."""
+    return Tensor(x.shape and (*x.shape[:2], *[1] * (len(x.shape) - 2)), x.dtype)
+
+
+def unpool(
+    facts: Facts, x: Tensor, kernel: Sequence[Dim], *, strides: Steps = 1, padding: Padding = 0
+) -> Tensor:
+    """The smallest tensor that `pool` takes to the shape of `x`."""
+    batch, channels, *spatial = image_shape(x, len(kernel))
+    axes = zip(windows(facts, tuple(kernel), strides, padding), spatial, strict=True)
+    return Tensor((batch, channels, *[window.extent(facts, n) for window, n in axes]), x.dtype)
+
+
+def fold(
+    facts: Facts,
+    x: Tensor,
+    image: Vector,
+    kernel: Vector,
+    *,
+    strides: Steps = 1,
+    padding: Padding = 0,
+    dilations: Steps = 1,
+) -> Tensor:
+    """Images from their windows, which `x` holds as `[batch, channels * kernel size, count]`."""
+    batch, depth, count = ranked(x, 3, "the input")
+    spatial, block = sizes(facts, image), integers(kernel)
+    if (known := spatial or block) is None:
+        return Tensor(None, x.dtype)
+    unknown = (UNKNOWN,) * len(known)
+    spatial = spatial or unknown
+    block = tuple(_per_axis(block or unknown, len(known), "kernel sizes"))
+    axes = zip(windows(facts, block, strides, padding, dilations), spatial, strict=True)
+    expected = product([window.count(facts, size) for window, size in axes])
+    facts.require_equal(count, expected, "there are {} windows, but the image has {}")
+    area = product(block)
+    facts.require(eq(depth % area, 0), "{} rows do not divide into windows of {}", depth, area)
+    return Tensor((batch, depth // area, *spatial), x.dtype)
+
+
+def with_batch(facts: Facts, x: Tensor, rank: int, layer: Callable[[Tensor], Tensor]) -> Tensor:
+    """Apply a layer for inputs of a rank to one that may lack the batch."""
+    if x.shape is None:
+        return Tensor(None, x.dtype)
+    if len(x.shape) != rank - 1:
+        return layer(x)
+    return take_slice(facts, layer(unsqueeze(facts, x, [0])), 0, 0)
+
+
+def split_last_axes(shape: Shape, count: int) -> tuple[Shape, Shape]:
+    if len(shape) < count:
+        raise ShapeError(f"the input must have rank {count} or more, not {len(shape)}")
+    return shape[: len(shape) - count], shape[len(shape) - count :]
+
+
+def with_last_sizes(facts: Facts, x: Tensor, last: Sequence[Dim]) -> Tensor:
+    """`x` pooled or resampled to new sizes on its last axes."""
+    if x.shape is None:
+        return Tensor(None, x.dtype)
+    return Tensor((*split_last_axes(x.shape, len(last))[0], *(sizes(facts, last) or ())), x.dtype)
+
+
+def require_last_sizes(facts: Facts, x: Tensor, last: Sequence[Dim]) -> Tensor:
+    """Like `x`, whose last axes must have some sizes."""
+    if x.shape is None:
+        return x.like(x.dtype)
+    outer, inner = split_last_axes(x.shape, len(last))
+    return Tensor((*outer, *(equal_shapes(facts, inner, tuple(last)) or ())), x.dtype)
+
+
+def require_non_empty(facts: Facts, x: Tensor, count: int) -> Tensor:
+    """`x`, none of whose last `count` axes may be empty."""
+    for size in () if x.shape is None else split_last_axes(x.shape, count)[1]:
+        facts.require(ge(size, 1), "the result would have an axis of {}", size)
+    return x
+
+
+def unfold(
+    facts: Facts, x: Tensor, kernel: Sequence[Dim], strides: Steps, padding: Steps, dilations: Steps
+) -> Tensor:
+    """The windows of images as `[batch, channels * kernel size, count]`, which `fold` takes."""
+    batch, channels, *image = image_shape(x, len(kernel))
+    axes = zip(windows(facts, tuple(kernel), strides, padding, dilations), image, strict=True)
+    count = product([window.count(facts, size) for window, size in axes])
+    return Tensor((batch, channels * product(kernel), count), x.dtype)

@@ -1,0 +1,262 @@
+"""Operators that regroup axes and keep the order of the elements: reshape, squeeze, flatten."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from itertools import zip_longest
+
+from shapesym.dims import UNKNOWN, Dim, Expr, all_of, any_of, eq, ge, maximum, product, select
+from shapesym.errors import ShapeError
+from shapesym.facts import Facts
+from shapesym.ops.operands import (
+    Dims,
+    Vector,
+    axis_index,
+    axis_indices,
+    constants,
+    integers,
+    rearranged,
+    require_shape,
+    sizes,
+)
+from shapesym.values import Shape, Tensor
+
+Groups = Sequence[Sequence[int]]
+
+
+def reshape(facts: Facts, x: Tensor, target: Vector, allow_zero: bool = False) -> Tensor:
+    """`x` with another shape and as many elements.
+
+    One -1 in `target` stands for what is left. A 0 copies the size of `x` on that axis, unless
+    `allow_zero` makes it a size.
+    """
+    wanted = integers(target)
+    name = target.data_name if isinstance(target, Tensor) else None
+    if wanted is None:
+        key = _key(x, name, allow_zero)
+        return Tensor(None, x.dtype, shape_name=None if key is None else facts.fresh(key=key))
+    if wanted.count(-1) > 1:
+        raise ShapeError("the target has more than one -1")
+    shape = [_size(facts, x, wanted, axis, allow_zero) for axis in range(len(wanted))]
+    open_axes = [axis for axis, size in enumerate(shape) if size is UNKNOWN]
+    if x.shape is not None and len(open_axes) == 1:
+        (axis,) = open_axes
+        shape[axis] = _rest(facts, x.shape, shape[:axis] + shape[axis + 1 :], wanted[axis] == -1)
+    balanced = bool(open_axes) and UNKNOWN not in shape
+    if x.shape is not None and UNKNOWN in shape and -1 not in wanted:
+        shape = _by_cases(facts, x, wanted, allow_zero) or shape
+    key = _key(x, name if UNKNOWN in wanted else wanted, allow_zero)
+    if key is not None:
+        shape = [facts.fresh(key=(key, i)) if s is UNKNOWN else s for i, s in enumerate(shape)]
+    if x.shape is not None and not balanced and _without_shared(x.shape, shape) != ([], []):
+        counts = product(x.shape), product(shape)
+        facts.require(eq(*counts), "cannot reshape {} elements into {}", *counts)
+    same_count = x.data is not None and product(shape) == len(x.data)
+    return rearranged(x, tuple(shape), x.data if same_count else None)
+
+
+def _key(x: Tensor, target: Hashable, allow_zero: bool) -> Hashable:
+    """What the result's shape is a function of; None if part of that has no name."""
+    source = x.shape_name if x.shape is None else None if UNKNOWN in x.shape else x.shape
+    if source is None or target is None:
+        return None
+    # Without zeros that copy, a -1 is all that looks at `x`, and it sees only the count.
+    return "reshape", product(x.shape) if allow_zero and x.shape else source, target, allow_zero
+
+
+def _size(facts: Facts, x: Tensor, wanted: Shape, axis: int, allow_zero: bool) -> Dim:
+    """What one entry of the target means; `UNKNOWN` if it is or may be -1."""
+    size = wanted[axis]
+    if isinstance(size, int) and size > 0:
+        return size
+    facts.require(ge(size, 0 if size != -1 and -1 in wanted else -1), "the target has {}", size)
+    if not facts.proves(ge(size, 0)) and not _assume_filled(facts, x, size):
+        return UNKNOWN
+    if allow_zero:
+        return size
+    if x.shape is not None and axis >= len(x.shape):
+        facts.require(ge(size, 1), f"the target's 0 has no axis {axis} to copy")
+        return size
+    copied = UNKNOWN if x.shape is None else x.shape[axis]
+    if size == 0:
+        return copied
+    if size == copied or facts.proves(ge(size, 1)):
+        return size
+    if facts.proves(any_of(ge(size, 1), eq(copied, 0))) or _assume_filled(facts, x, size):
+        return size
+    # Copying is no option if it would fill a tensor that has no elements.
+    others = [ge(other, 1) for index, other in enumerate(wanted) if index != axis]
+    if x.shape is not None and facts.proves(
+        any_of(ge(size, 1), all_of(eq(product(x.shape), 0), *others))
+    ):
+        return size
+    return select(eq(size, 0), copied, size)
+
+
+def _assume_filled(facts: Facts, x: Tensor, size: Dim) -> bool:
+    """Assume an entry to be positive, if it is whenever nothing is empty."""
+    if not isinstance(size, Expr):
+        return False
+    is_empty = [eq(length, 0) for length in (*size.symbols, *(x.shape or ()))]
+    return facts.proves(any_of(ge(size, 1), *is_empty)) and facts.try_assume(ge(size, 1))
+
+
+def _by_cases(facts: Facts, x: Tensor, wanted: Shape, allow_zero: bool) -> list[Dim] | None:
+    """The shape for a target whose entries are -1 at some sizes and not at others."""
+    assert x.shape is not None
+    symbols = [s for size in wanted if isinstance(size, Expr) for s in size.symbols]
+    if UNKNOWN in (*wanted, *x.shape) or not all(map(facts.symbols.is_input_size, symbols)):
+        return None
+    sources = () if allow_zero else x.shape
+    literal = [
+        size if source is None else facts.simplify(select(eq(size, 0), source, size))
+        for size, source in zip_longest(wanted, sources[: len(wanted)])
+    ]
+    shape = []
+    for axis, size in enumerate(literal):
+        have, taken = map(product, _without_shared(x.shape, literal[:axis] + literal[axis + 1 :]))
+        rest = have // maximum(taken, 1)
+        shape.append(facts.simplify(select(eq(wanted[axis], -1), rest, size)))
+    return shape
+
+
+def _rest(facts: Facts, shape: Shape, given: list[Dim], is_inferred: bool) -> Dim:
+    """The size that makes `given` as large as `shape`."""
+    for size in given:
+        if is_inferred:
+            facts.require(ge(size, 1), "-1 says nothing beside a size of {}", size)
+        elif not facts.proves(ge(size, 1)):
+            return UNKNOWN
+    have, taken = map(product, _without_shared(shape, given))
+    facts.require(eq(have % taken, 0), "{} elements do not divide into groups of {}", have, taken)
+    return facts.simplify(have // taken)
+
+
+def _without_shared(a: Shape, b: list[Dim]) -> tuple[list[Dim], list[Dim]]:
+    left, right = [], [size for size in b if size != 1]
+    for size in a:
+        if size in right and size is not UNKNOWN:
+            right.remove(size)
+        elif size != 1:
+            left.append(size)
+    return left, right
+
+
+def unsqueeze(facts: Facts, x: Tensor, axes: Vector) -> Tensor:
+    """Insert axes of size 1, at positions in the result."""
+    listed, chosen = integers(axes), constants(axes)
+    if x.shape is None or listed is None:
+        return rearranged(x, None, None)
+    rank = len(x.shape) + len(listed)
+    if chosen is None:
+        all_ones = all(size == 1 for size in x.shape)
+        return rearranged(x, (1 if all_ones else UNKNOWN,) * rank, x.data)
+    shape = list(x.shape)
+    for axis in sorted(axis_indices(chosen, rank)):
+        shape.insert(axis, 1)
+    return rearranged(x, tuple(shape), x.data)
+
+
+def squeeze(facts: Facts, x: Tensor, axes: Vector | None = None) -> Tensor:
+    """Remove axes, which must have size 1; without `axes`, all that have."""
+    if x.shape is None:
+        return rearranged(x, None, None)
+    if axes is None:
+        is_one = [facts.decide(eq(size, 1)) for size in x.shape]
+        kept = tuple([size for size, one in zip(x.shape, is_one, strict=True) if not one])
+        return rearranged(x, None if None in is_one else kept, x.data)
+    if (chosen := constants(axes)) is None:
+        listed = integers(axes)
+        one_axis = listed is not None and len(listed) == 1  # more could repeat each other
+        return rearranged(x, (UNKNOWN,) * (len(x.shape) - 1) if one_axis else None, None)
+    removed = {axis_index(axis, len(x.shape)) for axis in chosen}
+    for axis in sorted(removed):
+        facts.require_equal(x.shape[axis], 1, f"axis {axis} has size {{}}, not {{}}")
+    return rearranged(
+        x, tuple([s for axis, s in enumerate(x.shape) if axis not in removed]), x.data
+    )
+
+
+def flatten(facts: Facts, x: Tensor, axis: int = 1) -> Tensor:
+    """A matrix whose rows are the axes before `axis`."""
+    if x.shape is None:
+        return rearranged(x, (UNKNOWN if axis else 1, UNKNOWN), None)
+    cut = axis if axis == len(x.shape) else axis_index(axis, len(x.shape))
+    return rearranged(x, (product(x.shape[:cut]), product(x.shape[cut:])), x.data)
+
+
+def squeeze_ones(facts: Facts, x: Tensor, axes: Sequence[int] | None = None) -> Tensor:
+    """Remove those of some axes that have size 1. If one may or may not, the rank is unknown."""
+    if not x.shape or axes is None:
+        return squeeze(facts, x)
+    is_one = {i: facts.decide(eq(x.shape[i], 1)) for i in axis_indices(axes, len(x.shape))}
+    if None in is_one.values():
+        return Tensor(None, x.dtype)
+    return squeeze(facts, x, [axis for axis, one in is_one.items() if one])
+
+
+def with_rank(facts: Facts, x: Tensor, rank: int) -> Tensor:
+    """`x` with leading axes of size 1, until it has at least a rank."""
+    return unsqueeze(facts, x, range(rank - (x.rank or 0)))
+
+
+def merge_axes(facts: Facts, x: Tensor, first: int = 0, last: int = -1) -> Tensor:
+    """One axis in place of those from `first` to `last`. A scalar becomes a vector."""
+    if x.shape is None:
+        return Tensor([UNKNOWN] if (first, last) == (0, -1) else None, x.dtype)
+    shape = x.shape or (1,)
+    start, end = axis_index(first, len(shape)), axis_index(last, len(shape)) + 1
+    if start >= end:
+        raise ShapeError(f"the axis {first} comes after the axis {last}")
+    return rearranged(x, (*shape[:start], product(shape[start:end]), *shape[end:]), x.data)
+
+
+def split_axis(facts: Facts, x: Tensor, axis: int, parts: Sequence[Dim]) -> Tensor:
+    """Several axes in place of one. One -1 stands for what is left."""
+    if x.shape is None:
+        return Tensor(None, x.dtype)
+    axis = axis_index(axis, len(x.shape))
+    inner = reshape(facts, Tensor([x.shape[axis]]), parts, allow_zero=True).shape or ()
+    return rearranged(x, (*x.shape[:axis], *inner, *x.shape[axis + 1 :]), x.data)
+
+
+def kept_axes(full: Shape, reduced: Shape) -> list[int]:
+    """The axes of `full` that are left in `reduced`, which lacks some that have the size 1."""
+    kept: list[int] = []
+    for axis, size in enumerate(full):
+        may_drop = size == 1 and axis - len(kept) < len(full) - len(reduced)
+        if not may_drop or reduced[len(kept) : len(kept) + 1] == (1,):
+            kept.append(axis)
+    if len(kept) != len(reduced):
+        raise ShapeError(
+            f"no axes of size 1 can be dropped from rank {len(full)} to {len(reduced)}"
+        )
+    return kept
+
+
+def _merged(shape: Shape, groups: Groups) -> Shape:
+    if groups and [axis for group in groups for axis in group] != list(range(len(shape))):
+        raise ShapeError(f"the groups do not list the {len(shape)} axes in order")
+    return tuple(product([shape[axis] for axis in group]) for group in groups)
+
+
+def collapse_axes(facts: Facts, x: Tensor, groups: Groups) -> Tensor:
+    """Each group of neighbouring axes as one. With no group, the one element as a scalar."""
+    if x.shape is None:
+        return Tensor((UNKNOWN,) * len(groups), x.dtype)
+    if not groups:
+        require_shape(facts, x, (1,) * len(x.shape), "the operand")
+    return rearranged(x, _merged(x.shape, groups), x.data)
+
+
+def expand_axes(facts: Facts, x: Tensor, groups: Groups, target: Dims) -> Tensor:
+    """The tensor of the shape `target` that `collapse_axes` turns into `x`."""
+    whole = Tensor(sizes(facts, target), x.dtype)
+    require_shape(facts, x, collapse_axes(facts, whole, groups).shape or (), "the operand")
+    return rearranged(x, whole.shape, x.data)
+
+
+def without_axes(rank: int, axes: Sequence[int]) -> list[int]:
+    """The axes of a rank that are not listed."""
+    dropped = axis_indices(axes, rank)
+    return [axis for axis in range(rank) if axis not in dropped]

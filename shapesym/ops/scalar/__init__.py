@@ -1,0 +1,1 @@
+"""Arithmetic on single elements of symbolic data."""

@@ -1,0 +1,253 @@
+"""Operators on single elements of symbolic data, whatever their dtype."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from shapesym import dims
+from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Expr, Truth, all_of, any_of, ge, le
+from shapesym.dims.polynomial import MAX_EXPONENT, terms_of
+from shapesym.facts import Facts
+from shapesym.ops.scalar import floats
+from shapesym.values import Element, Ratio
+from shapesym.values.elements import INTEGER_RANGES
+
+# Takes the facts, the operands' dtype and one element of each operand.
+Scalar: TypeAlias = Callable[..., Element]
+
+_INTEGER = (int, Expr)
+_FLOAT = (Fraction, Ratio)
+
+
+def fitted(facts: Facts, value: Dim, dtype: str | None) -> Dim:
+    """An integer as a dtype holds it. Formulas are taken to fit int32 and int64."""
+    if dtype not in INTEGER_RANGES or isinstance(value, dims.Unknown):
+        return value
+    low, high = INTEGER_RANGES[dtype]
+    if isinstance(value, int):
+        return (value - low) % (high - low + 1) + low
+    if dtype in ("int32", "int64"):
+        terms, constant = terms_of(value)
+        largest = max(abs(constant), *[abs(coefficient) for _, coefficient in terms])
+        if largest < high >> 8:
+            return value
+    fits = all_of(ge(value, low), TRUE if dtype == "uint64" else le(value, high))
+    return value if facts.proves(fits) else UNKNOWN
+
+
+def _arithmetic(
+    on_integers: Callable[..., Dim], on_floats: Callable[..., Element] | None
+) -> Scalar:
+    def scalar(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+        if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
+            return fitted(facts, on_integers(facts, a, b), dtype)
+        return UNKNOWN if on_floats is None else on_floats(a, b, dtype)
+
+    return scalar
+
+
+def _nonzero(facts: Facts, divisor: Dim) -> None:
+    facts.require(dims.ne(divisor, 0), "an integer is divided by {}", divisor)
+
+
+def _floor_quotient(facts: Facts, a: Dim, b: Dim) -> Dim:
+    _nonzero(facts, b)
+    return a // b
+
+
+def truncated_quotient(facts: Facts, a: Dim, b: Dim) -> Dim:
+    """`a / b` rounded toward zero, for `b != 0`."""
+    if facts.proves(ge(b, 0)):
+        same_sign = ge(a, 0)
+    else:
+        same_sign = any_of(all_of(ge(a, 0), ge(b, 0)), all_of(le(a, 0), le(b, 0)))
+    if facts.proves(same_sign):
+        return a // b
+    return -(-a // b) if facts.proves(le(a * b, 0)) else dims.select(same_sign, a // b, -(-a // b))
+
+
+def _quotient(facts: Facts, a: Dim, b: Dim) -> Dim:
+    _nonzero(facts, b)
+    return truncated_quotient(facts, a, b)
+
+
+def _truncated_remainder(facts: Facts, a: Dim, b: Dim) -> Dim:
+    if facts.proves(ge(b, 1)):
+        return facts.simplify(dims.select(ge(a, 0), a % b, -(-a % b)))
+    return a - b * _quotient(facts, a, b)
+
+
+def _remainder(facts: Facts, a: Dim, b: Dim) -> Dim:
+    _nonzero(facts, b)
+    return a % b
+
+
+add = _arithmetic(lambda _, a, b: a + b, floats.add)
+subtract = _arithmetic(lambda _, a, b: a - b, floats.subtract)
+multiply = _arithmetic(lambda _, a, b: a * b, floats.multiply)
+divide = _arithmetic(_quotient, floats.divide)
+floor_divide = _arithmetic(_floor_quotient, None)
+remainder = _arithmetic(_remainder, None)
+truncated_remainder = _arithmetic(_truncated_remainder, floats.truncated_remainder)
+
+
+def _shift(move: Callable[[Dim, int], Dim]) -> Scalar:
+    def scalar(facts: Facts, dtype: str | None, a: Element, bits: Element) -> Element:
+        if not isinstance(a, _INTEGER) or not isinstance(bits, int) or dtype not in INTEGER_RANGES:
+            return UNKNOWN
+        is_defined = 0 <= bits < INTEGER_RANGES[dtype][1].bit_length()
+        return fitted(facts, move(a, 1 << bits), dtype) if is_defined else UNKNOWN
+
+    return scalar
+
+
+shift_left = _shift(operator.mul)
+shift_right = _shift(operator.floordiv)
+
+
+def _masked(facts: Facts, a: Dim, b: Dim) -> Dim:
+    """`a & b`, where one side keeps or clears the low bits of the other."""
+    if isinstance(a, int) and isinstance(b, int):
+        return a & b
+    value, mask = (b, a) if isinstance(a, int) else (a, b)
+    if not isinstance(mask, int) or (block := max(mask + 1, -mask)).bit_count() != 1:
+        return UNKNOWN
+    return value % block if mask >= 0 else value // block * block
+
+
+bitwise_and = _arithmetic(_masked, None)
+
+
+def power(facts: Facts, dtype: str | None, base: Element, exponent: Element) -> Element:
+    if exponent == Fraction(1, 2):
+        return square_root(facts, dtype, base)
+    if not isinstance(exponent, (int, Fraction)) or exponent not in range(MAX_EXPONENT):
+        return UNKNOWN
+    if isinstance(base, _INTEGER):
+        # Runtimes go through float64, which is exact only this far.
+        result = base ** int(exponent)
+        too_large = abs(result) > 1 << 53 if isinstance(result, int) else exponent > 3
+        return UNKNOWN if too_large or fitted(facts, result, dtype) != result else result
+    if isinstance(base, Fraction):
+        exact = base ** int(exponent)
+        return exact if floats.nearest(exact, dtype) == exact else UNKNOWN
+    return (
+        base if exponent == 1 else floats.multiply(base, base, dtype) if exponent == 2 else UNKNOWN
+    )
+
+
+def _extreme(on_integers: Callable[..., Dim], on_constants: Callable[..., Fraction]) -> Scalar:
+    def scalar(facts: Facts, dtype: str | None, a: Any, b: Any) -> Element:
+        if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
+            return on_integers(a, b)
+        if isinstance(a, Fraction) and isinstance(b, Fraction):
+            return on_constants(a, b)
+        return floats.either(on_integers, a, b, dtype)
+
+    return scalar
+
+
+minimum = _extreme(dims.minimum, min)
+maximum = _extreme(dims.maximum, max)
+
+
+def negative(facts: Facts, dtype: str | None, a: Element) -> Element:
+    return fitted(facts, -a, dtype) if isinstance(a, _INTEGER) else floats.negated(a)
+
+
+def absolute(facts: Facts, dtype: str | None, a: Element) -> Element:
+    return maximum(facts, dtype, a, negative(facts, dtype, a))
+
+
+def relu(facts: Facts, dtype: str | None, a: Element) -> Element:
+    return maximum(facts, dtype, a, 0 if isinstance(a, _INTEGER) else Fraction(0))
+
+
+def sign(facts: Facts, dtype: str | None, a: Element) -> Element:
+    return dims.maximum(dims.minimum(a, 1), -1) if isinstance(a, _INTEGER) else UNKNOWN
+
+
+def floor(facts: Facts, dtype: str | None, a: Element) -> Element:
+    return a if isinstance(a, _INTEGER) else floats.floor(a)
+
+
+def ceil(facts: Facts, dtype: str | None, a: Element) -> Element:
+    return a if isinstance(a, _INTEGER) else floats.ceil(a)
+
+
+def round_to_even(facts: Facts, dtype: str | None, a: Element) -> Element:
+    return a if isinstance(a, _INTEGER) else floats.round_to_even(a, dtype)
+
+
+def reciprocal(facts: Facts, dtype: str | None, a: Element) -> Element:
+    return floats.divide(Fraction(1), a, dtype)
+
+
+def square_root(facts: Facts, dtype: str | None, a: Element) -> Element:
+    return floats.square_root(a)
+
+
+def greater_equal(facts: Facts, dtype: str | None, a: Element, b: Element) -> Truth:
+    if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
+        return ge(a, b)
+    return floats.at_least(facts, a, b)
+
+
+def less(facts: Facts, dtype: str | None, a: Element, b: Element) -> Truth:
+    return ~greater_equal(facts, dtype, a, b)
+
+
+def equal(facts: Facts, dtype: str | None, a: Element, b: Element) -> Truth:
+    if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
+        return dims.eq(a, b)
+    if isinstance(a, Condition) and isinstance(b, Condition):
+        return a & b | ~a & ~b
+    return all_of(greater_equal(facts, dtype, a, b), greater_equal(facts, dtype, b, a))
+
+
+def not_equal(facts: Facts, dtype: str | None, a: Element, b: Element) -> Truth:
+    return ~equal(facts, dtype, a, b)
+
+
+def truth(item: Element) -> Truth:
+    """An element of a bool tensor."""
+    return item if isinstance(item, Condition) else UNKNOWN
+
+
+def _logical(connect: Callable[..., Truth]) -> Scalar:
+    return lambda facts, dtype, *items: connect(*map(truth, items))
+
+
+logical_and = _logical(all_of)
+logical_or = _logical(any_of)
+logical_not = _logical(operator.invert)
+
+
+def where(facts: Facts, dtype: str | None, test: Element, a: Element, b: Element) -> Element:
+    if test is TRUE or test is FALSE or a == b:
+        return a if test is TRUE else b
+    if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
+        return dims.select(truth(test), a, b)
+    if isinstance(a, Condition) and isinstance(b, Condition):
+        return any_of(all_of(truth(test), a), all_of(~truth(test), b))
+    return floats.either(lambda x, y: dims.select(truth(test), x, y), a, b, dtype)
+
+
+def cast(facts: Facts, item: Element, dtype: str | None) -> Element:
+    """An element as one of another dtype. Floats truncate toward zero."""
+    if dtype == "bool":
+        zero = Fraction(0) if isinstance(item, _FLOAT) else 0
+        return item if isinstance(item, Condition) else not_equal(facts, None, item, zero)
+    if isinstance(item, Condition):
+        item = dims.select(item, 1, 0)
+    if dtype not in INTEGER_RANGES:
+        if isinstance(item, _INTEGER):
+            return floats.quotient(item, 1, dtype)
+        return floats.converted(item, dtype)
+    if isinstance(item, _INTEGER):
+        return fitted(facts, item, dtype)
+    whole = truncated_quotient(facts, *floats.exact_parts(facts, item))
+    return whole if fitted(facts, whole, dtype) == whole else UNKNOWN  # out of range is undefined

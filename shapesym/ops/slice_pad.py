@@ -1,0 +1,236 @@
+"""Slices, clamped as in ONNX or by exact offsets and sizes as in MLIR, and padding and cropping."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import product
+
+from shapesym.dims import UNKNOWN, Dim, all_of, any_of, eq, ge, le, lt, maximum, minimum, ne, select
+from shapesym.errors import InputError, ShapeError
+from shapesym.facts import Facts
+from shapesym.ops.creation import step_count
+from shapesym.ops.gather_scatter import gather
+from shapesym.ops.operands import (
+    Dims,
+    Vector,
+    axis_index,
+    axis_indices,
+    constant_shape,
+    constants,
+    integers,
+    is_small,
+    picked,
+    ranked,
+    sizes,
+    with_size,
+)
+from shapesym.values import Element, Shape, Tensor
+
+FAR = 1 << 62  # no axis is this long, so a bound beyond it stands for "to the end"
+
+_MODES = ("constant", "edge", "reflect", "wrap")
+
+
+def strided_slice(
+    facts: Facts,
+    x: Tensor,
+    starts: Vector,
+    ends: Vector,
+    axes: Vector | None = None,
+    steps: Vector | None = None,
+) -> Tensor:
+    """`x[start:end:step]` on each of `axes`, which are the first ones by default."""
+    if x.shape is None:
+        return Tensor(None, x.dtype)
+    given = [integers(vector) for vector in (starts, ends, axes, steps) if vector is not None]
+    counts = {len(items) for items in given if items is not None}
+    if len(counts) > 1:
+        raise ShapeError(f"starts, ends, axes and steps have different lengths: {sorted(counts)}")
+    leading = tuple(range(*counts)) if counts else None
+    chosen = leading if axes is None else constants(axes)
+    if chosen is None:
+        return Tensor([facts.fresh(0, size) for size in x.shape], x.dtype)
+    unknown = (UNKNOWN,) * len(chosen)
+    strides = (1,) * len(chosen) if steps is None else integers(steps) or unknown
+    bounds = zip(integers(starts) or unknown, integers(ends) or unknown, strides, strict=True)
+    shape = list(x.shape)
+    runs: list[tuple[Dim, Dim]] = [(0, 1)] * len(shape)
+    for axis, (start, end, step) in zip(axis_indices(chosen, len(shape)), bounds, strict=True):
+        first, length = slice_run(facts, shape[axis], start, end, step)
+        shape[axis] = facts.fresh(0, shape[axis]) if length is UNKNOWN else length
+        runs[axis] = (first, step)
+    if tuple(shape) == x.shape and all(step == 1 for _, step in runs):
+        return x
+    if x.data is None or not all(type(n) is int for run in (shape, *runs) for n in run):
+        return Tensor(shape, x.dtype)
+    lengths = zip(map(constant_shape, runs), constant_shape(tuple(shape)), strict=True)
+    indices = [range(first, first + n * step, step) for (first, step), n in lengths]
+    return Tensor(shape, x.dtype, picked(x, enumerate(indices)))
+
+
+def slice_run(facts: Facts, size: Dim, start: Dim, end: Dim, step: Dim = 1) -> tuple[Dim, Dim]:
+    """The first index that a slice takes, and how many it takes."""
+    facts.require(ne(step, 0), "the step is {}", step)
+    start, end = _from_start(facts, start, size), _from_start(facts, end, size)
+    rising = facts.decide(ge(step, 1))
+    if rising is None:
+        return UNKNOWN, UNKNOWN
+    if rising:
+        first, last = maximum(start, 0), minimum(end, size)
+    else:
+        first, last = minimum(maximum(start, 0), size - 1), maximum(end, -1)
+    return first, facts.simplify(step_count(facts, last - first, step))
+
+
+def _from_start(facts: Facts, bound: Dim, size: Dim) -> Dim:
+    if isinstance(bound, int):
+        if abs(bound) >= FAR:
+            return size if bound > 0 else -1
+        return bound + size if bound < 0 else bound
+    return facts.simplify(select(facts.simplify(lt(bound, 0)), bound + size, bound))
+
+
+def take_slice(facts: Facts, x: Tensor, axis: int, index: Dim) -> Tensor:
+    """The slice at an index, without its axis."""
+    return gather(facts, x, Tensor((), "int64", [index]), axis)
+
+
+def narrow(facts: Facts, x: Tensor, axis: int, start: Dim, length: Dim) -> Tensor:
+    """`length` slices from `start` on, which must all be there."""
+    if x.shape is None:
+        return Tensor(None, x.dtype)
+    axis = axis_index(axis, len(x.shape))
+    size = x.shape[axis]
+    first = facts.simplify(select(lt(start, 0), start + size, start))
+    fits = all_of(ge(first, 0), ge(length, 0), le(first + length, size))
+    facts.require(fits, "{} elements from {} on do not fit in {}", length, start, size)
+    if x.data:
+        return strided_slice(facts, x, [first], [first + length], [axis])
+    return Tensor(with_size(x.shape, axis, length), x.dtype)
+
+
+def _require_index(facts: Facts, index: Dim, size: Dim, count: Dim = 1) -> None:
+    reason = "the index {} is out of range for the size {}"
+    facts.require(any_of(ge(index, 0), eq(count, 0)), reason, index, size)
+    facts.require(any_of(lt(index, size), eq(count, 0)), reason, index, size)
+
+
+def size_along(facts: Facts, x: Tensor, axis: Dim) -> Dim:
+    """The size of an axis, which a run may choose."""
+    if x.shape is None:
+        return facts.fresh()
+    _require_index(facts, axis, len(x.shape))
+    if isinstance(axis, int):
+        return x.shape[axis]
+    size = x.shape[-1]
+    for index, other in enumerate(x.shape[:-1]):
+        size = select(eq(axis, index), other, size)
+    return size
+
+
+def extract_slice(facts: Facts, x: Tensor, offsets: Dims, counts: Dims, strides: Dims) -> Tensor:
+    """On each axis, a count of elements from an offset on, a stride apart."""
+    if not len(offsets) == len(counts) == len(strides):
+        raise ShapeError("the offsets, sizes and strides differ in number")
+    shape = sizes(facts, counts)
+    own = ranked(x, len(counts))
+    for size, offset, count, stride in zip(own, offsets, counts, strides, strict=True):
+        _require_index(facts, offset + (count - 1) * stride, size, count)
+        _require_index(facts, offset, size, count)
+    starts, steps = constants(offsets), constants(strides)
+    if x.data is None or starts is None or steps is None or not is_small(shape):
+        return Tensor(shape, x.dtype)
+    runs = zip(starts, constant_shape(shape), steps, strict=True)
+    indices = [[start + i * step for i in range(count)] for start, count, step in runs]
+    return Tensor(shape, x.dtype, picked(x, enumerate(indices)))
+
+
+def extract_element(facts: Facts, x: Tensor, indices: Dims) -> Tensor:
+    """The element at one index for each axis, as a scalar."""
+    ones = [1] * len(indices)
+    return Tensor((), x.dtype, extract_slice(facts, x, indices, ones, ones).data)
+
+
+def insert_element(facts: Facts, x: Tensor, item: Element, indices: Dims) -> Tensor:
+    """`x` with another element at one index for each axis."""
+    position: Dim = 0
+    for index, size in zip(indices, ranked(x, len(indices)), strict=True):
+        _require_index(facts, index, size)
+        position = position * size + index
+    if x.elements is None or not isinstance(position, int):
+        return x.like(x.dtype)
+    return Tensor(x.shape, x.dtype, [*x.elements[:position], item, *x.elements[position + 1 :]])
+
+
+def pad(
+    facts: Facts,
+    x: Tensor,
+    before: Vector,
+    after: Vector,
+    axes: Vector | None = None,
+    *,
+    mode: str = "constant",
+    fill: Element = 0,
+) -> Tensor:
+    """Lengthen some axes, or all, at both ends, as NumPy's `pad`. A negative amount crops."""
+    if mode not in _MODES:
+        raise InputError(f"the mode {mode!r} is none of {', '.join(_MODES)}")
+    heads, tails = integers(before), integers(after)
+    shape = x.shape
+    if shape is None and axes is None and heads is not None:
+        shape = (UNKNOWN,) * len(heads)
+    if shape is None:
+        return Tensor(None, x.dtype)
+    if (listed := range(len(shape)) if axes is None else constants(axes)) is None:
+        return Tensor((UNKNOWN,) * len(shape), x.dtype)
+    chosen = axis_indices(listed, len(shape))
+    heads, tails = ((UNKNOWN,) * len(chosen) if ends is None else ends for ends in (heads, tails))
+    if not len(heads) == len(tails) == len(chosen):
+        raise ShapeError(f"there are {len(heads) + len(tails)} pads for {len(chosen)} axes")
+    result = list(shape)
+    offsets: list[Dim] = [0] * len(shape)
+    for axis, head, tail in zip(chosen, heads, tails, strict=True):
+        if head != 0 or tail != 0:
+            result[axis], offsets[axis] = _padded(facts, shape, axis, head, tail, mode), head
+    if x.data is None or mode != "constant" or not is_small(tuple(result)):
+        return Tensor(result, x.dtype)
+    return Tensor(result, x.dtype, _filled(x, constant_shape(tuple(result)), offsets, fill))
+
+
+def _padded(facts: Facts, shape: Shape, axis: int, head: Dim, tail: Dim, mode: str) -> Dim:
+    size = shape[axis]
+    result = size + head + tail
+    facts.require(ge(result, 0), "cropping leaves an axis of {}", result)
+    if mode != "constant":
+        kept, most = size + minimum(head, 0) + minimum(tail, 0), maximum(head, tail)
+        fits = lt(most, kept) if mode == "reflect" else ge(kept, 1)
+        reason = f"an axis of {{}} is too short to pad by {{}} in the mode {mode!r}"
+        nothing_to_copy = [eq(other, 0) for index, other in enumerate(shape) if index != axis]
+        facts.require(any_of(fits, le(most, 0), *nothing_to_copy), reason, kept, most)
+    return result
+
+
+def _filled(
+    x: Tensor, shape: Sequence[int], offsets: Sequence[Dim], fill: Element
+) -> list[Element] | None:
+    """The data of a padded tensor, in which `x` starts at `offsets`."""
+    if (starts := constants(offsets)) is None:
+        return None
+    own = constant_shape(x.shape)
+    placed = product(*[range(start, start + n) for start, n in zip(starts, own, strict=True)])
+    items = dict(zip(placed, x.data or (), strict=True))
+    return [items.get(position, fill) for position in product(*map(range, shape))]
+
+
+def crop_or_pad(facts: Facts, x: Tensor, shape: Vector, axes: Vector | None = None) -> Tensor:
+    """`x` cut or filled up to new sizes on some axes, or on all."""
+    wanted = sizes(facts, shape)
+    if x.shape is None:
+        return Tensor(wanted if axes is None else None, x.dtype)
+    if (listed := range(len(x.shape)) if axes is None else constants(axes)) is None:
+        return Tensor((UNKNOWN,) * len(x.shape), x.dtype)
+    chosen = axis_indices(listed, len(x.shape))
+    if wanted is not None and len(wanted) != len(chosen):
+        raise ShapeError(f"there are {len(wanted)} sizes for {len(chosen)} axes")
+    new = dict(zip(chosen, wanted or (UNKNOWN,) * len(chosen), strict=True))
+    return Tensor([new.get(axis, size) for axis, size in enumerate(x.shape)], x.dtype)

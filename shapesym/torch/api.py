@@ -1,0 +1,41 @@
+"""The PyTorch host's entry point."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from torch.export import ExportedProgram
+
+from shapesym.analysis import Analysis
+from shapesym.dims import ConditionLike
+from shapesym.dims.parsing import conditions_in
+from shapesym.engine import Registry, infer
+from shapesym.engine.inputs import Shapes
+from shapesym.errors import InputError
+from shapesym.torch.inputs import Inputs
+from shapesym.torch.lookup import Lookup
+from shapesym.torch.reader import read
+
+
+def analyze(
+    exported_program: ExportedProgram,
+    *,
+    assume: Iterable[ConditionLike] = (),
+    inputs: Shapes | None = None,
+    use_range_constraints: bool = False,
+    registry: Registry | None = None,
+    strict: bool = False,
+) -> Analysis:
+    """Infer every node of a program. The rules of `registry` come before the built-in ones.
+
+    `inputs` names the dims of inputs, such as `{"tokens": "batch,seq"}`. The program's range
+    constraints are assumed only on request, since they exclude sizes that run.
+    """
+    if not isinstance(exported_program, ExportedProgram):
+        kind = type(exported_program).__name__
+        raise InputError(f"expected the ExportedProgram that torch.export.export gives, not {kind}")
+    placeholders = Inputs(exported_program, inputs or {})
+    ranges = placeholders.ranges() if use_range_constraints else []
+    rules = Lookup(registry or Registry())
+    graph = read(exported_program, placeholders, rules)
+    return Analysis(infer(graph, rules, [*conditions_in(assume), *ranges], strict))

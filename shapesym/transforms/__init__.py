@@ -1,0 +1,1 @@
+"""Passes that make a new `Graph` from an analysed one."""

@@ -1,0 +1,152 @@
+import gzip
+import io
+import json
+import pickle
+import struct
+import zipfile
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from shapesym import InputError
+from shapesym.onnx import analyze, infer_shapes, load, save
+from tests.support.runtime import parse
+
+TEXT = """\
+# naïve comment
+<ir_version: 10, opset_import: ["": 18]>
+g (float[n, 4] x) => (y) {
+    y = Transpose (x)
+}
+"""
+
+GRAPH = """(float[n, "a b", ?] x) => (y) <float c = {0.1}> {
+    [first] t = Concat <axis = 1> (x, x)
+    y = Mul (t, c)
+}"""
+
+
+def written_by(write):
+    write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def zipped(file):
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("data.pkl", b"")
+
+
+def refusal(tmp_path, content):
+    (tmp_path / "m.onnx").write_bytes(content)
+    with pytest.raises(InputError) as caught:
+        load(tmp_path / "m.onnx")
+    assert str(caught.value).startswith(f"cannot read {tmp_path / 'm.onnx'}: ")
+    assert "\n" not in str(caught.value)
+    return str(caught.value).partition(": ")[2]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_text_is_read_whatever_its_encoding_and_name(tmp_path, encoding, newline):
+    (tmp_path / "m.onnx").write_bytes(TEXT.replace("\n", newline).encode(encoding))
+    assert load(tmp_path / "m.onnx") == onnx.parser.parse_model(TEXT)
+
+
+def test_binary_is_read_whatever_its_name(tmp_path):
+    (tmp_path / "m.json").write_bytes(onnx.parser.parse_model(TEXT).SerializeToString())
+    assert str(analyze(tmp_path / "m.json")["y"]) == "float32[4, n]"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b" \n", "empty"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "git lfs pull"),
+        (written_by(zipped), "zip archive"),
+        (written_by(lambda file: np.save(file, np.ones(3))), "NumPy"),
+        (gzip.compress(b"model", mtime=0), "gzip"),
+        (pickle.dumps({}), "pickle"),
+        (json.dumps({"irVersion": "10"}, indent=1).encode(), "JSON"),
+        (struct.pack("<Q", 8) + b'{"w":{}}', "safetensors"),
+        (b"\x89HDF\r\n\x1a\n", "HDF5"),
+        (b"GGUF\x03\0\0\0", "GGUF"),
+        (b"\x1c\0\0\0TFL3", "TensorFlow Lite"),
+        (b"<!DOCTYPE html><title>404</title>", "web page"),
+        (str(onnx.parser.parse_model(TEXT)).encode(), "protobuf's text format"),
+        (bytes(64), "truncated or corrupt"),
+        (TEXT.encode("latin-1"), "nor UTF-8 text"),
+        (TEXT.replace("4]", "4").encode(), "line 3, column 15"),
+    ],
+    ids=lambda item: item if isinstance(item, str) else "",
+)
+def test_what_is_no_model_is_named(tmp_path, content, cause):
+    assert cause in refusal(tmp_path, content)
+
+
+def test_a_model_cut_anywhere_is_refused(tmp_path):
+    content = onnx.parser.parse_model(TEXT).SerializeToString()
+    for length in range(1, len(content)):
+        assert "truncated" in refusal(tmp_path, content[:length])
+
+
+def test_a_folder_and_a_missing_file_are_named(tmp_path):
+    with pytest.raises(InputError, match="it is a folder"):
+        load(tmp_path)
+    with pytest.raises(InputError, match="No such file"):
+        load(tmp_path / "m.onnx")
+
+
+def test_a_file_past_the_limit_of_protobuf_is_not_read(tmp_path):
+    with open(tmp_path / "m.onnx", "wb") as file:
+        file.truncate(2**31)
+    with pytest.raises(InputError, match=r"over 2 GB.*external data"):
+        load(tmp_path / "m.onnx")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "{ name = Relu (x) y = Relu (name) }",
+        '{ y = my.name (x) } <domain: "my", opset_import: ["": 22]> name (a) => (b) { b = Neg(a) }',
+    ],
+)
+def test_a_name_that_is_not_utf8_is_refused(body):
+    content = parse(f"(float[n] x) => (y) {body}").SerializeToString()
+    with pytest.raises(InputError, match="not UTF-8"):
+        analyze(onnx.ModelProto.FromString(content.replace(b"name", b"n\xe4me")))
+
+
+@pytest.mark.filterwarnings("ignore:The onnxtxt format is experimental")
+@pytest.mark.parametrize("name", ["m.onnx", "m.onnxtxt"])
+def test_onnx_loads_what_was_saved(tmp_path, name):
+    model = infer_shapes(parse(GRAPH), assume=["n <= 4", "n >= 2"])
+    save(model, tmp_path / name)
+    for found in (onnx.load(tmp_path / name), load(tmp_path / name)):
+        assert found.graph.value_info == model.graph.value_info
+        assert found.metadata_props == model.metadata_props
+
+
+def test_raw_weights_can_be_saved_as_text(tmp_path):
+    model = parse(GRAPH)
+    model.graph.initializer[0].CopyFrom(numpy_helper.from_array(np.float32(1 / 3), "c"))
+    save(model, tmp_path / "m.onnxtxt")
+    assert numpy_helper.to_array(load(tmp_path / "m.onnxtxt").graph.initializer[0]) == np.float32(
+        1 / 3
+    )
+
+
+def test_text_that_would_lose_something_is_refused(tmp_path):
+    model = parse(GRAPH)
+    model.graph.node[0].doc_string = "the text syntax has no place for this"
+    with pytest.raises(InputError, match="would lose part of this model"):
+        save(model, tmp_path / "m.onnxtxt")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_name_that_promises_another_format_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"not as \.json"):
+        save(parse("(float[n] x) => (y) { y = Relu (x) }"), tmp_path / "shapes.json")
+    assert not list(tmp_path.iterdir())
