@@ -1,22 +1,6 @@
 """Integer expressions and conditions: normal form, parsing, printing and evaluation."""
 
-# isort: off
-from shapesym.dims.nodes import (  # first: the other modules load once its classes exist
-    FALSE,
-    TRUE,
-    UNKNOWN,
-    Condition,
-    Dim,
-    Expr,
-    Formula,
-    Known,
-    Symbol,
-    Truth,
-    Unknown,
-    symbols_in,
-)
-
-# isort: on
+from shapesym.dims import operators as operators  # attaches them to the nodes
 from shapesym.dims.builders import (
     ConditionLike,
     DimLike,
@@ -40,6 +24,20 @@ from shapesym.dims.builders import (
     symbols,
     to_sympy,
     total,
+)
+from shapesym.dims.nodes import (
+    FALSE,
+    TRUE,
+    UNKNOWN,
+    Condition,
+    Dim,
+    Expr,
+    Formula,
+    Known,
+    Symbol,
+    Truth,
+    Unknown,
+    symbols_in,
 )
 from shapesym.dims.parsing import condition, dim
 

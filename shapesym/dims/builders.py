@@ -164,7 +164,10 @@ def to_sympy(source: DimLike | ConditionLike) -> Any:
     """A dim or a condition as a SymPy expression with the same value."""
     from shapesym.dims import sympy_bridge
 
-    return sympy_bridge.to_sympy(source)
+    parsed = formula(source)
+    if isinstance(parsed, Unknown):
+        raise InputError("an unknown has no SymPy expression")
+    return sympy_bridge.to_sympy(parsed)
 
 
 def from_sympy(expression: Any) -> Known | Condition:

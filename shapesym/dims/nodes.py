@@ -8,8 +8,10 @@ The normal form, which the constructors in the neighbouring modules keep:
   structural, so no result depends on what was built earlier.
 - Each structure exists once, so equality is identity and hashing is free.
 
-A formula has no value where it divides by zero or broadcasts sizes that do not fit. A rewrite
-keeps the value wherever there is one.
+A formula is undefined where it divides by zero or broadcasts sizes that do not fit. A rewrite
+keeps the value wherever the formula is defined.
+
+Python's operators and `str` are only declared here; `operators` defines them.
 """
 
 from __future__ import annotations
@@ -27,6 +29,8 @@ MAX_TERMS: Final = 1_000
 
 _interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 _interning = Lock()
+
+_Arithmetic: TypeAlias = "Callable[[Expr, Known], Known]"
 
 
 class Formula:
@@ -76,40 +80,27 @@ class Formula:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.args
 
-    def __str__(self) -> str:
-        return printing.to_text(self)
-
-
-def _operator(name: str, reflected: bool = False) -> Callable[[Any, Known], Known]:
-    def method(self: Expr, other: Any) -> Any:
-        if type(other) is not int and not isinstance(other, Expr):
-            other = parsing.dim(other)
-            if other is UNKNOWN:
-                return UNKNOWN
-        return _OPERATORS[name](other, self) if reflected else _OPERATORS[name](self, other)
-
-    return method
-
 
 class Expr(Formula):
     """A dim that is not constant. `==` compares structure; only `Facts` compares sizes."""
 
     __slots__ = ()
 
-    __add__ = __radd__ = _operator("+")
-    __mul__ = __rmul__ = _operator("*")
-    __sub__, __rsub__ = _operator("-"), _operator("-", reflected=True)
-    __floordiv__, __rfloordiv__ = _operator("//"), _operator("//", reflected=True)
-    __mod__, __rmod__ = _operator("%"), _operator("%", reflected=True)
-
-    def __neg__(self) -> Known:
-        return polynomial.multiply(self, -1)
+    __add__: ClassVar[_Arithmetic]
+    __radd__: ClassVar[_Arithmetic]
+    __sub__: ClassVar[_Arithmetic]
+    __rsub__: ClassVar[_Arithmetic]
+    __mul__: ClassVar[_Arithmetic]
+    __rmul__: ClassVar[_Arithmetic]
+    __floordiv__: ClassVar[_Arithmetic]
+    __rfloordiv__: ClassVar[_Arithmetic]
+    __mod__: ClassVar[_Arithmetic]
+    __rmod__: ClassVar[_Arithmetic]
+    __pow__: ClassVar[Callable[[Expr, int], Known]]
+    __neg__: ClassVar[Callable[[Expr], Known]]
 
     def __pos__(self) -> Self:
         return self
-
-    def __pow__(self, exponent: int) -> Known:
-        return polynomial.power(self, parsing.dim(exponent))
 
     def __lt__(self, other: object) -> NoReturn:
         raise TypeError(f"dims have no order: use lt, le, gt, ge, minimum or maximum on {self}")
@@ -223,18 +214,9 @@ class Condition(Formula):
 
     __slots__ = ()
 
-    def __and__(self, other: Condition) -> Condition:
-        if isinstance(other, Unknown):
-            return NotImplemented
-        return normal_form.conjoin((self, parsing.known_condition(other)))
-
-    def __or__(self, other: Condition) -> Condition:
-        if isinstance(other, Unknown):
-            return NotImplemented
-        return normal_form.disjoin((self, parsing.known_condition(other)))
-
-    def __invert__(self) -> Condition:
-        return normal_form.negate(self)
+    __and__: ClassVar[Callable[[Condition, Condition], Condition]]
+    __or__: ClassVar[Callable[[Condition, Condition], Condition]]
+    __invert__: ClassVar[Callable[[Condition], Condition]]
 
     def __bool__(self) -> NoReturn:
         raise TypeError(f"`{self}` has no truth value of its own: ask Facts.decide")
@@ -333,15 +315,3 @@ def sort_key(formula: int | Formula) -> tuple[Any, ...]:
 def symbols_in(item: object) -> frozenset[Symbol]:
     """The symbols of a dim or a condition; none for a constant or `UNKNOWN`."""
     return item.symbols if isinstance(item, Formula) else frozenset()
-
-
-# The operators above call into modules that are themselves built on these classes.
-from shapesym.dims import normal_form, parsing, polynomial, printing  # noqa: E402
-
-_OPERATORS: Final[dict[str, Callable[[Known, Known], Known]]] = {
-    "+": polynomial.add,
-    "-": polynomial.subtract,
-    "*": polynomial.multiply,
-    "//": normal_form.floor_divide,
-    "%": normal_form.remainder,
-}

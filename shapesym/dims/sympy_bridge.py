@@ -23,11 +23,9 @@ from shapesym.dims.nodes import (
     Formula,
     Known,
     Symbol,
-    Unknown,
     sort_key,
 )
 from shapesym.dims.normal_form import floor_divide, remainder
-from shapesym.dims.parsing import formula
 from shapesym.dims.polynomial import combine, divide_exactly, multiply, power
 from shapesym.errors import InputError, LimitError
 
@@ -57,23 +55,13 @@ _WRITERS: dict[type, Callable[..., Any]] = {
 }
 
 
-def to_sympy(source: object) -> Any:
-    """A dim or a condition as a SymPy expression with the same value.
-
-    A size is a non-negative integer `Symbol`; a tensor element such as `t[0]` is an `Indexed`.
-    """
-    parsed = formula(source)
-    if isinstance(parsed, Unknown):
-        raise InputError("an unknown has no SymPy expression")
-    return _write(parsed)
-
-
 @cached
-def _write(node: int | Formula) -> Any:
+def to_sympy(node: int | Formula) -> Any:
+    """A size is a non-negative integer `Symbol`; a tensor element such as `t[0]` is an `Indexed`."""
     if isinstance(node, int):
         return sympy.Integer(node)
     if not isinstance(node, Symbol):
-        return _WRITERS[type(node)](*map(_write, node.args))
+        return _WRITERS[type(node)](*map(to_sympy, node.args))
     if node.is_size:
         return sympy.Symbol(node.name, integer=True, nonnegative=True)
     base, index = node.args

@@ -1,5 +1,6 @@
 """`ShapeOrData`, its visitor, the passes and the lattice."""
 
+from shapesym.values import printing as printing  # attaches `str` and `repr` to the variants
 from shapesym.values.broadcasting import broadcast, broadcast_shapes
 from shapesym.values.comparisons import same_count, same_product, same_shape
 from shapesym.values.elements import Element, Ratio

@@ -19,6 +19,7 @@ from shapesym.values.variants import (
     Tensor,
     TensorList,
     Value,
+    Variant,
     Visitor,
 )
 
@@ -180,3 +181,7 @@ class _Source(Visitor[str]):
             value.totals is not None and f"totals={_literal(value.totals)}",
             value.optional and "optional=True",
         )
+
+
+Variant.__str__ = to_text  # type: ignore[method-assign, assignment]
+Variant.__repr__ = to_source  # type: ignore[method-assign, assignment]

@@ -41,23 +41,15 @@ def dtype_name(dtype: Any) -> str | None:
     return name
 
 
-class _Value:
+class Variant:
+    """What the four variants share. `printing` attaches their `str` and `repr`."""
+
     __slots__ = ()
-
-    def __str__(self) -> str:
-        from shapesym.values.printing import to_text
-
-        return to_text(self)  # type: ignore[arg-type]
-
-    def __repr__(self) -> str:
-        from shapesym.values.printing import to_source
-
-        return to_source(self)  # type: ignore[arg-type]
 
 
 @final
 @dataclass(frozen=True, slots=True, repr=False)
-class Null(_Value):
+class Null(Variant):
     """No value: an absent operand or an empty optional."""
 
     def accept(self, visitor: Visitor[T]) -> T:
@@ -66,7 +58,7 @@ class Null(_Value):
 
 @final
 @dataclass(frozen=True, slots=True, repr=False, init=False)
-class Tensor(_Value):
+class Tensor(Variant):
     """A tensor. `shape` is None if the rank is unknown, and `dtype` if that is.
 
     `data` is the flat content of a small tensor with a constant shape. `extremes` stands in for
@@ -167,7 +159,7 @@ def _as_data(
 
 @final
 @dataclass(frozen=True, slots=True, repr=False, init=False)
-class TensorList(_Value):
+class TensorList(Variant):
     """A fixed number of tensors, each with its own shape."""
 
     items: tuple[Tensor, ...]
@@ -186,7 +178,7 @@ class TensorList(_Value):
 
 @final
 @dataclass(frozen=True, slots=True, repr=False, init=False)
-class RankedTensorArray(_Value):
+class RankedTensorArray(Variant):
     """A run-time number of tensors of one rank.
 
     Each dim of `shape_hint` is true of all elements; `?` may differ between them, and a hint of
@@ -256,7 +248,7 @@ class Visitor(ABC, Generic[T]):
     def visit(self, value: Value) -> T:
         if isinstance(value, Unknown):
             return self.visit_unknown(value)
-        if not isinstance(value, _Value):
+        if not isinstance(value, Variant):
             raise TypeError(f"expected a ShapeOrData, not {type(value).__name__} {value!r}")
         return value.accept(self)
 
