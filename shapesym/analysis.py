@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from shapesym.dims import ConditionLike
 from shapesym.engine import Graph, Registry, Result, infer, with_builtin_rules
+from shapesym.engine.inputs import SizeNames
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts, Statement
 from shapesym.text import suggestion
@@ -87,7 +88,7 @@ class Analysis(Mapping[str, Value]):
 
         facts = facts_of(self.result)
         values = {*self.inputs.values(), *self.values()}
-        facts.symbols.reserve(set(self.result.fresh_symbols).union(*map(free_symbols, values)))
+        facts.reserve(set(self.result.fresh_symbols).union(*map(free_symbols, values)))
         return facts
 
     def shape_function(self, value_names: Iterable[str] | None = None) -> ShapeFunction:
@@ -154,9 +155,11 @@ def analyze(
     *,
     assume: Iterable[ConditionLike] = (),
     strict: bool = False,
+    may_be_empty: SizeNames | None = None,
 ) -> Analysis:
     """Infer every value of a graph, by the rules of `registry` and then those of `ops`.
 
     A node that can never run is listed in `errors` and gives unknowns; with `strict`, it raises.
+    No assumption rules out 0 for the sizes that `may_be_empty`, by default the KV caches' lengths.
     """
-    return Analysis(infer(graph, with_builtin_rules(registry), assume, strict))
+    return Analysis(infer(graph, with_builtin_rules(registry), assume, strict, may_be_empty))

@@ -35,6 +35,13 @@ class LimitError(ValueError):
     """A formula or a graph is past one of the limits in docs/limits.md."""
 
 
+class UndefinedError(ZeroDivisionError):
+    """A formula divides by zero, or broadcasts sizes that do not fit.
+
+    Unlike a plain ZeroDivisionError, which is a bug in a rule, it says that the node cannot run.
+    """
+
+
 class MissingExtraError(ImportError):
     """An optional dependency is not installed."""
 

@@ -10,8 +10,9 @@ from shapesym.analysis import Analysis, analyze
 from shapesym.dims import ConditionLike, Expr, Symbol
 from shapesym.engine import Graph, Node, Registry, with_builtin_rules
 from shapesym.engine.incremental import IncrementalWalk
+from shapesym.engine.inputs import SizeNames
 from shapesym.transforms.groups import extract_group
-from shapesym.values import Value, substitute
+from shapesym.values import Value, free_symbols, substitute
 from shapesym.values.passes import forget
 
 V = TypeVar("V", bound=Value)
@@ -32,9 +33,12 @@ class Session:
         *,
         assume: Iterable[ConditionLike] = (),
         strict: bool = False,
+        may_be_empty: SizeNames | None = None,
     ) -> None:
         self.graph = graph
-        self._walk = IncrementalWalk(graph, with_builtin_rules(registry), assume, strict)
+        self._walk = IncrementalWalk(
+            graph, with_builtin_rules(registry), assume, strict, may_be_empty
+        )
 
     def __getitem__(self, name: str) -> Value:
         return self._walk.value(name)
@@ -77,4 +81,7 @@ def analyze_group(analysis: Analysis, nodes: Iterable[Node | str]) -> Group:
     The group's inputs are the values that it takes from the rest of the graph.
     """
     graph, originals = extract_group(analysis.result.top, nodes, analysis.facts)
-    return Group(analyze(graph, analysis.result.registry), originals)
+    empty = analysis.result.may_be_empty
+    sizes = frozenset().union(*map(free_symbols, graph.inputs.values()))
+    may_be_empty = [size for size in sizes if originals.get(size, size).symbols <= empty]
+    return Group(analyze(graph, analysis.result.registry, may_be_empty=may_be_empty), originals)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 
@@ -18,3 +19,15 @@ def suggestion(name: str, choices: Iterable[str]) -> str:
 
     nearest = get_close_matches(name, list(choices), n=1, cutoff=0.5)
     return f"; did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def split_outside_brackets(text: str, separators: str = ",") -> list[str]:
+    """The stripped parts of a text. Nothing is split in brackets or in backticks."""
+    parts, depth = [""], 0
+    for token in re.findall(r"`[^`]*`|.", text, re.DOTALL):
+        depth += (token in "([") - (token in ")]")
+        if token in separators and not depth:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return [part.strip() for part in parts]

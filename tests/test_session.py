@@ -211,3 +211,13 @@ def test_asking_whether_a_value_exists_infers_nothing(registry, called):
     session = Session(build(("grow", "x", "a", {"by": 1})), registry)
     assert [name in session for name in "xab"] == [True, True, False]
     assert not called
+
+
+def test_a_removed_node_leaves_no_fresh_symbol_behind():
+    graph = Graph({"x": Tensor([n], "float32"), "y": Tensor(["m"], "float32")})
+    first, second = graph.add("nonzero", "x"), graph.add("nonzero", "y")
+    session = Session(graph)
+    session.analysis()
+    session.remove(first)
+    analysis = session.analysis()
+    assert set(analysis.result.fresh_symbols) == {analysis[second].shape[1]}

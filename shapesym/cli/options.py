@@ -10,8 +10,7 @@ from typing import Any
 
 from shapesym.engine import Registry
 from shapesym.errors import InputError
-
-_COMMA = re.compile(r",(?=(?:[^`]*`[^`]*`)*[^`]*$)")  # outside backticks
+from shapesym.text import split_outside_brackets
 
 
 def add_assume(parser: ArgumentParser) -> None:
@@ -37,6 +36,13 @@ def add_model_arguments(parser: ArgumentParser) -> None:
         help="declare an input's dims anew, such as 'image=batch,3,h,w' (repeatable)",
     )
     parser.add_argument(
+        "--may-be-empty",
+        action="extend",
+        type=_names,
+        metavar="SIZES",
+        help="never assume that these sizes are above 0 (default: the lengths of KV caches)",
+    )
+    parser.add_argument(
         "--freeze-initializers",
         action="store_true",
         help="take an initializer that is also an input as a constant",
@@ -59,6 +65,7 @@ def model_options(arguments: Namespace) -> dict[str, Any]:
         "freeze_initializers": arguments.freeze_initializers,
         "registry": load_rules(arguments.rules),
         "strict": arguments.strict,
+        "may_be_empty": arguments.may_be_empty,
     }
 
 
@@ -79,11 +86,15 @@ class _Collect(Action):
 
 def _sizes(text: str) -> list[tuple[str, int]]:
     pairs = []
-    for item in _COMMA.split(text):
+    for item in split_outside_brackets(text):
         if not (match := re.fullmatch(r"\s*`?(.+?)`?\s*=\s*(-?[0-9]{1,30})\s*", item)):
             raise ArgumentTypeError(f"expected NAME=NUMBER, as in batch=2,seq=128, not {item!r}")
         pairs.append((match[1], int(match[2])))
     return pairs
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip("`") for name in split_outside_brackets(text) if name]
 
 
 def _input_shape(text: str) -> list[tuple[str, str]]:

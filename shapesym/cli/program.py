@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import re
 import sys
@@ -30,6 +31,8 @@ _NEGATED = re.compile(r"-(?!-|h$).", re.DOTALL)
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, or with the process's, and return its exit status."""
+    if argv is None:  # the process is ours; full collections take a seventh of a large analysis
+        gc.set_threshold(50_000, 50, 100)
     console = Console(sys.stdout, sys.stderr)
     try:
         return int(_run(sys.argv[1:] if argv is None else argv, console))

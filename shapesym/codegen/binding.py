@@ -127,7 +127,7 @@ class Binding:
         zeros = [
             declared - first[declared] for declared in dict.fromkeys(s.declared for s in slots)
         ]
-        for solution in solve(zeros, self.known, surely=False):
+        for solution in solve(zeros, self.known, lambda divisor: True):
             self._solutions.append(solution)
             symbol, dividend, divisor = solution
             if not isinstance(divisor, int) or not self.optional.isdisjoint(symbols_in(dividend)):

@@ -25,11 +25,10 @@ from shapesym.dims.normal_form import is_zero
 from shapesym.dims.traversal import Substitution, subformulas
 from shapesym.errors import InputError, LimitError, ShapeError
 from shapesym.facts import Facts, Statement
-from shapesym.facts.prover import THOROUGH, entails
+from shapesym.facts.prover import entails
+from shapesym.limits import MAX_CASES, THOROUGH
 from shapesym.values import ShapeOrData, simplify
 from shapesym.values.passes import MapFormulas, formulas_in
-
-MAX_CASES = 64
 
 _ENTRIES = (
     ("case", "The number of the case, and its results in the order of NAMES."),

@@ -10,7 +10,7 @@ from shapesym.codegen.binding import Binding
 from shapesym.codegen.lowering import Lowering, Term, domain
 from shapesym.codegen.python import Body, Identifiers, literal
 from shapesym.codegen.runtime import helper_sources
-from shapesym.dims import TRUE, Condition, Known, Symbol, symbols_in
+from shapesym.dims import TRUE, Condition, Expr, Known, Symbol, symbols_in
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.normal_form import conjuncts, is_non_negative
 from shapesym.dims.traversal import Substitution
@@ -23,12 +23,9 @@ from shapesym.values import Null, RankedTensorArray, ShapeOrData, Tensor, Tensor
 class Module:
     """Collects the function that takes symbols. `definitions` gives further symbols a formula."""
 
-    def __init__(self, binding: Binding, definitions: Mapping[Symbol, Any] | None = None) -> None:
+    def __init__(self, binding: Binding, definitions: Mapping[Expr, Known] | None = None) -> None:
         self.binding = binding
-        self._definitions: dict[Any, Any] = {}
-        for symbol, definition in (definitions or {}).items():
-            if (found := self._express(definition)) is not None:
-                self._definitions[symbol] = found
+        self._definitions = definitions or {}
         self._identifiers = Identifiers(binding.parameters)
         self.body = Body(self._identifiers, binding.optional)
         self.checks = Checks(self.body, binding.optional)

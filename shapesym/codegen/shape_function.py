@@ -68,9 +68,7 @@ def analysis_function(result: Result, value_names: Iterable[str] | None = None) 
     for name in names:
         if name not in values:
             raise InputError(f"no value is named {name!r}{suggestion(name, values)}")
-    sources = result.fresh_symbols.items()
-    definitions = {s: source.definition for s, source in sources if source.definition is not None}
-    module = Module(Binding(result.inputs, graph.defaults), definitions)
+    module = Module(Binding(result.inputs, graph.defaults), result.definitions)
     module.check(result.assumptions, "assumed")
     module.check(result.requirements, "required")
     results = {name: values[name] for name in names}

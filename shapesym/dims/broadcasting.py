@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from shapesym.dims.nodes import Broadcast, Condition, Known
 from shapesym.dims.normal_form import disjoin, flat_operands, is_zero
+from shapesym.errors import UndefinedError
 
 
 def broadcast_dims(dims: Iterable[Known]) -> Known:
@@ -15,7 +16,7 @@ def broadcast_dims(dims: Iterable[Known]) -> Known:
         return 1
     if len(operands) == 1 or isinstance(operands[-1], int):
         if len(operands) > 1 and isinstance(operands[-2], int):
-            raise ArithmeticError(f"{operands[-2]} and {operands[-1]} do not broadcast")
+            raise UndefinedError(f"{operands[-2]} and {operands[-1]} do not broadcast")
         return operands[-1]
     return Broadcast(*operands)
 

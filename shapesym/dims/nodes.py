@@ -22,10 +22,7 @@ from typing import Any, ClassVar, Final, NoReturn, Self, TypeAlias, final
 from weakref import WeakValueDictionary
 
 from shapesym.errors import LimitError
-
-MAX_DEPTH: Final = 64
-MAX_SIZE: Final = 10_000
-MAX_TERMS: Final = 1_000
+from shapesym.limits import MAX_DEPTH, MAX_SIZE
 
 _interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 _interning = Lock()

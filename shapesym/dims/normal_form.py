@@ -38,6 +38,7 @@ from shapesym.dims.polynomial import (
     subtract,
     terms_of,
 )
+from shapesym.errors import UndefinedError
 
 _MAX_COMPARED = 16  # comparing operands in pairs is quadratic
 
@@ -49,10 +50,10 @@ def floor_divide(dividend: Known, divisor: Known) -> Known:
         if common != 1 or rest == 0:
             return add(whole, floor_divide(rest, divisor)) if rest != 0 else whole
         return add(whole, FloorDiv(rest, divisor))
+    if divisor == 0:
+        raise UndefinedError(f"{dividend} is divided by zero")
     if isinstance(dividend, int):
         return dividend // divisor
-    if divisor == 0:
-        raise ZeroDivisionError(f"{dividend} is divided by zero")
     if divisor < 0:
         return _quotient(multiply(dividend, -1), -divisor)
     return _quotient(dividend, divisor)
@@ -97,10 +98,10 @@ def remainder(dividend: Known, divisor: Known) -> Known:
             return 0
         # (g*x) % (g*y) == g * (x % y)
         return Mod(rest, divisor) if common == 1 else multiply(common, remainder(rest, divisor))
+    if divisor == 0:
+        raise UndefinedError(f"{dividend} is divided by zero")
     if isinstance(dividend, int):
         return dividend % divisor
-    if divisor == 0:
-        raise ZeroDivisionError(f"{dividend} is divided by zero")
     if divisor < 0:
         return multiply(_residue(multiply(dividend, -1), -divisor), -1)
     return _residue(dividend, divisor)

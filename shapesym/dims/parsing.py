@@ -12,8 +12,6 @@ from shapesym.caching import cached
 from shapesym.dims import broadcasting, normal_form, polynomial
 from shapesym.dims.nodes import (
     FALSE,
-    MAX_DEPTH,
-    MAX_SIZE,
     TRUE,
     UNKNOWN,
     Condition,
@@ -25,8 +23,7 @@ from shapesym.dims.nodes import (
     Unknown,
 )
 from shapesym.errors import InputError, LimitError
-
-MAX_TEXT = 100_000
+from shapesym.limits import MAX_DEPTH, MAX_SIZE, MAX_TEXT
 
 # Python would turn some letters of a bare name into others, so such names get a stand-in too.
 _NOT_PYTHON = re.compile(r"`([^`]*)`|\?|(\b\w*[^\W\x00-\x7f]\w*)")

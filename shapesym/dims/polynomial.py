@@ -8,10 +8,9 @@ from operator import attrgetter
 from typing import cast
 
 from shapesym.caching import cached
-from shapesym.dims.nodes import MAX_SIZE, MAX_TERMS, Expr, Known, Product, Sum
+from shapesym.dims.nodes import Expr, Known, Product, Sum
 from shapesym.errors import LimitError
-
-MAX_EXPONENT = 64
+from shapesym.limits import MAX_EXPONENT, MAX_SIZE, MAX_TERMS
 
 Terms = tuple[tuple[Expr, int], ...]
 _by_key = attrgetter("key")

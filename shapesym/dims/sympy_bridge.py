@@ -12,19 +12,11 @@ from typing import Any, NamedTuple
 import sympy
 from sympy.logic.boolalg import Boolean
 
+from shapesym import limits
 from shapesym.caching import cached
 from shapesym.dims import nodes, normal_form, polynomial
 from shapesym.dims.bounds import natural_bounds
-from shapesym.dims.nodes import (
-    FALSE,
-    TRUE,
-    Condition,
-    Expr,
-    Formula,
-    Known,
-    Symbol,
-    sort_key,
-)
+from shapesym.dims.nodes import FALSE, TRUE, Condition, Expr, Formula, Known, Symbol, sort_key
 from shapesym.dims.normal_form import floor_divide, remainder
 from shapesym.dims.polynomial import combine, divide_exactly, multiply, power
 from shapesym.errors import InputError, LimitError
@@ -57,7 +49,7 @@ _WRITERS: dict[type, Callable[..., Any]] = {
 
 @cached
 def to_sympy(node: int | Formula) -> Any:
-    """A size is a non-negative integer `Symbol`; a tensor element such as `t[0]` is an `Indexed`."""
+    """A size is a non-negative integer `Symbol`; an element such as `t[0]` is an `Indexed`."""
     if isinstance(node, int):
         return sympy.Integer(node)
     if not isinstance(node, Symbol):
@@ -75,7 +67,7 @@ def from_sympy(expression: object) -> Known | Condition:
     try:
         return read(expression)
     except RecursionError:
-        raise LimitError(f"a formula is nested more than {nodes.MAX_DEPTH} deep") from None
+        raise LimitError(f"a formula is nested more than {limits.MAX_DEPTH} deep") from None
     except ArithmeticError as error:
         raise InputError(f"`{expression}` has no value: {error}") from None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 
 from shapesym import ops
 from shapesym.engine.control_flow import branches, loops
@@ -16,11 +17,16 @@ _CONTROL_FLOW: dict[str, Callable[..., object]] = {
 }
 
 
-def with_builtin_rules(own: Registry | None) -> Registry:
-    """The user's rules, then one for each function of `ops` and `if`, `loop`, `scan` and `map`."""
+@cache
+def _builtin_rules() -> Registry:
     registry = Registry()
     for name in ops.__all__:
         registry.rule(name, every_attribute=True)(getattr(ops, name))
     for name, rule in _CONTROL_FLOW.items():
         registry.rule(name, every_attribute=True)(rule)
-    return registry if own is None else Registry(own, registry)
+    return registry
+
+
+def with_builtin_rules(own: Registry | None) -> Registry:
+    """The user's rules, then one for each function of `ops` and `if`, `loop`, `scan` and `map`."""
+    return Registry(_builtin_rules()) if own is None else Registry(own, _builtin_rules())

@@ -12,14 +12,13 @@ from shapesym.dims.nodes import sort_key
 from shapesym.dims.parsing import known_condition
 from shapesym.dims.traversal import Substitution
 from shapesym.engine.result import Result
-from shapesym.errors import InputError, LimitError, ShapeError
+from shapesym.errors import InputError, LimitError, ShapeError, UndefinedError
 from shapesym.facts import Facts, Statement
 from shapesym.facts.prover import entails, find_sizes
+from shapesym.limits import MAX_DISTANCE
 from shapesym.text import suggestion
 from shapesym.values import Tensor, Value, free_symbols
 from shapesym.values.passes import MapFormulas
-
-MAX_DISTANCE = 4096  # how far from a bad size, or from a bound on it, a good one is looked for
 
 Pins = Mapping[Symbol, int]
 
@@ -149,8 +148,9 @@ class Sizes:
 def _with_defined_symbols(result: Result, pins: Pins) -> dict[Expr, int]:
     """The pins, and each fresh symbol whose definition they settle."""
     numbers = dict[Expr, int](pins.items())
-    for symbol, source in result.fresh_symbols.items():
-        if source.definition is not None and symbols_in(source.definition) <= numbers.keys():
-            with suppress(ArithmeticError):
-                numbers.setdefault(symbol, Substitution(numbers)(source.definition))
+    substitute = Substitution(numbers)
+    for symbol, definition in result.definitions.items():
+        if symbols_in(definition) <= pins.keys():
+            with suppress(UndefinedError):
+                numbers.setdefault(symbol, substitute(definition))
     return numbers

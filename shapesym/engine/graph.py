@@ -5,21 +5,30 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias, overload
+from typing import Any, NamedTuple, NoReturn, TypeAlias, overload
 
 from shapesym.dims import UNKNOWN, Symbol
 from shapesym.errors import InputError, LimitError
+from shapesym.limits import MAX_NESTING
 from shapesym.text import suggestion
 from shapesym.values import Value
 
 # The name of a value, "" for an absent operand, or a list of operands.
 Operand: TypeAlias = "str | tuple[Operand, ...]"
 
-NO_ATTRIBUTES: Mapping[str, Any] = {}
 
-MAX_NESTING = 32
+class _NoEntries(dict[str, Any]):
+    """The default that all nodes share, so it refuses changes. Unlike a proxy, it pickles."""
 
-NO_REGIONS: Mapping[str, Graph] = {}
+    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise TypeError("a Node is immutable: give a new one its attributes and regions")
+
+    __setitem__ = __ior__ = setdefault = update = _refuse
+
+
+NO_ATTRIBUTES: Mapping[str, Any] = _NoEntries()
+
+NO_REGIONS: Mapping[str, Graph] = _NoEntries()
 
 
 class Node:

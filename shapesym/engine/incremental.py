@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from copy import copy
 
-from shapesym.dims import ConditionLike, Symbol
+from shapesym.dims import ConditionLike
 from shapesym.dims.parsing import conditions_in
 from shapesym.engine.graph import Graph, Node, in_dependency_order
+from shapesym.engine.inputs import SizeNames
 from shapesym.engine.journal import Journal
+from shapesym.engine.kv_caches import kv_cache_lengths
 from shapesym.engine.result import Result
 from shapesym.engine.rules import Registry
 from shapesym.engine.unknowns import pruned_alone
@@ -22,19 +24,26 @@ class IncrementalWalk:
     """Infers only what a question needs, and after an edit only what the edit can change."""
 
     def __init__(
-        self, graph: Graph, registry: Registry, assume: Iterable[ConditionLike], strict: bool
+        self,
+        graph: Graph,
+        registry: Registry,
+        assume: Iterable[ConditionLike],
+        strict: bool,
+        may_be_empty: SizeNames | None,
     ) -> None:
         self.graph = graph
         self._journal = Journal(registry)
         self._assume, self._strict = conditions_in(assume), strict
-        self._caches: set[Symbol] = set()
+        self._may_be_empty = (
+            list(may_be_empty) if isinstance(may_be_empty, Iterator) else may_be_empty
+        )
         self._producers: dict[str, Node] = {}
         self._indexed = 0
         self._restart()
 
     def _restart(self) -> None:
         """Withdraw all that rules have stated. The journal states again what still stands."""
-        self._walk = Walk(self.graph, self._journal, self._assume, self._strict, self._caches)
+        self._walk = Walk(self.graph, self._journal, self._assume, self._strict, self._may_be_empty)
         self._users: dict[str, list[Node]] = {}
         self._has_effects: dict[Node, bool] = {}  # for each node that was visited
         self._inputs, self._constant_count = dict(self.graph.inputs), len(self.graph.constants)
@@ -74,10 +83,12 @@ class IncrementalWalk:
         if name not in self._walk.top.values:
             self._infer([self.producer(name)])
         value = self._walk.table.current(self._walk.top.values[name])
-        return pruned_alone(value, self._walk.facts.symbols.contents)
+        return pruned_alone(value, self._walk.facts.fresh_symbols)
 
     def result(self) -> Result:
         self._catch_up()
+        if self._may_be_empty is None and kv_cache_lengths(self.graph) != self._walk.may_be_empty:
+            self._restart()
         self._infer(self.graph.nodes)
         self._walk.top.nodes = list(self._walk.scheduler.whole(self.graph))
         result = self._walk.result()
@@ -98,23 +109,17 @@ class IncrementalWalk:
         for node in in_dependency_order(wanted, self._needs):
             if node in self._has_effects:
                 continue
-            state, mark = walk.facts.reasoner.state, walk.facts.ledger.mark()
+            state, mark = walk.facts.state, walk.facts.mark()
             try:
                 walk.visit([node], walk.top)
             except BaseException:  # the rule may have stated part of what it had to
                 self._restart()
                 raise
             self._has_effects[node] = (
-                bool(node.regions)
-                or walk.facts.reasoner.state is not state
-                or walk.facts.ledger.mark() != mark
+                bool(node.regions) or walk.facts.state is not state or walk.facts.mark() != mark
             )
             for name in walk.scheduler.uses(node):
                 self._users.setdefault(name, []).append(node)
-        if late := walk.facts.symbols.caches_assumed_filled():
-            self._caches |= late
-            self._restart()
-            self._infer(wanted)
 
     def replace(self, old: Node, new: Node | None) -> None:
         """Put a node in the place of another, or with None take that one out."""
@@ -136,7 +141,7 @@ class IncrementalWalk:
         self._withdraw(old)
 
     def _withdraw(self, node: Node) -> None:
-        self._walk.twins.clear()
+        self._walk.common_subexpressions.clear()
         stale = [node]
         while stale:
             node = stale.pop()
@@ -145,7 +150,7 @@ class IncrementalWalk:
                 return
             if self._has_effects.pop(node, None) is not None:
                 self._walk.problems.forget(node)
-                self._walk.facts.ledger.uncredit(node)
+                self._walk.facts.drop_origin(node)
                 for name in node.outputs:
                     self._walk.top.values.pop(name, None)
                     stale += self._users.pop(name, ())

@@ -7,24 +7,38 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
-from shapesym.dims import UNKNOWN, ConditionLike, Dim, DimLike, Symbol, dim, ge
+from shapesym.dims import UNKNOWN, ConditionLike, Dim, DimLike, Symbol, dim, ge, symbols
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.parsing import known_condition
 from shapesym.engine.graph import Graph, check_values
 from shapesym.engine.unknowns import may_hold_sizes
-from shapesym.errors import InputError
+from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
-from shapesym.text import suggestion
+from shapesym.text import split_outside_brackets, suggestion
 from shapesym.values import RankedTensorArray, Shape, Tensor, TensorList, Value
 from shapesym.values.passes import formulas_in
 
 Given: TypeAlias = "str | Iterable[DimLike | None]"
 Shapes: TypeAlias = Mapping[str, Given]
+SizeNames: TypeAlias = Symbol | Iterable[Symbol | str]
 
 
 def axis_name(input_name: str, axis: int) -> str:
     """The name of a size that its input leaves unnamed."""
     return f"{_stem(input_name)}_dim{axis}"
+
+
+def generated_symbols(inputs: Mapping[str, Value]) -> set[Symbol]:
+    """The sizes that have `axis_name`'s name for their own axis, as in an annotated file."""
+    return {
+        size
+        for name, value in inputs.items()
+        if isinstance(value, Tensor)
+        for axis, size in enumerate(value.shape or ())
+        if isinstance(size, Symbol)
+        and "_dim" in size.name
+        and size.name.rstrip("_") == axis_name(name, axis)
+    }
 
 
 def _stem(input_name: str) -> str:
@@ -79,10 +93,8 @@ def _symbols_in_order(inputs: dict[str, Value]) -> list[Symbol]:
 
 def declare_inputs(facts: Facts, graph: Graph) -> dict[str, Value]:
     """Tell the facts of the inputs' symbols, and return the inputs in terms of them."""
-    inputs, symbols, unnamed = name_inputs(graph)
-    for symbol in symbols:
-        facts.symbols.declare(symbol, named=symbol not in unnamed)
-    facts.symbols.inputs_are_declared = True
+    inputs, in_order, unnamed = name_inputs(graph)
+    facts.declare_inputs(in_order, unnamed)
     for value in inputs.values():
         if isinstance(value, Tensor) and not value.optional:
             for size in value.shape or ():
@@ -98,18 +110,59 @@ def assume_of_inputs(
         known = [symbol.name for symbol in _symbols_in_order(inputs)]
         for name in sorted(symbol.name for symbol in known_condition(assumption).symbols):
             if name not in known:
-                hint = suggestion(name, known) or f"; the sizes are {', '.join(known) or 'fixed'}"
-                raise InputError(f"`{assumption}` names {name!r}, which no input has{hint}")
+                raise _no_such_size(f"`{assumption}`", name, known)
         facts.assume(assumption)
 
 
-def given_shape(given: Given, names: Mapping[str, Dim] | None = None) -> Shape:
-    """A shape from dims, or from a text such as `batch,3,max(h, 8)`. None and -1 are unknown.
+def sizes_named(names: SizeNames, inputs: dict[str, Value]) -> frozenset[Symbol]:
+    """The symbols of the inputs that `may_be_empty` names."""
+    known = {symbol.name: symbol for symbol in _symbols_in_order(inputs)}
+    if isinstance(names, (str, Symbol)):
+        names = [names] if isinstance(names, Symbol) or names in known else symbols(names)
+    listed = [name.name if isinstance(name, Symbol) else name for name in names]
+    for name in listed:
+        if name not in known:
+            raise _no_such_size("may_be_empty", name, list(known))
+    return frozenset(known[name] for name in listed)
 
-    `names` has the texts that the host's file uses for dims, which need no backticks.
+
+def _no_such_size(subject: str, name: str, known: list[str]) -> InputError:
+    hint = suggestion(str(name), known) or f"; the sizes are {', '.join(known) or 'fixed'}"
+    return InputError(f"{subject} names {name!r}, which no input has{hint}")
+
+
+def given_shape(
+    name: str,
+    declared: Shape | None,
+    given: Given,
+    *,
+    labels: Mapping[str, Dim] | None = None,
+    may_override: bool = False,
+    cure: str = "",
+) -> Shape:
+    """An input's shape as a user gives it: dims, or a string such as `batch,3,max(h, 8)`.
+
+    With `may_override` it replaces the declared shape, and None or -1 leaves a size unknown.
+    Otherwise those keep the declared size, and a fixed one cannot change; `cure` ends that error.
+    `labels` has the names that the host's file uses for dims, which need no backticks.
     """
-    sizes = _split(given) if isinstance(given, str) else given
-    return tuple(_size(size, names or {}) for size in sizes)
+    try:
+        sizes = _split(given) if isinstance(given, str) else given
+        shape = tuple(_size(size, labels or {}) for size in sizes)
+    except (InputError, ShapeError) as error:
+        raise InputError(f"in the shape of {name!r}: {error}") from None
+    if declared is not None and len(declared) != len(shape):
+        raise InputError(
+            f"the input {name!r} has rank {len(declared)}, but its new shape has rank {len(shape)}"
+        )
+    if declared is None or may_override:
+        return shape
+    for axis, (old, new) in enumerate(zip(declared, shape, strict=True)):
+        if isinstance(old, int) and new not in (old, UNKNOWN):
+            raise InputError(
+                f"axis {axis} of {name!r} has the fixed size {old}, so it cannot be {new}{cure}"
+            )
+    return tuple(old if new is UNKNOWN else new for old, new in zip(declared, shape, strict=True))
 
 
 def _size(given: DimLike | None, names: Mapping[str, Dim]) -> Dim:
@@ -125,11 +178,4 @@ def _split(text: str) -> list[str]:
     text = text.strip()
     if text.startswith("[") and text.endswith("]"):
         text = text[1:-1].strip()
-    parts, depth = [""], 0
-    for token in re.findall(r"`[^`]*`|.", text, re.DOTALL):
-        depth += (token == "(") - (token == ")")
-        if token == "," and not depth:
-            parts.append("")
-        else:
-            parts[-1] += token
-    return [part.strip() for part in parts] if text else []
+    return split_outside_brackets(text) if text else []

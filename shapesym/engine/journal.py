@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from shapesym.dims import Symbol
 from shapesym.engine.graph import Node
 from shapesym.engine.rules import Registry, Rule
 from shapesym.facts import Facts
@@ -71,7 +72,8 @@ class _JournalledRule(Rule):
 
 
 def _replays(facts: Facts, calls: list[_Call]) -> bool:
-    if any(call.answer is _NEVER_THE_SAME for call in calls):
+    # A replay that fails half-way would leave its fresh symbols behind.
+    if any(call.answer is _NEVER_THE_SAME or isinstance(call.answer, Symbol) for call in calls):
         return False
     return all(getattr(facts, name)(*args, **keys) == answer for name, args, keys, answer in calls)
 

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from shapesym.dims import Symbol, Unknown, ge, le, maximum
+from shapesym.dims import Expr, Known, Symbol, Unknown, ge, le, maximum
 from shapesym.dims.traversal import is_total
 from shapesym.engine.graph import Graph, Node
 from shapesym.engine.rules import Registry
 from shapesym.errors import LimitError, ShapeError
 from shapesym.facts import Facts, Source, Statement
+from shapesym.facts.symbols import inlined_definitions
+from shapesym.limits import THOROUGH
 from shapesym.values import Value
 
 
@@ -45,11 +48,17 @@ class Result:
     missing_rules: dict[str, int]  # each operator without a rule, and how many nodes use it
     trusted: list[str]  # the values whose declared shape was taken on trust
     registry: Registry | None = None  # the rules that were used; a loaded dump has none
+    may_be_empty: frozenset[Symbol] = frozenset()  # the sizes never assumed to be above 0
+
+    @cached_property
+    def definitions(self) -> dict[Expr, Known]:
+        """Each fresh symbol that only names a formula, as a formula without such symbols."""
+        return inlined_definitions(self.fresh_symbols)
 
 
-def facts_of(result: Result) -> Facts:
+def facts_of(result: Result, effort: int = THOROUGH) -> Facts:
     """The assumptions, the requirements, and the bounds of the fresh sizes."""
-    facts = Facts()
+    facts = Facts(effort=effort)
     for statement in (*result.assumptions, *result.requirements):
         facts.learn(statement.condition)
     for symbol, source in result.fresh_symbols.items():

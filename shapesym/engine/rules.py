@@ -17,17 +17,20 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from types import NoneType, SimpleNamespace, UnionType
+from typing import Any, NamedTuple, Optional, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from shapesym.dims import UNKNOWN, Unknown
 from shapesym.engine.graph import Node
 from shapesym.engine.signatures import Signature
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
+from shapesym.ops.operands import Vector
 from shapesym.text import suggestion
 from shapesym.values import Null, ShapeOrData, Tensor, TensorList, Value
 
-_TENSOR_ANNOTATION = re.compile(r"(\w+\.)*(Tensor|Vector)( \| None)?")
+_TENSOR_TYPES = ({Tensor}, set(get_args(Vector)))
+_FALLBACK_NAMES = {"Tensor": Tensor, "Vector": Vector, "Optional": Optional, "Union": Union}
 _ANY_TENSOR = Tensor(None)
 _REQUIRED = object()
 
@@ -68,15 +71,15 @@ class Rule:
 
     @cached_property
     def signature(self) -> _Signature:
-        from inspect import Parameter, formatannotation, signature
+        from inspect import Parameter, signature, unwrap
 
+        names = getattr(unwrap(self.function), "__globals__", {})
         groups: dict[object, list[_Parameter]] = {}
         for found in list(signature(self.function).parameters.values())[1:]:
             note = found.annotation
-            text = note if isinstance(note, str) else formatannotation(note)
             kind = max(found.kind, Parameter.POSITIONAL_OR_KEYWORD)
             default = _REQUIRED if found.default is found.empty else found.default
-            is_tensor = _TENSOR_ANNOTATION.fullmatch(text) is not None
+            is_tensor = _means_tensor(note, names)
             parameter = _Parameter(found.name, default, note is not found.empty, is_tensor)
             groups.setdefault(kind, []).append(parameter)
         return _Signature(
@@ -120,6 +123,17 @@ class Rule:
         for name in () if takes_all_attributes else (*node.attributes, *node.regions):
             if name not in names:
                 raise InputError(f"has no attribute {name!r}{suggestion(name, names)}")
+
+
+def _means_tensor(annotation: Any, names: dict[str, Any]) -> bool:
+    """Whether an annotation is `Tensor` or `Vector`, perhaps optional, however it is spelt."""
+    try:
+        hint = get_type_hints(SimpleNamespace(__annotations__={"x": annotation}), names)["x"]
+    except Exception:  # a name that only the type checker or an enclosing function imports
+        bare = re.sub(r"(\w+\.)+", "", annotation) if isinstance(annotation, str) else annotation
+        return names is not _FALLBACK_NAMES and _means_tensor(bare, _FALLBACK_NAMES)
+    options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    return {option for option in options if option is not NoneType} in _TENSOR_TYPES
 
 
 def _checked(parameter: _Parameter, operand: Any) -> Any:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from shapesym.dims import UNKNOWN, Dim, Symbol, dim, ge, symbols_in
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
+from shapesym.text import split_outside_brackets
 from shapesym.values import Shape, Tensor, broadcast_shapes, substitute
 from shapesym.values.comparisons import Pair, unify
 
@@ -35,8 +36,8 @@ class Signature:
         if not arrow:
             raise InputError(f"the signature {text!r} has no `->`")
         self._text = text
-        self._operands = [_pattern(part) for part in _split(operands, ",")]
-        self._results = [_pattern(part) for part in _split(results, ",")]
+        self._operands = [_pattern(part) for part in split_outside_brackets(operands)]
+        self._results = [_pattern(part) for part in split_outside_brackets(results)]
         if all(p.after is None for p in self._operands) and any(
             p.after is not None for p in self._results
         ):
@@ -95,22 +96,10 @@ def _names(patterns: list[_Pattern]) -> frozenset[Symbol]:
     return frozenset().union(*map(symbols_in, sizes))
 
 
-def _split(text: str, separators: str) -> list[str]:
-    """Split outside brackets."""
-    parts, depth = [""], 0
-    for character in text:
-        depth += (character in "([") - (character in ")]")
-        if character in separators and not depth:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return [part.strip() for part in parts]
-
-
 def _pattern(text: str) -> _Pattern:
     typed = _TYPED.fullmatch(text)
     dtype, axes = typed.groups() if typed else (None, text)
-    words = list(filter(None, _split(_OPERATOR.sub(r"\1", axes), " ,\n")))
+    words = list(filter(None, split_outside_brackets(_OPERATOR.sub(r"\1", axes), " ,\n")))
     if words.count("...") > 1:
         raise InputError(f"{text!r} has more than one `...`")
     if "..." not in words:

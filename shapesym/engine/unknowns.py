@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Container, Iterator, Sequence, Set
 from dataclasses import replace
-from typing import Literal
 
 from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Symbol, symbols_in
 from shapesym.dims.nodes import Broadcast, Select
@@ -13,12 +12,12 @@ from shapesym.engine.graph import check_values
 from shapesym.engine.result import GraphResult, Result
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
+from shapesym.facts.symbols import is_content
+from shapesym.limits import MAX_FORMULA, MAX_NAMED_ELEMENTS
 from shapesym.values import Element, RankedTensorArray, Tensor, Value, clear_data, free_symbols
 from shapesym.values.passes import MapFormulas, Rewriter, forget, formulas_in
 from shapesym.values.variants import constant_count
 
-MAX_FORMULA = 250  # parts; a longer formula helps nobody, and would slow down all that follows
-MAX_NAMED_ELEMENTS = 8
 # A choice among more made-up symbols than this says no more than a new one does.
 _MAX_MADE_UP: dict[type, int] = {Select: 2, Broadcast: 6}
 INDEX_DTYPES = ("int32", "int64")
@@ -60,7 +59,7 @@ class NameUnknowns(Rewriter):
             return self._facts.fresh()
         if all(symbol.is_size for symbol in size.symbols):
             return size
-        return self._facts.reasoner.name_size(self._facts.origin, size)
+        return self._facts.name_size(size)
 
     def _says_too_little(self, item: Formula) -> bool:
         if item.size > MAX_FORMULA:
@@ -75,13 +74,10 @@ class NameUnknowns(Rewriter):
     def _element(self, item: Element, named: bool) -> Element:
         if isinstance(item, Formula) and self._says_too_little(item):
             item = UNKNOWN
-        return self._new("d") if named and item is UNKNOWN else item
+        return self._facts.fresh_element() if named and item is UNKNOWN else item
 
     def _vector_name(self, name: Symbol | None) -> Symbol:
-        return self._new("v") if name is None else name
-
-    def _new(self, letter: Literal["d", "v"]) -> Symbol:
-        return self._facts.symbols.new(letter, self._facts.origin)
+        return self._facts.fresh_vector() if name is None else name
 
     def visit_tensor(self, value: Tensor) -> Value:
         may_be_shape = value.dtype in _MAY_BE_SIZES
@@ -108,8 +104,8 @@ class NameUnknowns(Rewriter):
 
 class ValueTable:
     def __init__(self, facts: Facts) -> None:
-        self._are_simplified = facts.reasoner.are_simplified
-        self._reserve = facts.symbols.reserve
+        self._are_simplified = facts.are_simplified
+        self._reserve = facts.reserve
         self._simplify = MapFormulas(facts.simplify)
         self._name_unknowns = NameUnknowns(facts)
         self._interned: dict[Value, Value] = {}
@@ -170,8 +166,10 @@ class ValueTable:
         return {name: changed.get(id(value), value) for name, value in values.items()}
 
 
-def prune(result: Result, contents: Set[Symbol], table: ValueTable) -> None:
-    """Forget each of `contents` that is in no shape, no requirement and no bound of a size."""
+def prune(result: Result, table: ValueTable) -> None:
+    """Forget each fresh element or vector that is in no shape, requirement or bound of a size."""
+    if not (contents := set(filter(is_content, result.fresh_symbols))):
+        return
     graphs = list(_graphs(result.top))
     distinct = {id(value): value for found in graphs for value in found.values.values()}
     touched = {key: v for key, v in distinct.items() if table.mentions(v, contents)}
@@ -189,9 +187,9 @@ def prune(result: Result, contents: Set[Symbol], table: ValueTable) -> None:
     }
 
 
-def pruned_alone(value: Value, contents: Set[Symbol]) -> Value:
-    """One value without those of `contents` that are not in its own shapes."""
-    idle = (free_symbols(value) & contents) - _in_shapes(value)
+def pruned_alone(value: Value, fresh: Container[Symbol]) -> Value:
+    """One value without the fresh elements and vectors that are not in its own shapes."""
+    idle = {s for s in free_symbols(value) if s in fresh and is_content(s)} - _in_shapes(value)
     return forget(value, idle.__contains__) if idle else value
 
 

@@ -8,17 +8,18 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from shapesym.dims import FALSE, UNKNOWN, Condition, ConditionLike, Symbol
+from shapesym.dims.nodes import sort_key
 from shapesym.dims.parsing import conditions_in
 from shapesym.dims.traversal import Substitution, is_total, value_at
-from shapesym.engine.collector import full_collections_deferred
 from shapesym.engine.graph import Graph, Node, Operand, Scheduler
-from shapesym.engine.inputs import assume_of_inputs, declare_inputs
+from shapesym.engine.inputs import SizeNames, assume_of_inputs, declare_inputs, sizes_named
+from shapesym.engine.kv_caches import BUILT_IN_OPERATORS, CacheOperators, kv_cache_lengths
 from shapesym.engine.result import GraphResult, Result
 from shapesym.engine.rules import Registry, Rule
 from shapesym.engine.unknowns import ValueTable, prune
-from shapesym.errors import InputError, LimitError, ShapeError
+from shapesym.errors import InputError, LimitError, ShapeError, UndefinedError
 from shapesym.facts import Facts, Statement
-from shapesym.facts.prover import QUICK
+from shapesym.limits import QUICK
 from shapesym.values import Value, free_symbols
 from shapesym.values.passes import forget
 
@@ -26,19 +27,21 @@ _ABSENT = object()
 
 
 def infer(
-    graph: Graph, registry: Registry, assume: Iterable[ConditionLike] = (), strict: bool = False
+    graph: Graph,
+    registry: Registry,
+    assume: Iterable[ConditionLike] = (),
+    strict: bool = False,
+    may_be_empty: SizeNames | None = None,
+    cache_operators: CacheOperators = BUILT_IN_OPERATORS,
 ) -> Result:
-    """Infer every value of a graph. Unless `strict`, a bad node is recorded and gives unknowns."""
-    assumptions = conditions_in(assume)
-    caches: set[Symbol] = set()
-    while True:
-        walk = Walk(graph, registry, assumptions, strict, caches)
-        with full_collections_deferred(len(graph.nodes)):
-            walk.top.nodes = walk.scheduler.whole(graph)
-            walk.visit(walk.top.nodes, walk.top)
-            if not (late := walk.facts.symbols.caches_assumed_filled()):
-                return walk.result()
-        caches |= late
+    """Infer every value of a graph. Unless `strict`, a bad node is recorded and gives unknowns.
+
+    The sizes that `may_be_empty` are by default the lengths of the graph's KV caches.
+    """
+    walk = Walk(graph, registry, conditions_in(assume), strict, may_be_empty, cache_operators)
+    walk.top.nodes = walk.scheduler.whole(graph)
+    walk.visit(walk.top.nodes, walk.top)
+    return walk.result()
 
 
 class Region:
@@ -68,12 +71,12 @@ class Region:
 
 class _Application(NamedTuple):
     outputs: list[Value]
-    credits: tuple[list[object], ...]  # the origins of each condition that the rule stated
+    origin_lists: tuple[list[object], ...]  # the origins of each condition that the rule stated
     node: Node  # keeps alive the attributes, whose id is part of the key
 
 
 class Walk:
-    """Visits nodes, each after those it uses. `caches` are sizes never to be assumed above 0."""
+    """Visits nodes, each after those it uses."""
 
     def __init__(
         self,
@@ -81,12 +84,12 @@ class Walk:
         registry: Registry,
         assume: Sequence[ConditionLike],
         strict: bool,
-        caches: Iterable[Symbol] = (),
+        may_be_empty: SizeNames | None,
+        cache_operators: CacheOperators = BUILT_IN_OPERATORS,
     ) -> None:
         if not isinstance(graph, Graph):
             raise TypeError(f"this takes a Graph, not a {type(graph).__name__}; see shapesym.onnx")
-        self.facts = Facts()
-        self.facts.reasoner.effort = QUICK
+        self.facts = Facts(effort=QUICK)
         self.scheduler = Scheduler()
         self.problems = Problems(strict)
         self.table = ValueTable(self.facts)
@@ -95,12 +98,15 @@ class Walk:
         self._rules: dict[tuple[str, int], Rule | None] = {}
         self._applications: dict[tuple[Any, ...], _Application] = {}
         # Results with fresh symbols, by the names of the operands that determine them.
-        self.twins: dict[tuple[Any, ...] | None, _Application] = {}
+        self.common_subexpressions: dict[tuple[Any, ...] | None, _Application] = {}
         self._visible: dict[Operand, Any] = {"": None}
         self._depth = 0
         self._inputs = declare_inputs(self.facts, graph)
-        for length in caches:
-            self.facts.note_cache_length(length)
+        if may_be_empty is None:
+            may_be_empty = kv_cache_lengths(graph, cache_operators)
+        self.may_be_empty = sizes_named(may_be_empty, self._inputs)
+        for size in sorted(self.may_be_empty, key=sort_key):
+            self.facts.allow_empty(size)
         assume_of_inputs(self.facts, assume, self._inputs)
         self.top = self._enter(graph, self._inputs.values())
 
@@ -119,9 +125,9 @@ class Walk:
             self.problems.missing_rules(),
             self.problems.trusted(),
             self._registry,
+            self.may_be_empty,
         )
-        if contents := self.facts.symbols.contents:
-            prune(result, contents, self.table)
+        prune(result, self.table)
         return result
 
     def _enter(self, graph: Graph, inputs: Iterable[Value]) -> GraphResult:
@@ -148,7 +154,7 @@ class Walk:
             return found, [self.table.current(visible[name]) for name in graph.outputs]
         finally:
             self._depth -= 1
-            self.facts.ledger.begin(origin)
+            self.facts.origin = origin
             for name, outer in shadowed.items():
                 if outer is _ABSENT:
                     visible.pop(name, None)
@@ -166,8 +172,8 @@ class Walk:
             if node.regions or (known := applications.get(key)) is None:
                 outputs = self._apply(node, key, found)
             else:
-                outputs, credits, _ = known
-                for origins in credits:
+                outputs, origin_lists, _ = known
+                for origins in origin_lists:
                     origins.append(node)
             for name, value in zip(node.outputs, outputs):  # noqa: B905 (hot, and equal anyway)
                 if name:
@@ -190,17 +196,17 @@ class Walk:
         ]
 
     def _apply(self, node: Node, key: tuple[Any, ...], found: GraphResult) -> list[Value]:
-        self.facts.ledger.begin(node)
+        self.facts.origin = node
         if (node.op, node.version) not in self._rules:
             self._rules[node.op, node.version] = self._registry.find(node.op, node.version)
         if (rule := self._rules[node.op, node.version]) is None:
             return self._take_on_trust(node, found.graph)
-        twin = (*key[:4], found, *node.inputs) if rule.deterministic else None
-        if twin in self.twins:
-            return self.twins[twin].outputs
+        expression = (*key[:4], found, *node.inputs) if rule.deterministic else None
+        if expression in self.common_subexpressions:
+            return self.common_subexpressions[expression].outputs
         regions = {name: Region(self, graph) for name, graph in node.regions.items()}
         operands = self._operands(node.inputs)
-        made_up = len(self.facts.symbols.sources)
+        fresh_count = len(self.facts.fresh_symbols)
         try:
             outputs = list(map(self.table.settle, rule(self.facts, node, operands, regions)))
         except Exception as error:
@@ -210,12 +216,12 @@ class Walk:
             if regions:
                 found.regions[node] = {name: region.result for name, region in regions.items()}
         if not regions:  # the result rests on the facts so far, and ends with their scope
-            remember = self.facts.reasoner.known.set
-            application = _Application(outputs, tuple(self.facts.ledger.credits), node)
-            if len(self.facts.symbols.sources) == made_up:
+            remember = self.facts.remember
+            application = _Application(outputs, self.facts.origin_lists(), node)
+            if len(self.facts.fresh_symbols) == fresh_count:
                 remember(self._applications, key, application)
-            elif twin:
-                remember(self.twins, twin, application)
+            elif expression:
+                remember(self.common_subexpressions, expression, application)
         return outputs
 
     def _take_on_trust(self, node: Node, graph: Graph) -> list[Value]:
@@ -225,16 +231,16 @@ class Walk:
 
     def _kept_apart(self, declared: Value) -> Value:
         """A declared value without symbols that would be taken for others."""
-        symbols = self.facts.symbols
+        facts = self.facts
 
         def is_ambiguous(symbol: Symbol) -> bool:
             # A name that a region brings in may stand for another size each time that it runs.
-            return symbol in symbols.sources or (
-                self._depth > 0 and not symbols.is_input_size(symbol)
+            return symbol in facts.fresh_symbols or (
+                self._depth > 0 and not facts.is_input_size(symbol)
             )
 
         kept = forget(declared, is_ambiguous)
-        symbols.reserve(free_symbols(kept))
+        facts.reserve(free_symbols(kept))
         return kept
 
 
@@ -251,8 +257,7 @@ class Problems:
         kills_region = in_region and not isinstance(error, InputError)
         if self._strict and in_region and not kills_region:
             raise InputError(f"{node}: {error}")
-        # The other arithmetic errors, such as an overflow, are not those of formulas.
-        if isinstance(error, InputError) or type(error) in (ArithmeticError, ZeroDivisionError):
+        if isinstance(error, (InputError, UndefinedError)):
             error = ShapeError(str(error))
         if isinstance(error, ShapeError):
             if error.node is None:
@@ -293,7 +298,7 @@ def emptiness_warnings(requirements: Iterable[Statement], facts: Facts) -> Itera
     """One for each requirement that only empty inputs meet, which is most often a mistake."""
     for statement in requirements:
         needed, sizes = statement.condition, statement.condition.symbols
-        if not is_total(needed) or not all(map(facts.symbols.is_input_size, sizes)):
+        if not is_total(needed) or not all(map(facts.is_input_size, sizes)):
             continue
         if value_at(needed, {size.name: 1 for size in sizes}):
             continue
@@ -316,7 +321,12 @@ def reanalysed(result: Result, assumptions: Iterable[Condition]) -> Result | Non
         return None
     given = [statement.condition for statement in result.assumptions if not statement.origins]
     try:
-        trial = infer(result.top.graph, result.registry, [*given, *assumptions])
+        trial = infer(
+            result.top.graph,
+            result.registry,
+            [*given, *assumptions],
+            may_be_empty=result.may_be_empty,
+        )
     except (InputError, LimitError, ShapeError):
         return None
     return trial if len(trial.errors) <= len(result.errors) else None

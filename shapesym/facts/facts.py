@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Self, overload
 
@@ -15,6 +15,7 @@ from shapesym.dims import (
     Dim,
     DimLike,
     Expr,
+    Formula,
     Known,
     Symbol,
     Unknown,
@@ -23,17 +24,19 @@ from shapesym.dims import (
     dim,
     eq,
     ge,
+    symbols_in,
 )
 from shapesym.dims.bounds import Interval
-from shapesym.dims.broadcasting import broadcast_dims
+from shapesym.dims.broadcasting import broadcast_dims, can_broadcast
 from shapesym.dims.normal_form import disjoin
 from shapesym.dims.parsing import conditions_in, known_condition
 from shapesym.errors import InputError, LimitError, ShapeError
-from shapesym.facts.prover import THOROUGH, entails, find_sizes
+from shapesym.facts.prover import entails, find_sizes
 from shapesym.facts.reasoner import Reasoner
 from shapesym.facts.requirements import Ledger, Statement, clashing
 from shapesym.facts.store import tightest_bounds
 from shapesym.facts.symbols import Source, SymbolTable
+from shapesym.limits import THOROUGH
 
 Assumptions = ConditionLike | Iterable[ConditionLike]
 
@@ -45,14 +48,17 @@ class Facts:
     >>> facts.decide("h // 4 * 4 == h"), facts.decide("h == 3"), facts.decide("h == 4")
     (True, False, None)
 
-    The attributes `symbols`, `reasoner` and `ledger` are the engine's, and are not public.
+    `effort` is the prover's budget of steps for each question.
     """
 
-    def __init__(self, assume: Iterable[ConditionLike] | ConditionLike = ()) -> None:
-        self.symbols = SymbolTable()
-        self.reasoner = Reasoner(self.symbols)
-        self.ledger = Ledger(self.reasoner.known, self.symbols)
+    def __init__(
+        self, assume: Iterable[ConditionLike] | ConditionLike = (), *, effort: int = THOROUGH
+    ) -> None:
+        self._symbols = SymbolTable()
+        self._reasoner = Reasoner(self._symbols, effort)
+        self._ledger = Ledger(self._reasoner.known, self._symbols)
         self._by_key: dict[Hashable, Symbol] = {}
+        self._may_be_empty: dict[Symbol, None] = {}
         self._guards: tuple[Condition, ...] = ()  # what the open scopes take as given
         for assumption in conditions_in(assume):
             self.assume(assumption)
@@ -61,14 +67,14 @@ class Facts:
 
     def decide(self, claim: ConditionLike) -> bool | None:
         """True or False where that is proved, else None."""
-        claim = self.reasoner.settled(claim)
-        if self.reasoner.proves(claim):
+        claim = self._reasoner.settled(claim)
+        if self._reasoner.proves(claim):
             return True
-        return False if self.reasoner.proves(~claim) else None
+        return False if self._reasoner.proves(~claim) else None
 
     def proves(self, claim: ConditionLike) -> bool:
         """Whether a claim is proved. False means "not proved", never "false"."""
-        return self.reasoner.proves(self.reasoner.settled(claim))
+        return self._reasoner.proves(self._reasoner.settled(claim))
 
     def equal(self, a: DimLike, b: DimLike) -> bool:
         """Whether two dims are proved equal."""
@@ -91,7 +97,7 @@ class Facts:
         return (
             (None, None)
             if isinstance(size, Unknown)
-            else tightest_bounds(self.reasoner.known, size)
+            else tightest_bounds(self._reasoner.known, size)
         )
 
     @overload
@@ -104,46 +110,46 @@ class Facts:
     def simplify(self, item: str) -> Dim | Condition: ...
     def simplify(self, item: Any) -> Any:
         """The shortest formula found that equals a dim or a condition wherever the facts hold."""
-        return item if type(item) is int else self.reasoner.simplify(item)
+        return item if type(item) is int else self._reasoner.simplify(item)
 
     def mentions(self, symbol: Symbol) -> bool:
         """Whether a symbol is in use: an input's, a fresh one, or one that a fact is about."""
-        return symbol in self.symbols or bool(self.reasoner.known.about(symbol))
+        return symbol in self._symbols or bool(self._reasoner.known.about(symbol))
 
     @property
     def requirements(self) -> tuple[Statement, ...]:
         """What was required in the current scope, without what follows from the rest."""
-        return self.ledger.requirements()
+        return self._ledger.requirements()
 
     @property
     def assumptions(self) -> tuple[Statement, ...]:
         """What the user assumed, and what rules chose to assume."""
-        return self.ledger.assumptions()
+        return self._ledger.assumptions()
 
     # Statements
 
     @property
     def origin(self) -> object:
         """The node to credit with what is stated next."""
-        return self.ledger.origin
+        return self._ledger.origin
 
     @origin.setter
     def origin(self, node: object) -> None:
-        self.ledger.begin(node)
+        self._ledger.begin(node)
 
     def assume(self, assumption: ConditionLike) -> None:
         """Take a condition as given. Raises InputError if it contradicts those before it."""
         parsed = known_condition(assumption)
         if self.decide(parsed) is False:
-            others = [str(other) for other in self.ledger.contradicting(parsed)]
+            others = [str(other) for other in self._ledger.contradicting(parsed)]
             if not others:
                 raise InputError(f"the assumption `{assumption}` never holds")
             raise InputError(
                 f"the assumption `{assumption}` contradicts `{'` and `'.join(others)}`"
             )
         if parsed is not TRUE:
-            self.symbols.reserve(parsed.symbols)
-            self.ledger.assume(parsed)
+            self._symbols.reserve(parsed.symbols)
+            self._ledger.assume(parsed)
             self.learn(parsed)
 
     def require(self, needed: ConditionLike, reason: str = "", *clash: Dim) -> None:
@@ -154,12 +160,12 @@ class Facts:
         if needed is TRUE:
             return
         needed = condition(needed)
-        if isinstance(needed, Unknown) or self.ledger.require_again(needed):
+        if isinstance(needed, Unknown) or self._ledger.require_again(needed):
             return
         simplified = self.simplify(needed)
         if simplified is FALSE:
             raise self._failure(needed, reason, clash)
-        self.ledger.require(needed, simplified, learnt=self.reasoner.learn(simplified))
+        self._ledger.require(needed, simplified, learnt=self._reasoner.learn(simplified))
 
     def require_equal(self, a: DimLike, b: DimLike, reason: str = "{} and {} must be equal") -> Dim:
         """Require two dims to be equal, and return the one that they then are."""
@@ -182,17 +188,18 @@ class Facts:
         if isinstance(a, Unknown) or isinstance(b, Unknown):
             known = b if isinstance(a, Unknown) else a
             return known if self.proves(~eq(known, 1)) else UNKNOWN
-        self.require(any_of(eq(a, b), eq(a, 1), eq(b, 1)), "cannot broadcast {} with {}", a, b)
+        self.require(can_broadcast(a, b), "cannot broadcast {} with {}", a, b)
         return self.simplify(broadcast_dims((a, b)))
 
     def learn(self, fact: ConditionLike) -> None:
         """Add what holds by construction, such as a bound on a fresh symbol. It is not listed."""
-        self.reasoner.learn(fact)
+        self._reasoner.learn(fact)
 
     def try_assume(self, choice: ConditionLike) -> bool:
         """Assume what keeps a formula short, if the promise allows it; say whether it holds now.
 
-        Only the sizes of inputs may be assumed about, and never that a cache is not empty.
+        Only the sizes of inputs may be assumed about, and never so as to rule out a 0 that
+        `allow_empty` has allowed.
         """
         choice = condition(choice)
         if isinstance(choice, Unknown):
@@ -200,27 +207,29 @@ class Facts:
         choice = self.simplify(choice)
         if choice is TRUE or choice is FALSE:
             return choice is TRUE
-        if not all(map(self.symbols.is_input_size, choice.symbols)):
+        if not all(map(self._symbols.is_input_size, choice.symbols)):
             return False
-        may_be_zero = (size for size in choice.symbols if not self.proves(ge(size, 1)))
-        filled = {size for size in may_be_zero if self.proves(any_of(~choice, ge(size, 1)))}
-        if filled & self.symbols.may_be_empty:
-            return False
-        self.symbols.assumed_filled |= filled
+        for size in map(self.simplify, self._may_be_empty):
+            if not symbols_in(size).isdisjoint(choice.symbols):
+                non_empty = ge(size, 1)
+                if not self.proves(non_empty) and self.proves(any_of(~choice, non_empty)):
+                    return False
         # What is assumed in a branch must not exclude the sizes that take the other.
-        outside = [~g for g in self._guards if all(map(self.symbols.is_input_size, g.symbols))]
-        self.ledger.choose(disjoin([choice, *outside]))
+        outside = [~g for g in self._guards if all(map(self._symbols.is_input_size, g.symbols))]
+        self._ledger.choose(disjoin([choice, *outside]))
         self.learn(choice)
         return True
 
-    def note_cache_length(self, size: Symbol) -> None:
-        """Mark a size as one for which 0 is an ordinary value, never to be assumed away."""
-        self.symbols.may_be_empty.add(size)
+    def allow_empty(self, size: Symbol) -> None:
+        """From now on, keep `try_assume` from ruling out that a size is 0."""
+        self._may_be_empty[size] = None
+
+    note_cache_length = allow_empty
 
     def _failure(self, needed: Condition, reason: str, clash: tuple[Dim, ...]) -> ShapeError:
         first, *pieces = (reason or f"{needed} cannot hold").split("{}", len(clash))
         message = first + "".join(map("{}{}".format, clash, pieces))
-        given = " and ".join(map(self.ledger.cite, self.ledger.contradicting(needed)))
+        given = " and ".join(map(self._ledger.cite, self._ledger.contradicting(needed)))
         return ShapeError(f"{message}, given {given}" if given else message, clash)
 
     @contextmanager
@@ -232,7 +241,7 @@ class Facts:
         guards = self._guards
         self._guards += tuple(g for g in map(condition, given) if isinstance(g, Condition))
         try:
-            with self.reasoner.known.scope(), self.ledger.scope():
+            with self._reasoner.known.scope(), self._ledger.scope():
                 for fact in given:
                     if self.decide(fact) is False:
                         raise ShapeError(f"{fact} cannot hold")
@@ -246,16 +255,77 @@ class Facts:
     @property
     def fresh_symbols(self) -> dict[Symbol, Source]:
         """Each symbol that was made up for an unknown, in order, with where it came from."""
-        return self.symbols.sources
+        return self._symbols.sources
 
     def fresh(self, low: DimLike = 0, high: DimLike = UNKNOWN, *, key: Hashable = None) -> Symbol:
         """A size that only a run can tell, within bounds. One `key` always gives one symbol."""
         if key in self._by_key:
             return self._by_key[key]
-        size = self.reasoner.new_size(self.origin, dim(low), dim(high))
+        size = self._reasoner.new_size(self.origin, dim(low), dim(high))
         if key is not None:
-            self.reasoner.known.set(self._by_key, key, size)
+            self._reasoner.known.set(self._by_key, key, size)
         return size
+
+    def fresh_element(self) -> Symbol:
+        """An integer of either sign that only a run can tell, such as `_d0[0]`."""
+        return self._symbols.new("d", self.origin)
+
+    def fresh_vector(self) -> Symbol:
+        """A name for a vector of which not even the length is known, such as `_v0`."""
+        return self._symbols.new("v", self.origin)
+
+    def name_size(self, size: Expr) -> Known:
+        """A fresh symbol that is defined as a formula of tensor data, and then stands for it."""
+        return self._reasoner.name_size(self.origin, size)
+
+    def declare_inputs(self, symbols: Iterable[Symbol], generated: Collection[Symbol] = ()) -> None:
+        """Say which symbols are the inputs'. Of two equal ones, the first not `generated` stays."""
+        for symbol in symbols:
+            self._symbols.declare(symbol, named=symbol not in generated)
+        self._symbols.inputs_are_declared = True
+
+    def reserve(self, symbols: Iterable[Symbol]) -> None:
+        """Keep fresh symbols from being named like these."""
+        self._symbols.reserve(symbols)
+
+    def is_input_size(self, symbol: Symbol) -> bool:
+        """Whether a symbol is the size of an input. Until `declare_inputs`, any named size is."""
+        return self._symbols.is_input_size(symbol)
+
+    # For a driver that caches results or runs regions
+
+    @property
+    def state(self) -> object:
+        """A token that is replaced whenever something is learnt."""
+        return self._reasoner.state
+
+    def are_simplified(self, formulas: Iterable[Formula]) -> bool:
+        """Whether `simplify` leaves each of some formulas as it is."""
+        return self._reasoner.are_simplified(formulas)
+
+    def remember(self, table: dict[Any, Any], key: Hashable, item: object) -> None:
+        """Make an entry in a table of yours, which the end of the current scope undoes."""
+        self._reasoner.known.set(table, key, item)
+
+    def all_required(self) -> list[Condition]:
+        """What was required in the current scope, in order, with nothing weeded out."""
+        return self._ledger.all_required()
+
+    def mark(self) -> tuple[int, int]:
+        """A point in the lists of assumptions and of fresh symbols, for `retract`."""
+        return self._ledger.mark()
+
+    def retract(self, mark: tuple[int, int], *, keep_assumptions: bool = False) -> None:
+        """Unlist the symbols and assumptions of a closed scope whose results are not used."""
+        self._ledger.retract(mark, keep_assumptions=keep_assumptions)
+
+    def origin_lists(self) -> tuple[list[object], ...]:
+        """The origins of each condition that `origin` has stated. Append a node that does too."""
+        return tuple(self._ledger.credits)
+
+    def drop_origin(self, origin: object) -> None:
+        """Take a node off the origins of all conditions. The conditions stay."""
+        self._ledger.uncredit(origin)
 
 
 def facts_or_new(facts: Facts | None) -> Facts:

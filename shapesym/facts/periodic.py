@@ -11,8 +11,7 @@ from shapesym.dims import Condition, Expr, Known, Symbol
 from shapesym.dims.nodes import And, FloorDiv, Max, Min, Mod, Or, Select, Sum
 from shapesym.dims.normal_form import is_non_negative, is_zero
 from shapesym.dims.traversal import value_at
-
-MAX_PERIOD = 1024
+from shapesym.limits import MAX_PERIOD
 
 
 @cached

@@ -30,10 +30,10 @@ from shapesym.dims.parsing import formula
 from shapesym.dims.polynomial import terms_of
 from shapesym.dims.traversal import Substitution
 from shapesym.errors import LimitError, ShapeError
-from shapesym.facts.prover import QUICK, THOROUGH
 from shapesym.facts.simplifier import Simplifier
 from shapesym.facts.store import Store
 from shapesym.facts.symbols import FRESH, Rank, SymbolTable
+from shapesym.limits import QUICK
 
 # The simplifier follows `a -> b -> c ...` by recursion, so longer chains get shortcuts.
 _MAX_CHAIN = 32
@@ -44,8 +44,8 @@ _MAX_MEMO = 20_000
 class Reasoner:
     """Knows what holds, but not who said so."""
 
-    def __init__(self, symbols: SymbolTable) -> None:
-        self.effort = THOROUGH  # the prover's budget for each question
+    def __init__(self, symbols: SymbolTable, effort: int) -> None:
+        self.effort = effort  # the prover's budget for each question
         self.known = Store(made_up=symbols.sources)
         self._symbols = symbols
         self._simplify = Simplifier(self.known)

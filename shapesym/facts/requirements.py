@@ -12,9 +12,10 @@ from shapesym.dims.normal_form import conjuncts, disjoin
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import is_total
 from shapesym.facts.periodic import is_periodic, one_remainder
-from shapesym.facts.prover import THOROUGH, entails
-from shapesym.facts.store import MAX_PREMISES, Store, is_tangled
+from shapesym.facts.prover import entails
+from shapesym.facts.store import Store, is_tangled
 from shapesym.facts.symbols import SymbolTable
+from shapesym.limits import MAX_PREMISES, THOROUGH
 
 Stated = dict[Condition, list[object]]  # each condition, with the nodes that state it
 

@@ -34,10 +34,9 @@ from shapesym.facts.rewrites import (
     without_remainders,
 )
 from shapesym.facts.store import Store, is_tangled
+from shapesym.limits import QUICK_QUESTIONS, THOROUGH_QUESTIONS
 
 F = TypeVar("F", Known, Condition)
-
-QUICK_QUESTIONS, THOROUGH_QUESTIONS = 64, 1024
 
 _CHOICES = (Min, Max, nodes.Select)
 

@@ -1,8 +1,8 @@
-"""Finding the symbols from the sizes that inputs were declared with, such as `2*n + 1`."""
+"""Solving declared dims, such as `2*n + 1`, for their symbols."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from math import gcd
 from typing import Any, NamedTuple
 
@@ -23,28 +23,37 @@ class Solution(NamedTuple):
     divisor: Known
 
 
-def solve(zeros: Sequence[Known], known: set[Symbol], *, surely: bool) -> Iterator[Solution]:
-    """Each symbol that linear equations settle, in terms of those known before it.
+def solve(
+    zeros: Sequence[Known], known: set[Symbol], may_divide_by: Callable[[Expr], bool]
+) -> Iterator[Solution]:
+    """Solve the equations `zero == 0` for each symbol that they settle, and add it to `known`.
 
-    It is added to `known`. Whether the equations then hold is for the caller to check. With
-    `surely`, every divisor is a constant.
+    An input is declared as `[a + b, a - b, a*c]` and has the shape `[x, y, z]`. No equation has
+    just one unknown, so a step of Gaussian elimination takes `a` out of the second, which gives
+    `b = (x - y) // 2`. Then `a = x - b` follows, and `c = z // a` if `may_divide_by(a)`.
+
+    Each solution is in terms of the symbols known before it. Whether the equations then hold,
+    here whether `x - y` is even and `a` divides `z`, is for the caller to check.
     """
-    yield from _one_by_one(zeros, known, surely)
+    yield from _one_by_one(zeros, known, may_divide_by)
     open_zeros = [zero for zero in zeros if not symbols_in(zero) <= known]
     for index, pivot in enumerate(open_zeros):
         for symbol in sorted(symbols_in(pivot) - known, key=sort_key):
             if isinstance(scale := _coefficient(pivot, symbol), int):
                 others = [(zero, _coefficient(zero, symbol)) for zero in open_zeros[index + 1 :]]
                 without = [zero * scale - pivot * own for zero, own in others if own is not None]
-                yield from solve(without, known, surely=surely)
-                yield from _one_by_one(open_zeros, known, surely)
+                yield from solve(without, known, may_divide_by)
+                yield from _one_by_one(open_zeros, known, may_divide_by)
                 return
 
 
-def _one_by_one(zeros: Sequence[Known], known: set[Symbol], surely: bool) -> Iterator[Solution]:
+def _one_by_one(
+    zeros: Sequence[Known], known: set[Symbol], may_divide_by: Callable[[Expr], bool]
+) -> Iterator[Solution]:
     while options := list(_isolated(zeros, known)):
-        best = min(options, key=lambda option: not isinstance(option.divisor, int))
-        if surely and not isinstance(best.divisor, int):
+        options.sort(key=lambda option: not isinstance(option.divisor, int))
+        usable = (o for o in options if isinstance(o.divisor, int) or may_divide_by(o.divisor))
+        if (best := next(usable, None)) is None:
             return
         known.add(best.symbol)
         yield best

@@ -35,12 +35,8 @@ from shapesym.dims.polynomial import primitive_part
 from shapesym.dims.traversal import is_linear, subformulas
 from shapesym.errors import LimitError
 from shapesym.facts.periodic import is_periodic, shared_residue
-from shapesym.facts.prover import QUICK, entails
-
-MAX_PREMISES = 32
-# After an operator without a rule nearly every size is a made-up symbol, and what relates many of
-# those says little and costs much. So the prover gets only conditions on a few.
-MAX_MADE_UP = 3
+from shapesym.facts.prover import entails
+from shapesym.limits import MAX_FRESH_IN_QUESTION, MAX_PREMISES, QUICK
 
 _ABSENT = object()
 
@@ -115,7 +111,7 @@ class Store:
         for symbol in entry.symbols:
             self.set(self._mentions.setdefault(symbol, {}), entry, None)
         made_up = self.made_up_in(entry)
-        is_useful = len(made_up) < MAX_MADE_UP and not is_tangled(entry)
+        is_useful = len(made_up) < MAX_FRESH_IN_QUESTION and not is_tangled(entry)
         for symbol in made_up or entry.symbols if is_useful else ():
             self.set(self._links.setdefault(symbol, {}), entry, None)
 
@@ -198,7 +194,7 @@ class Store:
 
     def _needs_prover(self, condition: Condition, effort: int) -> bool:
         """Whether the prover may do better than intervals did."""
-        if len(self.made_up_in(condition)) > MAX_MADE_UP:
+        if len(self.made_up_in(condition)) > MAX_FRESH_IN_QUESTION:
             return False
         if effort <= QUICK and is_tangled(condition):
             return False

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from shapesym.dims import UNKNOWN, Dim, Known, Symbol
+from shapesym.dims import UNKNOWN, Dim, Expr, Known, Symbol, symbols_in
+from shapesym.dims.traversal import Substitution
+from shapesym.errors import LimitError, UndefinedError
 
 # Of two equal symbols the one of lower rank stays. The first entry is its kind.
 Rank = tuple[int, int, str]
@@ -22,13 +25,29 @@ class Source(NamedTuple):
     high: Dim = UNKNOWN
 
 
+def is_content(symbol: Symbol) -> bool:
+    """Whether a fresh symbol stands for an element or a vector, and not for a size."""
+    return not symbol.name.startswith("_u")
+
+
+def inlined_definitions(sources: Mapping[Symbol, Source]) -> dict[Expr, Known]:
+    """The definition of each fresh symbol that has one, with the earlier ones inlined in it.
+
+    From `_u0 = max(k[0], 0)` and `_u1 = _u0*k[1]`, that of `_u1` is `max(k[0], 0)*k[1]`.
+    """
+    inlined: dict[Expr, Known] = {}
+    for symbol, source in sources.items():
+        if source.definition is not None:
+            earlier = {s: inlined[s] for s in symbols_in(source.definition) & inlined.keys()}
+            with suppress(UndefinedError, LimitError):  # the symbol then stays opaque
+                inlined[symbol] = Substitution(dict(earlier.items()))(source.definition)
+    return inlined
+
+
 class SymbolTable:
     def __init__(self) -> None:
         self.sources: dict[Symbol, Source] = {}
         self.inputs_are_declared = False  # until then, every size that is not fresh is an input's
-        self.contents: set[Symbol] = set()  # the fresh symbols for data and vectors
-        self.may_be_empty: set[Symbol] = set()  # lengths of caches
-        self.assumed_filled: set[Symbol] = set()  # the sizes that rules assumed not to be 0
         self._ranks: dict[Symbol, Rank] = {}
         self._taken: set[str] = set()
         self._made: Counter[str] = Counter()
@@ -56,10 +75,6 @@ class SymbolTable:
     def is_input_size(self, symbol: Symbol) -> bool:
         return self.rank(symbol)[0] < FRESH
 
-    def caches_assumed_filled(self) -> set[Symbol]:
-        """Sizes that were assumed not to be 0 before they turned out to be lengths of caches."""
-        return self.may_be_empty & self.assumed_filled
-
     def describe(self, symbol: Symbol, **fields: Any) -> None:
         """Add to the source of a fresh symbol."""
         self.sources[symbol] = self.sources[symbol]._replace(**fields)
@@ -74,6 +89,4 @@ class SymbolTable:
                 self._taken.add(symbol.name)
                 self._ranks[symbol] = (kind, len(self._ranks), "")
                 self.sources[symbol] = Source("" if origin is None else str(origin))
-                if letter != "u":
-                    self.contents.add(symbol)
                 return symbol

@@ -10,7 +10,7 @@ from onnx import ModelProto
 from shapesym.analysis import Analysis
 from shapesym.dims import ConditionLike
 from shapesym.engine import Registry, Result, infer
-from shapesym.engine.inputs import Shapes
+from shapesym.engine.inputs import Shapes, SizeNames
 from shapesym.engine.rules import Rule
 from shapesym.errors import InputError
 from shapesym.facts import Facts
@@ -19,7 +19,7 @@ from shapesym.onnx.files import load
 from shapesym.onnx.functions import function_rules
 from shapesym.onnx.lints import freezing_helps, stale_shape_warnings
 from shapesym.onnx.reader import MALFORMED, ModelReader
-from shapesym.onnx.rules import RULES
+from shapesym.onnx.rules import CACHE_OPERATORS, RULES
 from shapesym.onnx.schemas import opset_versions, opset_warnings
 from shapesym.onnx.tensors import ModelFolder
 from shapesym.onnx.writer import annotate
@@ -34,6 +34,7 @@ class Options(TypedDict, total=False):
     registry: Registry | None
     strict: bool
     source: PathLike | None
+    may_be_empty: SizeNames | None
 
 
 def analyze(
@@ -45,12 +46,14 @@ def analyze(
     registry: Registry | None = None,
     strict: bool = False,
     source: PathLike | None = None,
+    may_be_empty: SizeNames | None = None,
 ) -> Analysis:
     """Infer every value of a model. The rules of `registry` come before the built-in ones.
 
     `inputs` gives inputs other shapes, such as `{"image": "batch,3,h,w"}`. With
     `freeze_initializers`, an input that has an initializer is taken to keep it. `source` is the
     file that a ModelProto was loaded from, beside which its external data lies.
+    No assumption rules out 0 for the sizes that `may_be_empty`, by default the KV caches' lengths.
     """
     if not isinstance(model, ModelProto):
         source, model = model, load(model)
@@ -62,6 +65,7 @@ def analyze(
         registry=registry,
         strict=strict,
         source=source,
+        may_be_empty=may_be_empty,
     )
     versions = opset_versions(model.opset_import)
     result.warnings += [*opset_warnings(versions), *stale_shape_warnings(result)]
@@ -94,7 +98,8 @@ def _run(model: ModelProto, **options: Unpack[Options]) -> Result:
     if strict and reader.errors:
         raise reader.errors[0]
     rules = _Rules(model, options.get("registry"))
-    result = infer(reader.graph, rules, options.get("assume", ()), strict)
+    assume, may_be_empty = options.get("assume", ()), options.get("may_be_empty")
+    result = infer(reader.graph, rules, assume, strict, may_be_empty, CACHE_OPERATORS)
     result.errors[:0] = reader.errors
     result.warnings += reader.tensors.warnings()
     return result

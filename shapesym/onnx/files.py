@@ -14,9 +14,9 @@ from onnx import ModelProto, TensorProto, numpy_helper, parser, printer
 
 from shapesym.errors import InputError
 from shapesym.files import PathLike, replacing
+from shapesym.limits import MAX_MODEL_BYTES
 from shapesym.onnx.tensors import ModelFolder, location_of, stored_tensors
 
-MAX_BYTES = 2**31 - 1  # of one protobuf message
 TOO_LARGE = "over 2 GB, which ONNX allows only with the weights as external data"
 
 _HEAD_BYTES = 512
@@ -63,7 +63,7 @@ def _read(path: PathLike) -> bytes:
         for pattern, kind in _OTHER_FORMATS.items():
             if re.match(pattern, head, re.DOTALL):
                 raise InputError(f"it is {kind}, not an ONNX model")
-        if os.fstat(file.fileno()).st_size > MAX_BYTES:
+        if os.fstat(file.fileno()).st_size > MAX_MODEL_BYTES:
             raise InputError(f"it is {TOO_LARGE}")
         return file.read()
 
@@ -156,7 +156,7 @@ def _as_binary(model: ModelProto) -> bytes:
         content = model.SerializeToString()
     except EncodeError:
         content = None
-    if content is None or len(content) > MAX_BYTES:
+    if content is None or len(content) > MAX_MODEL_BYTES:
         raise InputError(f"the model is {TOO_LARGE}")
     return content
 

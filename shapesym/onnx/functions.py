@@ -7,9 +7,9 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 
 from shapesym.engine import Graph, Region, Registry
-from shapesym.engine.graph import MAX_NESTING
 from shapesym.errors import InputError, LimitError
 from shapesym.facts import Facts
+from shapesym.limits import MAX_NESTING
 from shapesym.onnx.schemas import domain_of, opset_versions
 from shapesym.values import Value
 

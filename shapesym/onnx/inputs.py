@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 
 from onnx import ModelProto, ValueInfoProto
 
 from shapesym.dims import UNKNOWN, Dim, Symbol, symbols_in
-from shapesym.engine.inputs import Given, Shapes, axis_name, given_shape
+from shapesym.engine.inputs import Given, Shapes, given_shape
 from shapesym.errors import InputError
 from shapesym.onnx.labels import formula_of, input_names
 from shapesym.onnx.metadata import SYMBOLS, read_names
 from shapesym.onnx.types import read_type, tensor_type_in
 from shapesym.text import suggestion
-from shapesym.values import Tensor, Value
+from shapesym.values import Tensor, Value, free_symbols
 
 
 class Inputs:
@@ -29,7 +28,9 @@ class Inputs:
         if len(self.values) < len(infos):
             ((twice, _),) = Counter(info.name for info in infos).most_common(1)
             raise InputError(f"the input {twice!r} is declared twice")
-        self._symbols = {s for _, _, size in self._axes() for s in symbols_in(size)}
+        self._symbols = {
+            s for x in self.values.values() if isinstance(x, Tensor) for s in free_symbols(x)
+        }
         self.keeps_constants = True  # whether the numbers in the file's other shapes still hold
         for name, shape in shapes.items():
             self.values[name] = self._reshaped(name, shape)
@@ -38,21 +39,6 @@ class Inputs:
         """What a dim's name stands for elsewhere in the file."""
         found = Symbol(text)
         return found if found in self._symbols else formula_of(text, self._symbols)
-
-    def unnamed(self) -> set[Symbol]:
-        """The symbols that an earlier annotation made up, which must count as such again."""
-        return {
-            size
-            for name, axis, size in self._axes()
-            if isinstance(size, Symbol)
-            and "_dim" in size.name
-            and size.name.rstrip("_") == axis_name(name, axis)
-        }
-
-    def _axes(self) -> Iterator[tuple[str, int, Dim]]:
-        for name, value in self.values.items():
-            for axis, size in enumerate(value.shape or () if isinstance(value, Tensor) else ()):
-                yield name, axis, size
 
     def _named(self, text: str) -> Dim:
         return self._names.get(text, UNKNOWN)
@@ -64,14 +50,7 @@ class Inputs:
         old = Tensor(None) if self.values[name] is UNKNOWN else self.values[name]
         if not isinstance(old, Tensor):
             raise InputError(f"the input {name!r} is no tensor, so it cannot be given a shape")
-        try:
-            shape = given_shape(given, self._names)
-        except InputError as error:
-            raise InputError(f"in the shape of {name!r}: {error}") from None
-        if old.rank not in (None, len(shape)):
-            raise InputError(
-                f"the input {name!r} is {old}, but its new shape has rank {len(shape)}"
-            )
+        shape = given_shape(name, old.shape, given, labels=self._names, may_override=True)
         for before, after in zip(old.shape or (), shape, strict=False):
             if before != after:
                 self._symbols -= symbols_in(before)

@@ -9,7 +9,8 @@ from functools import cache
 from shapesym.dims import UNKNOWN, Dim, ne
 from shapesym.dims.parsing import known_condition
 from shapesym.engine import Result, infer
-from shapesym.facts.prover import QUICK, find_sizes
+from shapesym.facts.prover import find_sizes
+from shapesym.limits import QUICK
 from shapesym.values import Tensor, Value, clear_data, free_symbols
 
 

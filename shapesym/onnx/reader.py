@@ -12,7 +12,7 @@ from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProt
 from shapesym.dims import UNKNOWN
 from shapesym.engine import Graph, Node
 from shapesym.engine.graph import NO_ATTRIBUTES, NO_REGIONS
-from shapesym.engine.inputs import Shapes
+from shapesym.engine.inputs import Shapes, generated_symbols
 from shapesym.errors import InputError, ShapeError
 from shapesym.onnx.functions import Functions
 from shapesym.onnx.inputs import Inputs
@@ -65,7 +65,7 @@ class ModelReader:
         inputs = self._inputs.values
         defaults = {name: constants.pop(name) for name in inputs if name in constants}
         self.graph = self._graph(model.graph, inputs, constants)
-        self.graph.defaults, self.graph.unnamed = defaults, self._inputs.unnamed()
+        self.graph.defaults, self.graph.unnamed = defaults, generated_symbols(self._inputs.values)
 
     def _function_body(self, proto: GraphProto, versions: Mapping[str, int]) -> Graph:
         outer = self._versions, self._operations

@@ -16,12 +16,9 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, SparseTensor
 
 from shapesym.errors import InputError
 from shapesym.files import PathLike
+from shapesym.limits import MAX_DATA, MAX_FLOATS
 from shapesym.onnx.types import DTYPE_NAMES
 from shapesym.values import Tensor
-from shapesym.values.elements import MAX_DATA
-
-# Floats steer shapes only as scales and factors; longer ones are weights.
-MAX_FLOATS = 8
 
 # An element's `struct` format, the field that holds it unless it is raw, and how many are read.
 _LAYOUTS: dict[int, tuple[str, str, int]] = {

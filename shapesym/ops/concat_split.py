@@ -9,7 +9,6 @@ from shapesym.dims import (
     UNKNOWN,
     Dim,
     Expr,
-    Symbol,
     all_of,
     any_of,
     ceil_div,
@@ -21,9 +20,9 @@ from shapesym.dims import (
     select,
     total,
 )
-from shapesym.dims.nodes import Min
 from shapesym.errors import LimitError, ShapeError
 from shapesym.facts import Facts
+from shapesym.limits import FAR, MAX_PIECES
 from shapesym.ops.operands import (
     Tensors,
     Vector,
@@ -38,11 +37,9 @@ from shapesym.ops.operands import (
     with_size,
 )
 from shapesym.ops.reshape_squeeze import unsqueeze
-from shapesym.ops.slice_pad import FAR, narrow, strided_slice, take_slice
+from shapesym.ops.slice_pad import narrow, strided_slice, take_slice
 from shapesym.values import Element, RankedTensorArray, Shape, Tensor, TensorList
 from shapesym.values.variants import constant_count
-
-MAX_PIECES = 1 << 16
 
 # A list where the number of pieces is a constant, else an array.
 Pieces = TensorList | RankedTensorArray
@@ -67,7 +64,6 @@ def concat(facts: Facts, tensors: Tensors, axis: int = 0) -> Tensor:
             if index != axis and size != shared[index]:
                 reason = f"axis {index} has the sizes {{}} and {{}}"
                 shared[index] = facts.require_equal(shared[index], size, reason)
-    _note_cache(facts, [shape[axis] for shape in shapes])
     result = with_size(tuple(shared), axis, total([shape[axis] for shape in shapes]))
     if is_small(result) and any(piece.data for piece in pieces):
         return Tensor(result, dtype, _joined_data(pieces, result, axis))
@@ -75,19 +71,6 @@ def concat(facts: Facts, tensors: Tensors, axis: int = 0) -> Tensor:
         ends = [end for piece in pieces for end in extremes_of(piece) or (UNKNOWN, UNKNOWN)]
         return Tensor(result, dtype, columns=ends)
     return Tensor(result, dtype)
-
-
-def _note_cache(facts: Facts, lengths: list[Dim]) -> None:
-    # A cache is the first piece, and what is added to it has a length of its own.
-    first, *added = lengths
-    if type(first) is Min and type(first.args[-1]) is int:
-        first = first.args[0]  # a sliding window keeps only the end
-    if isinstance(first, Symbol) and added and all(_is_new(size, first) for size in added):
-        facts.note_cache_length(first)
-
-
-def _is_new(size: Dim, cached: Symbol) -> bool:
-    return size == 1 or (isinstance(size, Expr) and cached not in size.symbols)
 
 
 def _joined_data(pieces: list[Tensor], shape: Shape, axis: int) -> list[Element] | None:

@@ -8,6 +8,7 @@ from typing import cast
 from shapesym.dims import UNKNOWN, Dim, Expr, any_of, eq, ge, le, lt, select
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
+from shapesym.limits import MAX_GATHER_CHOICES
 from shapesym.ops.operands import (
     axis_index,
     constant_shape,
@@ -21,8 +22,6 @@ from shapesym.ops.operands import (
     rearranged,
 )
 from shapesym.values import Element, Shape, Tensor
-
-_MAX_CHOICES = 4  # a computed index into more elements gives too long a formula
 
 
 def require_in_range(facts: Facts, indices: Tensor, size: Dim) -> None:
@@ -69,7 +68,7 @@ def _element_at(items: tuple[Element, ...], index: Dim) -> Element:
         return items[index]
     if len(set(items)) == 1:
         return items[0]
-    if len(items) > _MAX_CHOICES or not all(isinstance(item, (int, Expr)) for item in items):
+    if len(items) > MAX_GATHER_CHOICES or not all(isinstance(item, (int, Expr)) for item in items):
         return UNKNOWN
     *first, chosen = cast(Shape, items)
     for position, item in enumerate(first):

@@ -22,8 +22,8 @@ from shapesym.dims import (
 )
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
+from shapesym.limits import MAX_DATA
 from shapesym.values import Element, Null, RankedTensorArray, Shape, Tensor, TensorList
-from shapesym.values.elements import MAX_DATA
 from shapesym.values.variants import constant_count
 
 # Integers that steer an operator, as an attribute or as an operand.

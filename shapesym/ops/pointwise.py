@@ -60,19 +60,21 @@ def _map(
     return Tensor(shape, dtype)
 
 
-def _unary(scalar: Scalar, doc: str) -> Unary:
+def _unary(name: str, scalar: Scalar, doc: str) -> Unary:
     def operator(facts: Facts, x: Tensor) -> Tensor:
         return _map(facts, scalar, (x,), x.dtype)
 
+    operator.__name__ = operator.__qualname__ = name
     operator.__doc__ = doc
     return operator
 
 
-def _binary(scalar: Scalar, doc: str, dtype: str | None = None) -> Binary:
+def _binary(name: str, scalar: Scalar, doc: str, dtype: str | None = None) -> Binary:
     def operator(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
         shared = shared_dtype(a, b)
         return _map(facts, scalar, (a, b), dtype or shared)
 
+    operator.__name__ = operator.__qualname__ = name
     operator.__doc__ = doc
     return operator
 
@@ -99,35 +101,45 @@ def subtract(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
     return _shifted(_map(facts, arithmetic.subtract, (a, b), shared_dtype(a, b)), a, b, -1)
 
 
-multiply = _binary(arithmetic.multiply, "`a * b`.")
-divide = _binary(arithmetic.divide, "`a / b`, which for integers rounds toward zero, as in C.")
-floor_divide = _binary(arithmetic.floor_divide, "`a // b`, as in Python.")
-remainder = _binary(arithmetic.remainder, "`a % b`, with the sign of `b`, as in Python.")
-truncated_remainder = _binary(arithmetic.truncated_remainder, "`a % b`, with the sign of `a`.")
-shift_left = _binary(arithmetic.shift_left, "`a << b`.")
-shift_right = _binary(arithmetic.shift_right, "`a >> b`.")
-bitwise_and = _binary(arithmetic.bitwise_and, "`a & b`.")
-minimum = _binary(arithmetic.minimum, "The lesser of `a` and `b`.")
-maximum = _binary(arithmetic.maximum, "The greater of `a` and `b`.")
-equal = _binary(arithmetic.equal, "`a == b`.", "bool")
-not_equal = _binary(arithmetic.not_equal, "`a != b`.", "bool")
-less = _binary(arithmetic.less, "`a < b`.", "bool")
-greater_equal = _binary(arithmetic.greater_equal, "`a >= b`.", "bool")
-greater = _binary(lambda f, t, a, b: arithmetic.less(f, t, b, a), "`a > b`.", "bool")
-less_equal = _binary(lambda f, t, a, b: arithmetic.greater_equal(f, t, b, a), "`a <= b`.", "bool")
-logical_and = _binary(arithmetic.logical_and, "`a and b`.", "bool")
-logical_or = _binary(arithmetic.logical_or, "`a or b`.", "bool")
+multiply = _binary("multiply", arithmetic.multiply, "`a * b`.")
+divide = _binary(
+    "divide", arithmetic.divide, "`a / b`, which for integers rounds toward zero, as in C."
+)
+floor_divide = _binary("floor_divide", arithmetic.floor_divide, "`a // b`, as in Python.")
+remainder = _binary(
+    "remainder", arithmetic.remainder, "`a % b`, with the sign of `b`, as in Python."
+)
+truncated_remainder = _binary(
+    "truncated_remainder", arithmetic.truncated_remainder, "`a % b`, with the sign of `a`."
+)
+shift_left = _binary("shift_left", arithmetic.shift_left, "`a << b`.")
+shift_right = _binary("shift_right", arithmetic.shift_right, "`a >> b`.")
+bitwise_and = _binary("bitwise_and", arithmetic.bitwise_and, "`a & b`.")
+minimum = _binary("minimum", arithmetic.minimum, "The lesser of `a` and `b`.")
+maximum = _binary("maximum", arithmetic.maximum, "The greater of `a` and `b`.")
+equal = _binary("equal", arithmetic.equal, "`a == b`.", "bool")
+not_equal = _binary("not_equal", arithmetic.not_equal, "`a != b`.", "bool")
+less = _binary("less", arithmetic.less, "`a < b`.", "bool")
+greater_equal = _binary("greater_equal", arithmetic.greater_equal, "`a >= b`.", "bool")
+greater = _binary("greater", lambda f, t, a, b: arithmetic.less(f, t, b, a), "`a > b`.", "bool")
+less_equal = _binary(
+    "less_equal", lambda f, t, a, b: arithmetic.greater_equal(f, t, b, a), "`a <= b`.", "bool"
+)
+logical_and = _binary("logical_and", arithmetic.logical_and, "`a and b`.", "bool")
+logical_or = _binary("logical_or", arithmetic.logical_or, "`a or b`.", "bool")
 
-logical_not = _unary(arithmetic.logical_not, "`not x`.")
-negative = _unary(arithmetic.negative, "`-x`.")
-absolute = _unary(arithmetic.absolute, "`abs(x)`.")
-sign = _unary(arithmetic.sign, "-1, 0 or 1.")
-relu = _unary(arithmetic.relu, "`max(x, 0)`.")
-floor = _unary(arithmetic.floor, "`x` rounded down.")
-ceil = _unary(arithmetic.ceil, "`x` rounded up.")
-round_to_even = _unary(arithmetic.round_to_even, "`x` rounded to the nearest, ties to even.")
-reciprocal = _unary(arithmetic.reciprocal, "`1 / x`.")
-square_root = _unary(arithmetic.square_root, "The square root of `x`.")
+logical_not = _unary("logical_not", arithmetic.logical_not, "`not x`.")
+negative = _unary("negative", arithmetic.negative, "`-x`.")
+absolute = _unary("absolute", arithmetic.absolute, "`abs(x)`.")
+sign = _unary("sign", arithmetic.sign, "-1, 0 or 1.")
+relu = _unary("relu", arithmetic.relu, "`max(x, 0)`.")
+floor = _unary("floor", arithmetic.floor, "`x` rounded down.")
+ceil = _unary("ceil", arithmetic.ceil, "`x` rounded up.")
+round_to_even = _unary(
+    "round_to_even", arithmetic.round_to_even, "`x` rounded to the nearest, ties to even."
+)
+reciprocal = _unary("reciprocal", arithmetic.reciprocal, "`1 / x`.")
+square_root = _unary("square_root", arithmetic.square_root, "The square root of `x`.")
 
 
 def power(facts: Facts, base: Tensor, exponent: Tensor) -> Tensor:

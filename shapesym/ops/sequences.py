@@ -9,16 +9,15 @@ from typing import TypeAlias
 from shapesym.dims import UNKNOWN, Dim, Unknown, all_of, eq, ge, le, lt, select
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
+from shapesym.limits import FAR, MAX_LIST_CHOICES
 from shapesym.ops.concat_split import concat, stack
 from shapesym.ops.operands import Tensors, axis_index, flat_tensors, shared_dtype
-from shapesym.ops.slice_pad import FAR, slice_run
+from shapesym.ops.slice_pad import slice_run
 from shapesym.values import Null, RankedTensorArray, Tensor, TensorList, Value, join
 from shapesym.values.lattice import as_array, chosen
 
 Array: TypeAlias = RankedTensorArray
 TensorSequence: TypeAlias = TensorList | RankedTensorArray
-
-MAX_CHOICES = 8  # the longest list whose element at a symbolic index is a conditional
 _OUT_OF_RANGE = "the index {} is out of range for {} elements"
 
 
@@ -54,7 +53,7 @@ def element_at(facts: Facts, source: TensorSequence, index: Dim) -> Tensor:
         return any_element(facts, source)
     if isinstance(index := facts.simplify(index), int):
         return source.items[index]
-    if index is UNKNOWN or len(source.items) > MAX_CHOICES:
+    if index is UNKNOWN or len(source.items) > MAX_LIST_CHOICES:
         return any_element(facts, as_array(facts, source))
     position = facts.simplify(index % count)
     found: Value = source.items[-1]

@@ -8,6 +8,7 @@ from itertools import product
 from shapesym.dims import UNKNOWN, Dim, all_of, any_of, eq, ge, le, lt, maximum, minimum, ne, select
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
+from shapesym.limits import FAR
 from shapesym.ops.creation import step_count
 from shapesym.ops.gather_scatter import gather
 from shapesym.ops.operands import (
@@ -26,8 +27,6 @@ from shapesym.ops.operands import (
 )
 from shapesym.values import Element, Shape, Tensor
 
-FAR = 1 << 62  # no axis is this long, so a bound beyond it stands for "to the end"
-
 _MODES = ("constant", "edge", "reflect", "wrap")
 
 
@@ -39,7 +38,11 @@ def strided_slice(
     axes: Vector | None = None,
     steps: Vector | None = None,
 ) -> Tensor:
-    """`x[start:end:step]` on each of `axes`, which are the first ones by default."""
+    """`x[start:end:step]` on each of `axes`, which are the first ones by default.
+
+    Bounds are clamped as in ONNX. That differs from NumPy in one case: with a negative step, a
+    start before the axis becomes 0, so `x[-2::-1]` of one element has one element and not none.
+    """
     if x.shape is None:
         return Tensor(None, x.dtype)
     given = [integers(vector) for vector in (starts, ends, axes, steps) if vector is not None]

@@ -13,19 +13,20 @@ from shapesym.dims.traversal import subformulas
 from shapesym.engine import Node, Result
 from shapesym.engine.walk import reanalysed
 from shapesym.errors import InputError, ShapeError
+from shapesym.limits import (
+    MAX_EXPLAINED_DIMS,
+    MAX_EXPLAINED_STEPS,
+    MAX_TRIED_ASSUMPTIONS,
+    ORDINARY_SIZE,
+)
 from shapesym.report.provenance import RANK, Definition, Place, Step, Tracer, slots
 from shapesym.report.terminal import Ink, Line, aligned, counted, heading, section
 from shapesym.text import suggestion
 from shapesym.values import Value, clear_data
 
-_MAX_STEPS = 24
 _MAX_NAMED_NODES = 3
-_MAX_SLOTS = 16
 _VALUE_INKS = (Ink.PLAIN, Ink.VALUE, Ink.FAINT)
 _STEP_INKS = (Ink.VALUE, Ink.PLAIN)
-
-_MAX_TRIALS = 8  # each is an analysis of the whole graph
-_SMALL = 4096
 _ROUND = 32
 
 
@@ -54,7 +55,7 @@ class Explainer:
         title = Line(0, [definition.name, str(definition.value), _maker(definition)], _VALUE_INKS)
         lines: list[Line] = []
         suspects: dict[Any, None] = {}
-        for place in [*self._tracer.places([definition])][:_MAX_SLOTS]:
+        for place in [*self._tracer.places([definition])][:MAX_EXPLAINED_DIMS]:
             steps = self._tracer.trail([place])
             is_rank = place.slot == RANK
             lines.append(heading("not even the rank is known" if is_rank else _statement(place)))
@@ -111,7 +112,7 @@ class Explainer:
 
     def _steps(self, steps: Sequence[Step], depth: int) -> Iterator[Line]:
         """A long trail keeps its two ends: where it starts, and what came last."""
-        hidden = range(_MAX_STEPS // 3, len(steps) - 2 * _MAX_STEPS // 3)
+        hidden = range(MAX_EXPLAINED_STEPS // 3, len(steps) - 2 * MAX_EXPLAINED_STEPS // 3)
         for index, step in enumerate(steps):
             if index not in hidden:
                 yield Line(depth, [str(step.place.dim), _origin(step)], _STEP_INKS)
@@ -197,7 +198,7 @@ def remedies(result: Result, name: str, suspects: list[Any]) -> Iterator[tuple[C
         and idea.symbols.isdisjoint(result.fresh_symbols)
     )
     offered: set[Value] = set()
-    for idea in islice(usable, _MAX_TRIALS):
+    for idea in islice(usable, MAX_TRIED_ASSUMPTIONS):
         if (trial := reanalysed(result, [idea])) is None:
             continue
         found = trial.top.values[name]
@@ -223,7 +224,7 @@ def _hunches(suspects: list[Any]) -> Iterator[Any]:
             yield from (item, ~item)
     sizes = [s for s in suspects if isinstance(s, Expr) and all(x.is_size for x in s.symbols)]
     symbols = sorted({symbol for size in sizes for symbol in size.symbols}, key=sort_key)
-    small = [le(symbol, _SMALL) for symbol in symbols]
+    small = [le(symbol, ORDINARY_SIZE) for symbol in symbols]
     yield all_of(*(ge(size, 2) for size in sizes))
     yield all_of(*small)
     yield all_of(*small, *(eq(symbol % _ROUND, 0) for symbol in symbols))

@@ -36,7 +36,7 @@ from shapesym.engine.result import facts_of
 from shapesym.engine.walk import reanalysed
 from shapesym.errors import LimitError, ShapeError
 from shapesym.facts import Facts
-from shapesym.facts.prover import QUICK
+from shapesym.limits import MAX_PEAKS, QUICK
 from shapesym.report.provenance import Definitions, has_run
 from shapesym.report.terminal import Ink, Line, aligned, counted, section
 from shapesym.values import (
@@ -50,7 +50,6 @@ from shapesym.values import (
     free_symbols,
 )
 
-_MAX_SHOWN = 6
 _INKS = (Ink.VALUE, Ink.FAINT)
 
 _SIZED_DTYPE = re.compile(r"(?:u?int|b?float|complex)([0-9]{1,3})(?:_\w+)?")
@@ -96,7 +95,7 @@ class Memory:
 
     def text(self, colour: bool = False) -> str:
         peaks = self.peaks or [Peak(0, "")]
-        shown, hidden = peaks[:_MAX_SHOWN], len(peaks) - _MAX_SHOWN
+        shown, hidden = peaks[:MAX_PEAKS], len(peaks) - MAX_PEAKS
         lines = [Line(1, [f"{_grouped(peak.bytes)} bytes", peak.place], _INKS) for peak in shown]
         remarks = [f"and {hidden} more, not ruled out; --at tells the highest"] * (hidden > 0)
         met = frozenset().union(*(symbols_in(peak.bytes) for peak in shown))
@@ -123,8 +122,7 @@ def peak_memory(result: Result, at: Mapping[Any, int] | None = None) -> Memory:
         values = Definitions(result.top).all
         stored = {each.name for each in values if not _is_size_arithmetic(each.value)}
         result = reanalysed(result, sizes.equalities) or result  # which tells the branches taken
-    facts = facts_of(result)
-    facts.reasoner.effort = QUICK
+    facts = facts_of(result, QUICK)
     for equality in sizes.equalities if sizes else ():  # the bounds of fresh sizes rest on them
         facts.learn(equality)
     liveness = _Liveness(sizes, stored)

@@ -10,11 +10,24 @@ from shapesym.analysis import Analysis
 from shapesym.dims import ConditionLike
 from shapesym.dims.parsing import conditions_in
 from shapesym.engine import Registry, infer
-from shapesym.engine.inputs import Shapes
+from shapesym.engine.inputs import Shapes, SizeNames
+from shapesym.engine.kv_caches import CacheOperators
 from shapesym.errors import InputError
 from shapesym.torch.inputs import Inputs
 from shapesym.torch.lookup import Lookup
 from shapesym.torch.reader import read
+
+_CACHE_OPERATORS = CacheOperators(
+    concats={"aten.cat.default": "dim", "aten.concat.default": "dim"},
+    keep_axes=(
+        "identity", "aten.clone.default", "aten.contiguous.default", "aten.slice.Tensor",
+        "aten.to.dtype", "aten._to_copy.default", "aten.detach.default",
+    ),
+    move_axes=(
+        "aten.view.default", "aten.reshape.default", "aten.transpose.int", "aten.permute.default",
+        "aten.select.int", "aten.unsqueeze.default", "aten.stack.default",
+    ),
+)  # fmt: skip
 
 
 def analyze(
@@ -25,11 +38,13 @@ def analyze(
     use_range_constraints: bool = False,
     registry: Registry | None = None,
     strict: bool = False,
+    may_be_empty: SizeNames | None = None,
 ) -> Analysis:
     """Infer every node of a program. The rules of `registry` come before the built-in ones.
 
     `inputs` names the dims of inputs, such as `{"tokens": "batch,seq"}`. The program's range
     constraints are assumed only on request, since they exclude sizes that run.
+    No assumption rules out 0 for the sizes that `may_be_empty`, by default the KV caches' lengths.
     """
     if not isinstance(exported_program, ExportedProgram):
         kind = type(exported_program).__name__
@@ -38,4 +53,5 @@ def analyze(
     ranges = placeholders.ranges() if use_range_constraints else []
     rules = Lookup(registry or Registry())
     graph = read(exported_program, placeholders, rules)
-    return Analysis(infer(graph, rules, [*conditions_in(assume), *ranges], strict))
+    assume = [*conditions_in(assume), *ranges]
+    return Analysis(infer(graph, rules, assume, strict, may_be_empty, _CACHE_OPERATORS))

@@ -12,11 +12,11 @@ from torch.export.graph_signature import InputKind
 
 from shapesym.dims import UNKNOWN, Dim, DimLike, Symbol, Truth, dim, from_sympy, ge, le
 from shapesym.engine.inputs import Shapes, axis_name, given_shape
-from shapesym.errors import InputError, ShapeError
+from shapesym.errors import InputError
+from shapesym.limits import MAX_DATA
 from shapesym.text import suggestion
 from shapesym.torch.dtypes import literal, name_of
 from shapesym.values import Null, Tensor, TensorList, Value, substitute
-from shapesym.values.elements import MAX_DATA
 
 _SYMBOLIC_DTYPES = {torch.SymInt: "int64", torch.SymFloat: "float64", torch.SymBool: "bool"}
 
@@ -141,16 +141,5 @@ def _checked_dims(
         raise InputError(f"the program has no input {name!r}{hint}")
     if not isinstance(examples[name], (torch.Tensor, torch.SymInt)):
         raise InputError(f"the input {name!r} is no tensor, so it cannot be given a shape")
-    try:
-        dims = list(given_shape(given))
-    except (InputError, ShapeError) as error:
-        raise InputError(f"in the shape of {name!r}: {error}") from None
-    if len(dims) != len(sizes := _sizes(examples[name])):
-        raise InputError(f"the input {name!r} has {len(sizes)} dims, not {len(dims)}")
-    for axis, (old, new) in enumerate(zip(sizes, dims, strict=True)):
-        if isinstance(old, int) and new not in (old, UNKNOWN):
-            raise InputError(
-                f"axis {axis} of {name!r} was exported with the fixed size {old}, so it cannot be "
-                f"{new}: list it in `dynamic_shapes`"
-            )
-    return dims
+    fixed = tuple(size if isinstance(size, int) else UNKNOWN for size in _sizes(examples[name]))
+    return list(given_shape(name, fixed, given, cure=": list it in `dynamic_shapes`"))

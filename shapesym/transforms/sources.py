@@ -74,7 +74,7 @@ class Sources:
         holders = {formula: self._holder(place) for formula, place in unsolved.items()}
         known = {f for f in (*self.places, *self._rewrites) if isinstance(f, Symbol)}
         zeros = [formula - holder for formula, holder in holders.items()]
-        for symbol, dividend, divisor in solve(zeros, known, surely=True):
+        for symbol, dividend, divisor in solve(zeros, known, lambda divisor: False):
             self._rewrites[symbol] = Substitution(self._rewrites)(dividend // divisor)
         self._rewrites |= holders
 

@@ -18,7 +18,7 @@ from shapesym.values.variants import Null, RankedTensorArray, Shape, Tensor, Ten
 
 Array = RankedTensorArray
 
-_broadcast = Commutative("broadcast", otherwise=lambda a, b: UNKNOWN)
+_broadcast = Commutative[Facts]("broadcast", otherwise=lambda a, b: UNKNOWN)
 
 
 def broadcast(a: Value, b: Value | None = None, facts: Facts | None = None) -> Value:

@@ -12,19 +12,23 @@ from shapesym.dims import (
     Condition,
     Dim,
     Expr,
+    Known,
     Symbol,
     Truth,
     Unknown,
     all_of,
     eq,
     ge,
+    ne,
     product,
+    symbols_in,
 )
-from shapesym.dims.polynomial import divide_exactly
+from shapesym.dims.traversal import Substitution
 from shapesym.errors import InputError, LimitError, ShapeError
 from shapesym.facts import Facts
 from shapesym.facts.facts import facts_or_new
 from shapesym.facts.requirements import without_implied
+from shapesym.facts.solve import solve
 from shapesym.values.passes import free_symbols, substitute
 from shapesym.values.variants import (
     Null,
@@ -139,7 +143,7 @@ def match(
         with facts.scope():
             for truth, pair in needed:
                 facts.require(truth, "the declared {} is not {}", *pair)
-            conditions = tuple(without_implied(facts.ledger.all_required(), ()))
+            conditions = tuple(without_implied(facts.all_required(), ()))
     except ShapeError as error:
         return Match(False, reason=str(error))
     by_name = {symbol.name: size for symbol, size in bindings.items()}
@@ -155,8 +159,8 @@ def unify(
     bindings: dict[Symbol, Dim] = {}
     needed: list[tuple[Truth, Pair]] = []
     pending = [pair for pair in pairs if pair[0] is not UNKNOWN]
-    while found := _next_binding(facts, pending, new, bindings):
-        symbol, size, pair = found
+    for symbol, size in _solutions(facts, pending, new):
+        pair = next(pair for pair in pending if symbol in symbols_in(pair[0]))
         if isinstance(size, int) and size < 0:
             raise ShapeError(f"no size {symbol} makes {pair[0]} equal {pair[1]}", pair)
         bindings[symbol] = size
@@ -170,24 +174,24 @@ def unify(
     return bindings, needed
 
 
-def _next_binding(
-    facts: Facts, pairs: list[Pair], new: Collection[Symbol], bound: dict[Symbol, Dim]
-) -> tuple[Symbol, Dim, Pair] | None:
-    for declared, actual in sorted(pairs, key=lambda pair: not isinstance(pair[0], Symbol)):
-        free = [s for s in free_symbols(declared) if s in new and s not in bound]
-        if len(free) != 1 or isinstance(actual, Unknown) or not isinstance(declared, Expr):
-            continue
-        (symbol,) = free
-        try:
-            rest = substitute(declared, {symbol: 0})
-        except ShapeError:
-            continue
-        scale = None if isinstance(rest, Unknown) else divide_exactly(declared - rest, symbol)
-        if scale is not None and symbol not in free_symbols(scale):
-            factor = substitute(scale, bound)
-            if facts.proves(~eq(factor, 0)):
-                return symbol, (actual - substitute(rest, bound)) // factor, (declared, actual)
-    return None
+def _solutions(
+    facts: Facts, pairs: list[Pair], new: Collection[Symbol]
+) -> Iterator[tuple[Symbol, Known]]:
+    # The actual dims may use the same names, so the new symbols get stand-ins that no text spells.
+    originals = {Symbol(symbol.name, -1): symbol for symbol in new}
+    to_stand_ins = Substitution({symbol: stand_in for stand_in, symbol in originals.items()})
+    bare_first = sorted(pairs, key=lambda pair: not isinstance(pair[0], Symbol))
+    zeros = [to_stand_ins(a) - b for a, b in bare_first if isinstance(a, Expr) and b is not UNKNOWN]
+    known = set[Symbol]().union(*map(symbols_in, zeros)) - originals.keys()
+    found: dict[Expr, Known] = {}
+
+    def is_never_zero(divisor: Expr) -> bool:
+        return facts.proves(ne(substitute(divisor, found), 0))
+
+    for stand_in, dividend, divisor in solve(zeros, known, is_never_zero):
+        inline = Substitution(found)
+        found[stand_in] = inline(dividend) // inline(divisor)
+        yield originals[stand_in], found[stand_in]
 
 
 _OPEN: Pair = (0, UNKNOWN)  # something is declared that the value does not tell
@@ -226,7 +230,7 @@ def _pairs(declared: Value, value: Value) -> Iterator[Pair]:
             for wanted in declared.items:
                 yield from _pairs(wanted, Tensor(value.shape_hint, value.dtype))
         case _:
-            raise ShapeError(f"{value} is no {declared}")
+            raise ShapeError(f"expected {declared}, got {value}")
 
 
 def _tensor_pairs(

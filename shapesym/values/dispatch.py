@@ -3,37 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from multipledispatch import Dispatcher
 
-from shapesym.dims import Unknown
-from shapesym.facts import Facts
-from shapesym.values.variants import ShapeOrData, Value
+from shapesym.values.variants import Value, require_values
 
 Case = TypeVar("Case", bound=Callable[..., Value])
 
 
-class Commutative:
-    """An operation on two values whose cases are each written for one order of their kinds."""
+C = TypeVar("C")
 
-    def __init__(self, name: str, otherwise: Callable[[Value, Value], Value]) -> None:
-        self._name = name
-        self._otherwise = otherwise
+
+class Commutative(Generic[C]):
+    """An operation on two values whose cases are each written for one order of their kinds.
+
+    A case takes a context first, which is `mirrored` when the values are swapped to suit it.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        otherwise: Callable[[Value, Value], Value],
+        mirrored: Callable[[C], C] = lambda context: context,
+    ) -> None:
+        self._name, self._otherwise, self._mirrored = name, otherwise, mirrored
         self._dispatcher = Dispatcher(name)
 
     def case(self, first: type, second: type) -> Callable[[Case], Case]:
         def register(function: Case) -> Case:
-            self._dispatcher.add((second, first), lambda b, a, facts: function(facts, a, b))
-            self._dispatcher.add((first, second), lambda a, b, facts: function(facts, a, b))
+            self._dispatcher.add((second, first), lambda b, a, c: function(self._mirrored(c), a, b))
+            self._dispatcher.add((first, second), lambda a, b, c: function(c, a, b))
             return function
 
         return register
 
-    def __call__(self, facts: Facts, a: Any, b: Any) -> Value:
-        for value in (a, b):
-            if not isinstance(value, (ShapeOrData, Unknown)):
-                raise TypeError(f"{self._name} takes values such as Tensor, not {value!r}")
+    def __call__(self, context: C, a: Any, b: Any) -> Value:
+        require_values(self._name, a, b)
         function = self._dispatcher.dispatch(type(a), type(b))
-        result: Value = self._otherwise(a, b) if function is None else function(a, b, facts)
+        result: Value = self._otherwise(a, b) if function is None else function(a, b, context)
         return result

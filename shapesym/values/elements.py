@@ -6,21 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from math import isfinite
-from struct import pack, unpack
 from typing import Any, Final, TypeAlias
 
 from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Formula, Known, Unknown
 from shapesym.dims.parsing import formula
 from shapesym.errors import InputError
 
-MAX_DATA: Final = 256  # elements
-
 INTEGER_RANGES: Final = {
     **{f"int{n}": (-(1 << n - 1), (1 << n - 1) - 1) for n in (2, 4, 8, 16, 32, 64)},
     **{f"uint{n}": (0, (1 << n) - 1) for n in (2, 4, 8, 16, 32, 64)},
 }
 SIGNIFICAND_BITS: Final = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53}
-_LAYOUTS: dict[str | None, str] = {"float16": "<e", "bfloat16": "<f", "float32": "<f"}
+MAX_EXPONENTS: Final = {"bfloat16": 127, "float16": 15, "float32": 127, "float64": 1023}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,16 +61,30 @@ def element(source: Any, dtype: str | None) -> Element:
     return parsed
 
 
+def nearest_float(number: float | Fraction, dtype: str | None) -> Fraction | None:
+    """A number rounded as IEEE 754 does, to the nearest with ties to even. None if not finite.
+
+    Any dtype that is not in `SIGNIFICAND_BITS` counts as float64.
+    """
+    if isinstance(number, float) and not isfinite(number):
+        return None
+    dtype = dtype if dtype is not None and dtype in SIGNIFICAND_BITS else "float64"
+    exact, most = Fraction(number), MAX_EXPONENTS[dtype]
+    top, bottom = abs(exact.numerator), exact.denominator
+    exponent = top.bit_length() - bottom.bit_length()
+    if top << max(-exponent, 0) < bottom << max(exponent, 0):
+        exponent -= 1
+    last_bit = max(exponent, 1 - most) + 1 - SIGNIFICAND_BITS[dtype]  # fixed among the subnormals
+    if (top << max(-last_bit, 0)) % (bottom << max(last_bit, 0)):
+        unit = Fraction(2) ** last_bit
+        exact = round(exact / unit) * unit
+    return exact if abs(exact) < 2 << most else None
+
+
 def _as_float(number: float, dtype: str | None) -> Fraction | Unknown:
-    """A number as a dtype holds it. A bfloat16 is known only if it needs no rounding."""
-    layout = _LAYOUTS.get(dtype, "<d")
-    try:
-        (held,) = unpack(layout, pack(layout, float(number)))
-    except OverflowError:
-        return UNKNOWN
-    if not isfinite(held) or (dtype == "bfloat16" and any(pack(layout, held)[:2])):
-        return UNKNOWN
-    return Fraction(held)
+    """A number as a dtype holds it. Libraries round to bfloat16 differently, so that is unknown."""
+    held = nearest_float(number, dtype)
+    return UNKNOWN if held is None or (dtype == "bfloat16" and held != number) else held
 
 
 def is_symbolic(item: Element) -> bool:

@@ -9,12 +9,12 @@ An array's `totals` are always true, but not all survive: which do can depend on
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from enum import Enum, auto
-from functools import reduce
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from functools import partial, reduce
+from typing import Any, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 from shapesym.dims import (
     UNKNOWN,
@@ -37,6 +37,7 @@ from shapesym.dims.traversal import is_total, subformulas
 from shapesym.errors import LimitError, ShapeError
 from shapesym.facts import Facts
 from shapesym.facts.facts import facts_or_new
+from shapesym.limits import MAX_NESTED_CHOICES
 from shapesym.values.dispatch import Commutative
 from shapesym.values.elements import is_symbolic
 from shapesym.values.passes import simplify
@@ -47,27 +48,57 @@ from shapesym.values.variants import (
     Tensor,
     TensorList,
     Value,
-    constant_count,
 )
 
 T = TypeVar("T")
 Array: TypeAlias = RankedTensorArray
 
 
-MAX_NESTED_CHOICES = 6  # each more doubles the simplifier's work
+class Slot(Enum):
+    """What a formula in a value stands for."""
+
+    SIZE = auto()  # of a tensor's axis, or of an array
+    HINT = auto()  # what an array says of its elements' sizes
+    ELEMENT = auto()  # of a tensor's data
+
+
+# One side is None where anything is true of it: an absent value, or the hint of a blank array.
+Combine: TypeAlias = Callable[[Any, Any, Slot], Any]
+
+
+class _Joining(NamedTuple):
+    facts: Facts
+    combine: Combine
+
+    def mirrored(self) -> _Joining:
+        return _Joining(self.facts, lambda x, y, slot: self.combine(y, x, slot))
+
+    def each(self, a: Sequence[Any] | None, b: Sequence[Any] | None, slot: Slot) -> Any:
+        if a is None or b is None or len(a) != len(b):
+            return None
+        return tuple([self.combine(x, y, slot) for x, y in zip(a, b, strict=True)])
 
 
 def _different_kinds(a: Value, b: Value) -> NoReturn:
     raise ShapeError(f"no value is both {a} and {b}")
 
 
-_join = Commutative("join", otherwise=lambda a, b: UNKNOWN)
-_meet = Commutative("meet", otherwise=_different_kinds)
+_join = Commutative("join", otherwise=lambda a, b: UNKNOWN, mirrored=_Joining.mirrored)
+_meet = Commutative[Facts]("meet", otherwise=_different_kinds)
 
 
 def join(a: Value, b: Value, facts: Facts | None = None) -> Value:
     """The most that is true of both values."""
-    return _join(facts_or_new(facts), a, b)
+    return _join(_flat(facts_or_new(facts)), a, b)
+
+
+def join_with(facts: Facts, a: Value, b: Value, combine: Combine) -> Value:
+    """`join`, with `combine(x, y, slot)` deciding each pair of formulas.
+
+    For `[n, 4]` and `[m, 4]`, where `join` gives `[?, 4]`, a branch gives `[n if test else m, 4]`
+    and a loop guesses how the size grows with each trip.
+    """
+    return _join(_Joining(facts, combine), a, b)
 
 
 def meet(a: Value, b: Value, facts: Facts | None = None) -> Value:
@@ -78,9 +109,9 @@ def meet(a: Value, b: Value, facts: Facts | None = None) -> Value:
     facts = facts_or_new(facts)
 
     def both() -> Value:
-        before = facts.reasoner.state
+        before = facts.state
         met = _meet(facts, a, b)
-        return met if facts.reasoner.state is before else simplify(met, facts)
+        return met if facts.state is before else simplify(met, facts)
 
     may_be_absent = all(isinstance(v, Null) or getattr(v, "optional", False) for v in (a, b))
     return _if_possible(facts, both, Null()) if may_be_absent else both()
@@ -127,34 +158,39 @@ def _equality(a: object, b: object) -> Truth:
     return UNKNOWN
 
 
-def _join_dims(facts: Facts, a: Any, b: Any) -> Any:
-    if a == b and type(a) is type(b):
-        return a
-    return _shorter(a, b) if facts.proves(_equality(a, b)) else UNKNOWN
+def _flat(facts: Facts) -> _Joining:
+    """The join of the flat lattice: a formula stays if both sides are proved to have it."""
 
+    def combine(x: Any, y: Any, slot: Slot) -> Any:
+        if x is None or y is None:
+            return y if x is None else x
+        if x == y and type(x) is type(y):
+            return x
+        return _shorter(x, y) if facts.proves(_equality(x, y)) else UNKNOWN
 
-def _join_each(facts: Facts, a: tuple[Any, ...] | None, b: tuple[Any, ...] | None) -> Any:
-    if a is None or b is None or len(a) != len(b):
-        return None
-    return tuple(_join_dims(facts, x, y) for x, y in zip(a, b, strict=True))
+    return _Joining(facts, combine)
 
 
 @_join.case(Null, Null)
 @_join.case(Null, Tensor)
 @_join.case(Null, TensorList)
 @_join.case(Null, Array)
-def _join_null(facts: Facts, a: Null, b: ShapeOrData) -> Value:
-    return b if isinstance(b, Null) else replace(b, optional=True)
+def _join_null(how: _Joining, a: Null, b: ShapeOrData) -> Value:
+    if isinstance(b, Null):
+        return b
+    present = replace(b, optional=True)
+    return join_with(how.facts, present, present, lambda _, y, slot: how.combine(None, y, slot))
 
 
 @_join.case(Tensor, Tensor)
-def _join_tensors(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+def _join_tensors(how: _Joining, a: Tensor, b: Tensor) -> Tensor:
+    shape = how.each(a.shape, b.shape, Slot.SIZE)
     return Tensor(
-        _join_each(facts, a.shape, b.shape),
+        shape,
         _same(a.dtype, b.dtype),
-        _join_each(facts, a.data, b.data) if a.shape == b.shape else None,
-        extremes=_join_each(facts, a.extremes, b.extremes),
-        columns=_join_each(facts, a.columns, b.columns),
+        how.each(a.data, b.data, Slot.ELEMENT) if a.shape == b.shape == shape else None,
+        extremes=how.each(a.extremes, b.extremes, Slot.ELEMENT),
+        columns=how.each(a.columns, b.columns, Slot.ELEMENT),
         optional=a.optional or b.optional,
         shape_name=_same(a.shape_name, b.shape_name),
         data_name=_same(a.data_name, b.data_name),
@@ -162,31 +198,39 @@ def _join_tensors(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
 
 
 @_join.case(TensorList, TensorList)
-def _join_lists(facts: Facts, a: TensorList, b: TensorList) -> Value:
-    if len(a.items) != len(b.items):
-        shorter, longer = sorted((a, b), key=lambda value: len(value.items))
-        return _join_list_and_array(facts, shorter, as_array(facts, longer))
-    items = [_join_tensors(facts, x, y) for x, y in zip(a.items, b.items, strict=True)]
+def _join_lists(how: _Joining, a: TensorList, b: TensorList) -> Value:
+    if len(a.items) > len(b.items):
+        return _join_lists(how.mirrored(), b, a)
+    if len(a.items) < len(b.items):
+        return _join_list_and_array(how, a, as_array(how.facts, b))
+    items = [_join_tensors(how, x, y) for x, y in zip(a.items, b.items, strict=True)]
     return TensorList(items, optional=a.optional or b.optional)
 
 
 @_join.case(TensorList, Array)
-def _join_list_and_array(facts: Facts, a: TensorList, b: Array) -> Array:
-    array = as_array(facts, a)
-    return _join_arrays(facts, array if a.items else replace(array, dtype=b.dtype), b)
+def _join_list_and_array(how: _Joining, a: TensorList, b: Array) -> Array:
+    array = as_array(how.facts, a)
+    return _join_arrays(how, array if a.items else replace(array, dtype=b.dtype), b)
 
 
 @_join.case(Array, Array)
-def _join_arrays(facts: Facts, a: Array, b: Array) -> Array:
-    hints = [array.shape_hint for array in (a, b) if not array.blank] or [None]
-    hint = _join_each(facts, hints[0], hints[-1])
+def _join_arrays(how: _Joining, a: Array, b: Array) -> Array:
+    def hint_of(array: Array, other: Array) -> Sequence[Any] | None:
+        return [None] * len(other.shape_hint or ()) if array.blank else array.shape_hint
+
+    hint = how.each(hint_of(a, b), hint_of(b, a), Slot.HINT)
+    size = how.combine(a.size, b.size, Slot.SIZE)
+    totals = hint and [
+        how.combine(a.total(axis), b.total(axis), Slot.HINT) if UNKNOWN in (each, size) else UNKNOWN
+        for axis, each in enumerate(hint)
+    ]
     return Array(
         hint,
         _same(a.dtype, b.dtype),
-        _join_dims(facts, a.size, b.size),
+        size,
         dynamic_size=a.dynamic_size or b.dynamic_size,
         blank=a.blank and b.blank,
-        totals=hint and [_join_dims(facts, a.total(i), b.total(i)) for i in range(len(hint))],
+        totals=totals,
         optional=a.optional or b.optional,
     )
 
@@ -195,7 +239,7 @@ def as_array(facts: Facts, value: TensorList) -> Array:
     """What a list says as an array."""
     if not value.items:
         return Array(None, None, 0, blank=True, optional=value.optional)
-    shared = reduce(lambda a, b: _join_tensors(facts, a, b), value.items)
+    shared = reduce(partial(_join_tensors, _flat(facts)), value.items)
     shapes = [item.shape or () for item in value.items]
     totals = shared.shape and [total(sizes) for sizes in zip(*shapes, strict=True)]
     return Array(shared.shape, shared.dtype, len(shapes), totals=totals, optional=value.optional)
@@ -290,95 +334,13 @@ def _meet_arrays(facts: Facts, a: Array, b: Array) -> Value:
     return blank if a.blank or b.blank else _if_possible(facts, written, blank)
 
 
-class Slot(Enum):
-    """What a formula in a value stands for."""
-
-    SIZE = auto()  # of a tensor's axis, or of an array
-    HINT = auto()  # what an array says of its elements' sizes
-    ELEMENT = auto()  # of a tensor's data
-
-
-# One side is None where anything is true of it: an absent value, or the hint of a blank array.
-Combine: TypeAlias = Callable[[Any, Any, Slot], Any]
-
-
-def merge(facts: Facts, a: Value, b: Value, combine: Combine) -> Value:
-    """The kind, rank and dtype that both values have, filled in by `combine`."""
-    if isinstance(a, Unknown) or isinstance(b, Unknown):
-        return UNKNOWN
-    if isinstance(a, Null):
-        return a if isinstance(b, Null) else _alone(facts, b, lambda _, y, s: combine(None, y, s))
-    if isinstance(b, Null):
-        return _alone(facts, a, lambda x, _, s: combine(x, None, s))
-    if isinstance(a, Tensor):
-        return _tensors(a, b, combine) if isinstance(b, Tensor) else UNKNOWN
-    if isinstance(b, Tensor):
-        return UNKNOWN
-    if isinstance(a, TensorList) and isinstance(b, TensorList) and len(a.items) == len(b.items):
-        items = [_tensors(x, y, combine) for x, y in zip(a.items, b.items, strict=True)]
-        return TensorList(items, optional=a.optional or b.optional)
-    first, second = (as_array(facts, v) if isinstance(v, TensorList) else v for v in (a, b))
-    return _arrays(first, second, combine)
-
-
-def _alone(facts: Facts, value: Tensor | TensorList | Array, combine: Combine) -> Value:
-    present = replace(value, optional=True)
-    return merge(facts, present, present, combine)
-
-
-def _each(a: Any, b: Any, combine: Combine, slot: Slot) -> tuple[Any, ...] | None:
-    if a is None or b is None or len(a) != len(b):
-        return None
-    return tuple([combine(x, y, slot) for x, y in zip(a, b, strict=True)])
-
-
-def _tensors(a: Tensor, b: Tensor, combine: Combine) -> Tensor:
-    shape = _each(a.shape, b.shape, combine, Slot.SIZE)
-    alike = a.dtype == b.dtype
-    has_data = alike and a.shape == b.shape == shape and constant_count(shape) is not None
-    return Tensor(
-        shape,
-        a.dtype if alike else None,
-        _each(a.data, b.data, combine, Slot.ELEMENT) if has_data else None,
-        extremes=_each(a.extremes, b.extremes, combine, Slot.ELEMENT),
-        optional=a.optional or b.optional,
-        shape_name=a.shape_name if a.shape_name is b.shape_name else None,
-        data_name=a.data_name if a.data_name is b.data_name else None,
-    )
-
-
-def _arrays(a: Array, b: Array, combine: Combine) -> Array:
-    hint = _each(
-        [None] * len(b.shape_hint or ()) if a.blank else a.shape_hint,
-        [None] * len(a.shape_hint or ()) if b.blank else b.shape_hint,
-        combine,
-        Slot.HINT,
-    )
-    if any(array.shape_hint is None and not array.blank for array in (a, b)):
-        hint = None
-    totals = hint and [
-        combine(a.total(axis), b.total(axis), Slot.HINT) if size is UNKNOWN else UNKNOWN
-        for axis, size in enumerate(hint)
-    ]
-    dtypes = {array.dtype for array in (a, b) if array.dtype or not array.blank or array.size != 0}
-    return Array(
-        hint,
-        dtypes.pop() if len(dtypes) == 1 else None,
-        combine(a.size, b.size, Slot.SIZE),
-        dynamic_size=a.dynamic_size or b.dynamic_size,
-        blank=a.blank and b.blank,
-        totals=totals,
-        optional=a.optional or b.optional,
-    )
-
-
 def chosen(facts: Facts, test: Truth, a: Value, b: Value) -> Value:
     """`a if test else b`."""
-    return merge(facts, a, b, lambda x, y, slot: choice(facts, test, x, y, slot))
+    return join_with(facts, a, b, lambda x, y, slot: choice(facts, test, x, y, slot))
 
 
 def choice(facts: Facts, test: Truth, x: Any, y: Any, slot: Slot) -> Any:
-    """`x if test else y`, for what `merge` combines."""
+    """`x if test else y`, for what `join_with` combines."""
     if x is None:
         return guarded(facts, ~test, y, slot)
     if y is None:

@@ -11,8 +11,7 @@ from shapesym.dims import UNKNOWN, Known, Symbol, Unknown, dim
 from shapesym.dims.parsing import formula, known_condition
 from shapesym.errors import InputError, LimitError
 from shapesym.text import suggestion
-from shapesym.values.elements import Element, Ratio
-from shapesym.values.printing import nearest_float
+from shapesym.values.elements import SIGNIFICAND_BITS, Element, Ratio, element, nearest_float
 from shapesym.values.variants import Null, RankedTensorArray, Shape, Tensor, TensorList, Value
 
 _PUNCTUATION = re.compile(r"`[^`]*`|[][(),]|\.\.+")
@@ -170,7 +169,7 @@ def _element(text: str, dtype: str | None) -> Element:
     if _FLOAT.fullmatch(text):
         if (number := nearest_float(float(text), dtype)) is None:
             raise InputError(f"{text} is too large for {dtype or 'a float'}")
-        return Fraction(number)
+        return element(float(text), dtype) if dtype in SIGNIFICAND_BITS else number
     if match := _FRACTION.fullmatch(text):
         return Fraction(int(match[1]), int(match[2]))
     return _ratio(_first_group(text)) if re.match(r"ratio\s*\(", text) else formula(text)

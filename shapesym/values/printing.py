@@ -5,13 +5,12 @@ docs/dumps.md has the grammar, and `parsing` reads it.
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
 from shapesym.dims import FALSE, TRUE, Expr, Formula, Unknown, printing
-from shapesym.values.elements import Element, Ratio
+from shapesym.values.elements import Element, Ratio, nearest_float
 from shapesym.values.variants import (
     Null,
     RankedTensorArray,
@@ -22,8 +21,6 @@ from shapesym.values.variants import (
     Variant,
     Visitor,
 )
-
-_STRUCT_CODES: dict[str | None, str] = {"float16": "<e", "float32": "<f"}
 
 
 def to_text(value: Value, names: Mapping[Any, str] | None = None) -> str:
@@ -36,24 +33,14 @@ def to_source(value: Value) -> str:
     return _Source().visit(value)
 
 
-def nearest_float(number: float | Fraction, dtype: str | None) -> float | None:
-    """What a literal means in float16 or float32, or else in float64. None if it overflows."""
-    code = _STRUCT_CODES.get(dtype, "<d")
-    try:
-        rounded: float = struct.unpack(code, struct.pack(code, float(number)))[0]
-    except OverflowError:
-        return None
-    return rounded if abs(rounded) != float("inf") else None
-
-
 def _fraction_text(number: Fraction, dtype: str | None) -> str:
-    exact = nearest_float(number, dtype)
-    if exact != number:
+    if nearest_float(number, dtype) != number:
         return f"{number.numerator}/{number.denominator}"
-    if dtype in _STRUCT_CODES and number.denominator != 1:
-        shortened = (float(f"{exact:.{digits}g}") for digits in range(1, 18))
-        exact = next(short for short in shortened if nearest_float(short, dtype) == exact)
-    return repr(exact)
+    exact = float(number)
+    if dtype not in ("float16", "float32") or number.denominator == 1:
+        return repr(exact)
+    shortened = (float(f"{exact:.{digits}g}") for digits in range(1, 18))
+    return repr(next(short for short in shortened if nearest_float(short, dtype) == number))
 
 
 def _listed(items: Iterable[Any], write: Callable[[Any], str]) -> str:

@@ -9,7 +9,8 @@ from typing import Any, Generic, TypeAlias, TypeVar, final
 
 from shapesym.dims import UNKNOWN, Dim, DimLike, Expr, Known, Symbol, Unknown, dim
 from shapesym.errors import InputError, ShapeError
-from shapesym.values.elements import INTEGER_RANGES, MAX_DATA, Element, element
+from shapesym.limits import MAX_DATA
+from shapesym.values.elements import INTEGER_RANGES, Element, element
 
 T = TypeVar("T")
 Shape: TypeAlias = tuple[Dim, ...]

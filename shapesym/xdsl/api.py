@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
@@ -11,10 +10,11 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from shapesym.analysis import Analysis
-from shapesym.dims import UNKNOWN, ConditionLike, Expr, Known
+from shapesym.dims import UNKNOWN, ConditionLike
 from shapesym.dims.traversal import Substitution
 from shapesym.engine import Node, Registry, infer
-from shapesym.engine.inputs import Shapes
+from shapesym.engine.inputs import Shapes, SizeNames
+from shapesym.engine.kv_caches import CacheOperators
 from shapesym.engine.result import GraphResult
 from shapesym.engine.rules import Rule
 from shapesym.errors import InputError
@@ -28,6 +28,12 @@ from shapesym.xdsl.reader import Reader, is_tracked, name_dims
 from shapesym.xdsl.rules import RULES
 from shapesym.xdsl.text import Source, read
 
+_CACHE_OPERATORS = CacheOperators(
+    concats={"tensor.concat": "dim"},
+    keep_axes=("tensor.cast",),
+    move_axes=("tensor.extract_slice", "tensor.collapse_shape", "tensor.expand_shape"),
+)
+
 
 def analyze(
     module: ModuleOp | PathLike,
@@ -37,15 +43,17 @@ def analyze(
     inputs: Shapes | None = None,
     registry: Registry | None = None,
     strict: bool = False,
+    may_be_empty: SizeNames | None = None,
 ) -> Analysis:
     """Infer every value of a function, by default `main` or else the only public one.
 
     `inputs` names the dims of arguments, such as `{"x": "batch,seq"}`, or the value of an integer
     argument. The rules of `registry` come before the built-in ones.
+    No assumption rules out 0 for the sizes that `may_be_empty`, by default the KV caches' lengths.
     """
     source = Source(module, {}) if isinstance(module, ModuleOp) else read(module)
     chosen = entry_function(source.module, function)
-    return Inferred(chosen, source.names, assume, inputs, registry, strict).analysis
+    return Inferred(chosen, source.names, assume, inputs, registry, strict, may_be_empty).analysis
 
 
 def functions_of(module: ModuleOp) -> list[FuncOp]:
@@ -82,30 +90,23 @@ class Inferred:
         inputs: Shapes | None = None,
         registry: Registry | None = None,
         strict: bool = False,
+        may_be_empty: SizeNames | None = None,
     ) -> None:
         reader = Reader(names)
         graph = reader.function(function)
         name_dims(graph, function, inputs or {})
         rules = _TypedRules(*([] if registry is None else [registry]), RULES)
         self.function = function
-        self.analysis = Analysis(infer(graph, rules, assume, strict))
+        self.analysis = Analysis(
+            infer(graph, rules, assume, strict, may_be_empty, _CACHE_OPERATORS)
+        )
+        # The IR would not show a fresh symbol that only names a formula.
+        self.inlined = Substitution(self.analysis.result.definitions)
         self._names = reader.names
         self._values = dict(_own_values(self.analysis.result.top))
 
-    @cached_property
-    def spelt_out(self) -> Substitution:
-        """Replaces each fresh symbol that has a definition, which the IR would not show."""
-        definitions: dict[Expr, Known] = {}
-        for symbol, source in self.analysis.result.fresh_symbols.items():
-            if isinstance(found := source.definition, Expr):
-                earlier: dict[Expr, Known] = {
-                    s: definitions[s] for s in found.symbols if s in definitions
-                }
-                definitions[symbol] = Substitution(earlier)(found)
-        return Substitution(definitions)
-
     def value(self, value: SSAValue) -> Value:
-        return MapFormulas(self.spelt_out)(self._values.get(self._names.get(value, ""), UNKNOWN))
+        return MapFormulas(self.inlined)(self._values.get(self._names.get(value, ""), UNKNOWN))
 
     def operations(self) -> Iterator[Operation]:
         """The function's operations, without those of the functions inside it."""

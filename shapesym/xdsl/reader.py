@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import count
 from typing import Any
@@ -17,15 +16,15 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue, affine
 from xdsl.irdl import IRDLOperation
 from xdsl.traits import SymbolTable
 
-from shapesym.dims import UNKNOWN, Dim, Symbol
+from shapesym.dims import UNKNOWN, Dim
 from shapesym.engine import Graph, Node
-from shapesym.engine.graph import MAX_NESTING
-from shapesym.engine.inputs import Given, Shapes, given_shape
+from shapesym.engine.inputs import Given, Shapes, generated_symbols, given_shape
 from shapesym.errors import InputError, LimitError
+from shapesym.limits import MAX_NESTING
 from shapesym.ops.linalg import counter
 from shapesym.ops.operands import is_small
 from shapesym.text import suggestion
-from shapesym.values import Shape, Tensor, Value, free_symbols
+from shapesym.values import Tensor, Value
 from shapesym.values.elements import INTEGER_RANGES
 
 # Operators that have no rule, so that their results are unknown and a warning says why.
@@ -254,15 +253,8 @@ def name_dims(graph: Graph, function: FuncOp, shapes: Shapes) -> None:
     }
     given |= {_argument(key, names): shape for key, shape in shapes.items()}
     for name, shape in given.items():
-        try:
-            graph.inputs[name] = _reshaped(graph.inputs[name], given_shape(shape))
-        except InputError as error:
-            raise InputError(f"in the shape of {name!r}: {error}") from None
-        graph.unnamed |= set(filter(_was_made_up, free_symbols(graph.inputs[name])))
-
-
-def _was_made_up(symbol: Symbol) -> bool:
-    return re.search(r"_dim\d+_*$", symbol.name) is not None
+        graph.inputs[name] = _reshaped(name, graph.inputs[name], shape)
+    graph.unnamed |= generated_symbols(graph.inputs)
 
 
 def _argument(key: str, names: Sequence[str]) -> str:
@@ -284,19 +276,11 @@ def _listed(name: str, attribute: Attribute) -> Given:
     return [size.data if isinstance(size, StringAttr) else size.value.data for size in sizes]
 
 
-def _reshaped(old: Value, dims: Shape) -> Tensor:
+def _reshaped(name: str, old: Value, given: Given) -> Tensor:
     if not isinstance(old, Tensor):
-        raise InputError("it is no tensor")
-    if old.shape == () and old.dtype in INTEGER_RANGES and len(dims) == 1:
-        return Tensor((), old.dtype, dims)
-    declared = [UNKNOWN] * len(dims) if old.shape is None else old.shape
-    if len(declared) != len(dims):
-        raise InputError(f"it is {old}, but its new shape has rank {len(dims)}")
-    for before, after in zip(declared, dims, strict=True):
-        if isinstance(after, int) and after < 0:
-            raise InputError(f"a size cannot be {after}")
-        if UNKNOWN not in (before, after) and before != after:
-            raise InputError(f"its type fixes a size at {before}, so that cannot be {after}")
-    return Tensor(
-        [a if b is UNKNOWN else b for b, a in zip(declared, dims, strict=True)], old.dtype
-    )
+        raise InputError(f"the input {name!r} is no tensor, so it cannot be given a shape")
+    if old.shape == () and old.dtype in INTEGER_RANGES:  # one dim is the argument's value
+        content = given_shape(name, None, given)
+        if len(content) == 1:
+            return Tensor((), old.dtype, content)
+    return Tensor(given_shape(name, old.shape, given), old.dtype)

@@ -31,7 +31,7 @@ def annotate(inferred: Inferred) -> None:
         wanted = any(map(_is_dynamic, op.results)) and any(s != UnitAttr() for s in shapes)
         _set(op, SHAPES, ArrayAttr(shapes) if wanted else ArrayAttr(()))
     for name, statements in ((REQUIRES, analysis.requirements), (ASSUMES, analysis.assumptions)):
-        _set(function, name, _texts(inferred.spelt_out(stated.condition) for stated in statements))
+        _set(function, name, _texts(inferred.inlined(stated.condition) for stated in statements))
     _name_arguments(inferred)
 
 

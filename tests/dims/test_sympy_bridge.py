@@ -5,8 +5,9 @@ import random
 import pytest
 import sympy
 
-from shapesym import cancel, factor, from_sympy, to_sympy
+from shapesym import to_sympy
 from shapesym.dims import Symbol, condition, dim, symbol
+from shapesym.dims.sympy_bridge import cancel, factor, from_sympy
 from shapesym.dims.traversal import value_at
 from shapesym.errors import InputError, LimitError
 from tests.support.random_conditions import RANGES, condition_text, dim_text

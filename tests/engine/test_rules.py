@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import typing
+
 import pytest
 
 import shapesym as ss
@@ -89,3 +91,27 @@ def test_null_is_an_absent_tensor():
         return x if bias is None else bias
 
     assert apply(rule, "x", "null", values={"x": X, "null": ss.Null()}) == [X]
+
+
+MaybeTensor = Tensor | None
+
+
+@pytest.mark.parametrize(
+    "annotation",
+    [
+        typing.Optional[Tensor],  # noqa: UP045
+        "typing.Optional[Tensor]",
+        "None | Tensor",
+        "MaybeTensor",
+        "not_imported.Tensor | None",
+    ],
+)
+def test_a_tensor_parameter_is_known_however_it_is_annotated(annotation):
+    def rule(facts, x):
+        return Tensor(x.shape, "bool")
+
+    rule.__annotations__["x"] = annotation
+    registry, graph = ss.Registry(), ss.Graph({"x": ss.UNKNOWN})
+    registry.add("test", rule)
+    result = graph.add("test", "x")
+    assert ss.analyze(graph, registry, strict=True)[result].dtype == "bool"

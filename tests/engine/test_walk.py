@@ -1,3 +1,4 @@
+import gc
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -79,7 +80,7 @@ def test_the_length_of_a_cache_is_not_assumed_away_even_before_its_concat():
         "concat", [graph.add("shape_of", "cache", end=1), graph.add("shape_of", "other", start=1)]
     )
     graph.add("reshape", "other", target)
-    graph.add("concat", ["cache", "new"])
+    graph.output(graph.add("concat", ["cache", "new"]))
     assert ss.analyze(graph).assumptions == ()
 
 
@@ -262,3 +263,55 @@ def test_a_node_keeps_the_attributes_that_it_was_given():
 def test_a_wrong_call_says_what_is_wrong(call, message):
     with pytest.raises(TypeError, match=message):
         call()
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_division_by_zero_in_a_rule_does_not_kill_its_branch(strict):
+    registry = ss.Registry()
+    registry.add("buggy", lambda facts, x, *, stride: [x] * (1 // stride))
+    graph = graph_of(x=["n"], y=["m"])
+    then, otherwise = graph.region(), graph.region()
+    then.output(then.add("buggy", "x", stride=0))
+    otherwise.output("y")
+    graph.add("if", graph.input("c", Tensor([], "bool")), then_branch=then, else_branch=otherwise)
+    if strict:
+        with pytest.raises(ZeroDivisionError):
+            ss.analyze(graph, registry, strict=True)
+        return
+    analysis = ss.analyze(graph, registry)
+    assert (analysis[graph.nodes[0].outputs[0]], analysis.errors) == (ss.UNKNOWN, [])
+    assert "ZeroDivisionError" in analysis.warnings[0]
+
+
+def test_a_dim_that_is_divided_by_zero_can_never_run():
+    registry = ss.Registry()
+    registry.add("thin", lambda facts, x, *, stride: Tensor([x.shape[0] // stride]))
+    graph = graph_of(x=["n"])
+    graph.add("thin", "x", stride=0)
+    assert [error.reason for error in ss.analyze(graph, registry).errors] == [
+        "n is divided by zero"
+    ]
+
+
+def test_nodes_without_attributes_share_nothing_that_can_change():
+    with pytest.raises(TypeError, match="immutable"):
+        ss.Node("concat", ["x"], ["y"]).attributes["axis"] = 1
+    assert not ss.Node("identity", ["x"], ["y"]).attributes
+
+
+def test_an_analysis_pickles():
+    graph = graph_of(x=["n", 3], y=["m", 3])
+    graph.nodes.append(ss.Node("multiply", ["x", "y"], ["z"]))
+    analysis = ss.analyze(graph)
+    loaded = pickle.loads(pickle.dumps(analysis))
+    assert (dict(loaded), loaded.requirements) == (dict(analysis), analysis.requirements)
+
+
+def test_the_garbage_collector_is_left_alone():
+    seen, registry = set(), ss.Registry()
+    registry.add("peek", lambda facts, x: seen.add((gc.isenabled(), gc.get_threshold())) or x)
+    graph = graph_of(x=["n"])
+    for _ in range(6_000):
+        graph.add("peek", "x")
+    ss.analyze(graph, registry)
+    assert seen == {(gc.isenabled(), gc.get_threshold())}

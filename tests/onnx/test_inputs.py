@@ -70,7 +70,7 @@ def test_an_input_of_unknown_rank_takes_any_shape():
     [
         ({"imgae": "1,2"}, "no input 'imgae'; did you mean 'image'"),
         ({"q": "1,2"}, "no input 'q'; it has image, xs"),
-        ({"image": "1"}, r"is float32\[n, 2\], but its new shape has rank 1"),
+        ({"image": "1"}, r"has rank 2, but its new shape has rank 1"),
         ({"image": "1,-2"}, "shape of 'image': a size cannot be -2"),
         ({"image": "1,"}, "shape of 'image': cannot read"),
         ({"xs": "1"}, "no tensor"),
@@ -85,3 +85,8 @@ def test_a_wrong_shape_is_named(inputs, message):
 def test_an_input_that_is_declared_twice_is_refused():
     with pytest.raises(InputError, match="'x' is declared twice"):
         analyze(parse("(float[n] x, float[m, 2] x) => (y) { y = Relu (x) }"))
+
+
+def test_none_in_a_given_shape_frees_a_size_that_the_file_fixes():
+    analysis = analyze(model_with("n", "3"), inputs={"x": ["batch", None]})
+    assert analysis["y"].shape == (symbol("batch"), symbol("x_dim1"))

@@ -125,3 +125,8 @@ def test_add_n_takes_nested_lists_and_does_not_broadcast():
     assert ops.add_n(Facts(), [ten, [ten, [ten, ten]], ten]) == ten
     with pytest.raises(ShapeError):
         ops.add_n(Facts(), [ten, Tensor([1], "float32")])
+
+
+@pytest.mark.parametrize("name", ops.__all__)
+def test_an_operator_has_its_own_name(name):
+    assert getattr(ops, name).__qualname__ == name

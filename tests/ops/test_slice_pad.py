@@ -52,3 +52,7 @@ def test_an_unknown_bound_leaves_the_other_axes_and_a_bound():
     rows, columns = ops.strided_slice(facts, Tensor(["b", "n"]), [0], [UNKNOWN], [1]).shape
     assert rows == dim("b")
     assert facts.decide(f"{columns} <= n")
+
+
+def test_a_start_before_the_axis_is_clamped_as_in_onnx_when_stepping_back():
+    assert ops.strided_slice(Facts(), Tensor([1]), [-2], [-(2**63)], [0], [-1]).shape == (1,)

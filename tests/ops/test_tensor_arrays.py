@@ -9,7 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 import shapesym as ss
 from shapesym import UNKNOWN, Facts, ShapeError, Tensor, TensorList, ops
 from shapesym.facts import Statement
-from shapesym.facts.prover import QUICK
+from shapesym.limits import QUICK
 from tests.support.random_control_flow import compare_sequence
 from tests.support.runtime import broken, compare
 
@@ -120,8 +120,7 @@ class ArrayPrograms(RuleBasedStateMachine):
     )
     def start(self, data, dtype, size, grows):
         self.data, self.dtype, self.grows = data, dtype, grows
-        self.facts, self.sizes, self.real = Facts(), {}, [None] * size
-        self.facts.reasoner.effort = QUICK
+        self.facts, self.sizes, self.real = Facts(effort=QUICK), {}, [None] * size
         self.array = ops.array_new(self.facts, dtype, self.hidden(size), grows)
 
     def hidden(self, number):
@@ -233,7 +232,7 @@ class ArrayPrograms(RuleBasedStateMachine):
             self.agrees(Tensor(self.array.shape_hint, self.array.dtype), self.real[index])
         if len(self.written()) == len(self.real):
             compare_sequence("the array", self.array, self.real, self.sizes)
-        assert broken([Statement(c) for c in self.facts.ledger.all_required()], self.sizes) is None
+        assert broken([Statement(c) for c in self.facts.all_required()], self.sizes) is None
 
 
 TestArrayPrograms = ArrayPrograms.TestCase

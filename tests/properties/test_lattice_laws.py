@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import shapesym as ss
 from shapesym import UNKNOWN, Null, RankedTensorArray, Tensor, TensorList, join, refines, strategies
+from shapesym.values.lattice import chosen
 
 NOTHING = "no value"
 
@@ -191,3 +192,12 @@ def test_equal_values_hash_alike_and_survive_pickling(value):
     for twin in (pickle.loads(pickle.dumps(value)), join(value, value), ss.substitute(value, {})):
         assert twin == value
         assert hash(twin) == hash(value)
+
+
+@thorough
+@given(distinct | overlapping, st.integers(0, 4), st.integers(0, 4))
+def test_the_join_of_two_branches_is_true_of_the_one_that_is_taken(triple, n, m):
+    a, b, _ = triple
+    merged = chosen(ss.Facts(), ss.condition("n >= m"), a, b)
+    taken, merged = (ss.substitute(v, {"n": n, "m": m}) for v in (a if n >= m else b, merged))
+    assert refines(without_totals(taken), without_totals(merged))

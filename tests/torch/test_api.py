@@ -37,7 +37,7 @@ def test_naming_a_dim_renames_it_everywhere_and_can_make_two_equal(program):
     ("inputs", "message"),
     [
         ({"xx": "n,3"}, "did you mean 'x'"),
-        ({"x": "n"}, "has 2 dims, not 1"),
+        ({"x": "n"}, "has rank 2, but its new shape has rank 1"),
         ({"x": "n,m"}, "fixed size 3"),
         ({"x": "n +,3"}, "in the shape of 'x'"),
     ],

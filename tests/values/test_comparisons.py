@@ -84,7 +84,7 @@ def test_a_symbol_that_is_in_use_is_not_bound():
         (Tensor([2], "int8"), Tensor([2], "bool"), "dtype"),
         (Tensor([2]), Tensor([2, 2]), "rank"),
         (Tensor([0]), Tensor(["n + 1"]), "n \\+ 1"),
-        (Null(), Tensor(None), "null is no"),
+        (Null(), Tensor(None), "got null"),
         (TensorList([Tensor([1]), Tensor([2])]), RankedTensorArray(["n"]), "1 is not 2"),
     ],
 )
@@ -118,3 +118,8 @@ def test_a_condition_on_two_fresh_sizes_is_not_dropped():
     rows, columns = facts.fresh(), facts.fresh()
     found = ss.match(ss.Tensor([rows, columns]), ss.Tensor(["k", "k"]), facts)
     assert (found.holds, found.conditions) == (None, (ss.eq(rows, columns),))
+
+
+def test_a_declaration_is_solved_as_a_system():
+    found = ss.match(Tensor([7, 3, 15]), Tensor(["a + b", "a - b", "a*c"]))
+    assert (found.holds, found.bindings) == (True, {"a": 5, "b": 2, "c": 3})

@@ -80,7 +80,7 @@ def test_dims_are_named_by_the_user_or_by_an_attribute():
     [
         ({"inputs": {"z": "n"}}, "no argument 'z'; it has x"),
         ({"inputs": {"x": "n"}}, "has rank 1"),
-        ({"inputs": {"x": "n,5"}}, "fixes a size at 4"),
+        ({"inputs": {"x": "n,5"}}, "has the fixed size 4"),
         ({"inputs": {"x": "n +,4"}}, "in the shape of 'x'"),
         ({"inputs": {"x": [-2, 4]}}, "cannot be -2"),
         ({"function": "mian"}, "did you mean 'main'"),
@@ -159,3 +159,10 @@ def test_bad_files(tmp_path, content, message):
     with pytest.raises(InputError, match=message) as raised:
         analyze(tmp_path / "bad.mlir")
     assert "\n" not in str(raised.value)
+
+
+def test_a_name_that_only_looks_generated_is_the_users_own():
+    program = module(f"%x: {V}, %y: {V}", f"%r = arith.addf %x, %y : {V}", V)
+    assert analyze(program, inputs={"x": "hidden_dim1", "y": "n"})["r"].shape == (
+        ss.symbol("hidden_dim1"),
+    )

@@ -12,7 +12,7 @@ from shapesym.engine.walk import Region
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.values import Tensor, Value
-from shapesym.values.lattice import Slot, choice, merge
+from shapesym.values.lattice import Slot, choice, join_with
 from shapesym.values.passes import MapFormulas
 
 
@@ -35,11 +35,12 @@ def branch(
         otherwise = _Branch(facts, else_branch, ~test)
     except ShapeError:
         return then.as_certain()
-    then.scope.hand_out(test)
-    otherwise.scope.hand_out(~test)
+    then.scope.hoist_requirements(test)
+    otherwise.scope.hoist_requirements(~test)
     either = _Either(facts, then, otherwise)
     merged = [
-        merge(facts, *pair, either) for pair in zip(then.results, otherwise.results, strict=True)
+        join_with(facts, *pair, either)
+        for pair in zip(then.results, otherwise.results, strict=True)
     ]
     # The names of shapes are all that is still local.
     return [otherwise.scope.value_outside(then.scope.value_outside(value)) for value in merged]
@@ -53,13 +54,13 @@ class _Branch:
         with self.scope.opened(test):
             results = region.run()
         self.scope.note_locals()
-        self.results = list(map(MapFormulas(self.scope.spelt_out), results))
+        self.results = list(map(MapFormulas(self.scope.inlined), results))
 
     def as_certain(self) -> list[Value]:
         """The results, when the other branch cannot run. Its symbols are then no longer local."""
         self._facts.require(self.test)
         for needed in self.scope.requirements:
-            self._facts.require(self.scope.spelt_out(needed))
+            self._facts.require(self.scope.inlined(needed))
         return self.results
 
     def makes_equal(self, own: Any, other: Any) -> bool:

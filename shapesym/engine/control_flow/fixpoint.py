@@ -39,14 +39,11 @@ from shapesym.engine.unknowns import NameUnknowns
 from shapesym.engine.walk import Region
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
+from shapesym.limits import MAX_COLD_STARTS, MAX_REPLAYED_TRIPS
 from shapesym.values import Value
-from shapesym.values.lattice import Slot, merge
+from shapesym.values.lattice import Slot, join_with
 from shapesym.values.passes import MapFormulas
 
-# Solved this often inside other loops, a loop starts from its last solution. That may know less,
-# but takes one run of the body, so nesting does not multiply the work.
-MAX_COLD_STARTS = 8
-MAX_REPLAYED_TRIPS = 16
 _MAX_REPLAYED_FORMULA = 64  # parts
 _MAX_REPLAYED_NUMBER = 1 << 31
 
@@ -145,11 +142,11 @@ class _Loop:
         self._body.loop_notes[self._body.graph] = solution
         count = self._trips.count(self._starts)
         # For listings only: as a fact it would say that there is a trip.
-        facts.symbols.describe(trip, high=count - 1)
+        facts.fresh_symbols[trip] = facts.fresh_symbols[trip]._replace(high=count - 1)
         ran = ge(count, 1) if self._starts is UNKNOWN else self._starts
-        run.scope.hand_out(self._starts, {trip: 0})
+        run.scope.hoist_requirements(self._starts, {trip: 0})
         if self._trips.is_reached:
-            run.scope.hand_out(self._starts, {trip: count - 1})
+            run.scope.hoist_requirements(self._starts, {trip: count - 1})
         results = [run.scope.value_outside(value) for value in run.made.carried]
         carried = [
             final_value(facts, trip, count, ran, *values)
@@ -211,7 +208,7 @@ class _Loop:
             known.clear()
             known[self._trip] = number
             for named, value in zip(run.inputs, values, strict=True):
-                merge(self._facts, named, value, bind)
+                join_with(self._facts, named, value, bind)
             values = list(map(MapFormulas(advance), run.made.carried))
         return values
 
@@ -273,7 +270,7 @@ class TripLimit:
         most = maximum(_least(self._given, self.stop), 0)
         exact = facts.simplify(select(starts, most, 0)) if self.is_reached else UNKNOWN
         if isinstance(exact, Expr) and not all(symbol.is_size for symbol in exact.symbols):
-            return facts.reasoner.name_size(facts.origin, exact)
+            return facts.name_size(exact)
         if exact is not UNKNOWN:
             return exact
         count = facts.fresh(0, most)

@@ -28,7 +28,7 @@ from shapesym.engine.control_flow.scopes import Scope, replaced
 from shapesym.facts import Facts
 from shapesym.values import Null, Tensor, Value
 from shapesym.values.elements import map_element
-from shapesym.values.lattice import Slot, choice, merge
+from shapesym.values.lattice import Slot, choice, join_with
 from shapesym.values.passes import MapFormulas
 
 
@@ -64,7 +64,7 @@ def revised(
             better = UNKNOWN
         return UNKNOWN if better == old else better
 
-    return scope.value_outside(merge(facts, guess, result, combine))
+    return scope.value_outside(join_with(facts, guess, result, combine))
 
 
 def _covered(step: Dim, trip: Symbol) -> Dim | None:
@@ -86,7 +86,7 @@ def resumed(facts: Facts, trip: Symbol, initial: Value, earlier: Value) -> Value
             return UNKNOWN
         return start + old - replaced(old, {trip: 0})
 
-    return merge(facts, initial, earlier, combine)
+    return join_with(facts, initial, earlier, combine)
 
 
 def final_value(
@@ -112,7 +112,7 @@ def final_value(
             return last
         return choice(facts, ran, last, start, slot)
 
-    return merge(facts, result, initial, combine)
+    return join_with(facts, result, initial, combine)
 
 
 def completed(facts: Facts, value: Value, other: Value) -> Value:
@@ -121,7 +121,7 @@ def completed(facts: Facts, value: Value, other: Value) -> Value:
     def combine(own: Any, known: Any, slot: Slot) -> Any:
         return known if own is None or (own is UNKNOWN and known is not None) else own
 
-    return merge(facts, value, other, combine)
+    return join_with(facts, value, other, combine)
 
 
 def step_of(item: Dim, symbol: Symbol) -> Dim:

@@ -12,10 +12,10 @@ from shapesym.engine.control_flow.scopes import Scope, replaced, truth_of
 from shapesym.engine.walk import Region
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
+from shapesym.limits import FAR
 from shapesym.ops import concat_split, sequences
 from shapesym.ops.operands import scalar
 from shapesym.ops.sequences import element_at, length, sequence
-from shapesym.ops.slice_pad import FAR
 from shapesym.values import RankedTensorArray, Tensor, TensorList, Value
 from shapesym.values.lattice import Slot, guarded
 
@@ -38,7 +38,7 @@ def loop(
     _check_arity(body, 2 + len(initial), 1 + len(initial))
     limit = UNKNOWN if trips is None else scalar(trips)
     if trips is not None and limit is UNKNOWN:
-        limit = facts.symbols.new("d", facts.origin)
+        limit = facts.fresh_element()
     elif isinstance(limit, int) and limit >= FAR:
         limit = UNKNOWN
     trip_shape, condition_shape = map(_single_shape, list(body.graph.inputs.values())[:2])
@@ -127,7 +127,7 @@ def _map_arrays(facts: Facts, operands: Sequence[Value], count: Dim, body: Regio
         return some
 
     def total(size: Dim) -> Dim:
-        size = scope.spelt_out(size)
+        size = scope.inlined(size)
         varying = symbols_in(size) & totals.keys()
         summed: Dim = replaced(size, dict.fromkeys(varying, 0)) * count
         for symbol in varying:
@@ -144,7 +144,7 @@ def _map_arrays(facts: Facts, operands: Sequence[Value], count: Dim, body: Regio
             raise
         facts.require(~ran)
         return [Array(None, None, 0, blank=True)] * len(body.graph.outputs)
-    scope.hand_out(ran)
+    scope.hoist_requirements(ran)
     return [
         replace(
             _repeated(facts, _tensor(scope.value_outside(result)), count),

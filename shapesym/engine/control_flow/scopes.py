@@ -14,6 +14,7 @@ from shapesym.dims import (
     Dim,
     Expr,
     Formula,
+    Known,
     Symbol,
     Truth,
     Unknown,
@@ -23,12 +24,11 @@ from shapesym.dims import (
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import Substitution
 from shapesym.errors import ShapeError
-from shapesym.facts import Facts
+from shapesym.facts import Facts, Source
+from shapesym.facts.symbols import inlined_definitions
+from shapesym.limits import MAX_CONDITIONAL_REQUIREMENT
 from shapesym.values import Tensor, Value
 from shapesym.values.passes import MapFormulas
-
-# Operators. A longer one is left out: every later question would have to split on it.
-MAX_CONDITIONAL_REQUIREMENT = 6
 
 
 class Scope:
@@ -37,8 +37,9 @@ class Scope:
     def __init__(self, facts: Facts) -> None:
         self.requirements: list[Condition] = []
         self._facts = facts
-        self._mark, self._outer_count = facts.ledger.mark(), len(facts.fresh_symbols)
-        self._definitions: dict[Symbol, Dim | None] = {}
+        self._mark, self._outer_count = facts.mark(), len(facts.fresh_symbols)
+        self._locals: dict[Symbol, Source] = {}
+        self._definitions: dict[Expr, Known] = {}
 
     @contextmanager
     def opened(self, *given: Truth) -> Iterator[None]:
@@ -49,51 +50,47 @@ class Scope:
         try:
             with self._facts.scope(*given):
                 yield
-                self.requirements = self._facts.ledger.all_required()
+                self.requirements = self._facts.all_required()
         except ShapeError:
-            self._facts.ledger.retract(self._mark, keep_assumptions=True)
+            self._facts.retract(self._mark, keep_assumptions=True)
             raise
 
     def retract(self) -> None:
         """Unlist the symbols and assumptions of a run whose results are not used."""
-        self._facts.ledger.retract(self._mark)
+        self._facts.retract(self._mark)
 
     def note_locals(self) -> None:
         """Take stock of the local symbols, once the region has run."""
         made = self._facts.fresh_symbols
         newest = islice(reversed(made.items()), len(made) - self._outer_count)
-        self._definitions = {symbol: source.definition for symbol, source in newest}
+        self._locals = dict(reversed(list(newest)))
+        self._definitions = inlined_definitions(self._locals)
 
     def is_local(self, item: object) -> bool:
         """Whether a formula has a local symbol."""
-        return isinstance(item, Formula) and not self._definitions.keys().isdisjoint(item.symbols)
+        return isinstance(item, Formula) and not self._locals.keys().isdisjoint(item.symbols)
 
-    def spelt_out(self, item: Any) -> Any:
-        """A formula in which each local symbol that only names a formula is that again."""
-        while isinstance(item, Formula):
-            named = {s: d for s in item.symbols if (d := self._definitions.get(s)) is not None}
-            if not named:
-                break
-            item = replaced(item, named)
-        return item
+    def inlined(self, item: Any) -> Any:
+        """Inline the definitions of the region's local symbols."""
+        return replaced(item, self._definitions)
 
     def outside(self, item: Any, known: Mapping[Symbol, Dim] = {}) -> Any:
         """A formula without local symbols but for those that are `known`, or else `UNKNOWN`."""
-        item = replaced(self.spelt_out(item), known)
+        item = replaced(self.inlined(item), known)
         return UNKNOWN if self.is_local(item) else item
 
     def value_outside(self, value: Value, known: Mapping[Symbol, Dim] = {}) -> Value:
         """A value with `outside` applied to each of its formulas."""
         return MapFormulas(lambda item: self.outside(item, known))(value)
 
-    def hand_out(self, ran: Truth, known: Mapping[Symbol, Dim] = {}) -> None:
+    def hoist_requirements(self, ran: Truth, known: Mapping[Symbol, Dim] = {}) -> None:
         """Require outside what the region needs, wherever it is known to have run."""
         for needed in () if isinstance(ran, Unknown) else self.requirements:
             if ran is TRUE or operator_count(needed) <= MAX_CONDITIONAL_REQUIREMENT:
                 self._facts.require(any_of(~ran, self.outside(needed, known)))
 
 
-def replaced(item: Any, replacements: Mapping[Symbol, Dim]) -> Any:
+def replaced(item: Any, replacements: Mapping[Any, Dim]) -> Any:
     """A formula with dims for some symbols; `UNKNOWN` if it has no value then."""
     if not isinstance(item, Formula):
         return item

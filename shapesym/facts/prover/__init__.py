@@ -1,6 +1,5 @@
 """The decision procedure: pure functions from conditions to a proof or to sizes that meet them."""
 
-from shapesym.facts.prover.budget import QUICK, THOROUGH
 from shapesym.facts.prover.queries import entails, find_sizes
 
-__all__ = ["QUICK", "THOROUGH", "entails", "find_sizes"]
+__all__ = ["entails", "find_sizes"]

@@ -7,8 +7,6 @@ from typing import Final
 
 from shapesym.errors import LimitError
 
-QUICK: Final = 1_000
-THOROUGH: Final = 64_000
 MAX_BITS: Final = 1_024  # products can double the length of numbers at every step
 
 

@@ -11,8 +11,8 @@ from math import isqrt
 from typing import Final, TypeAlias
 
 from shapesym.caching import cached
-from shapesym.dims.nodes import MAX_TERMS
 from shapesym.errors import LimitError
+from shapesym.limits import MAX_TERMS
 
 Poly: TypeAlias = dict[int, int]  # the coefficient of each monomial; never 0, never changed
 Model: TypeAlias = dict[int, int]  # the value of each monomial, which products need not respect

@@ -12,10 +12,11 @@ from shapesym.dims.normal_form import floor_divide, negate, remainder
 from shapesym.dims.polynomial import multiply
 from shapesym.dims.traversal import map_operands, subformulas
 from shapesym.errors import LimitError
-from shapesym.facts.prover.budget import QUICK, THOROUGH, Budget
+from shapesym.facts.prover.budget import Budget
 from shapesym.facts.prover.encoding import Sizes, holds_at
 from shapesym.facts.prover.samples import groups_of, guess, holds_at_a_sample, round_sizes, shrink
 from shapesym.facts.prover.search import satisfy
+from shapesym.limits import QUICK, THOROUGH
 
 _FEW_PREMISES = 6
 

@@ -14,9 +14,10 @@ from shapesym.dims.nodes import Condition, Symbol, sort_key
 from shapesym.dims.normal_form import conjuncts, greatest, is_non_negative
 from shapesym.dims.polynomial import combine
 from shapesym.errors import LimitError
-from shapesym.facts.prover.budget import QUICK, Budget
+from shapesym.facts.prover.budget import Budget
 from shapesym.facts.prover.encoding import Sizes, holds_at, scatter
 from shapesym.facts.prover.search import satisfy
+from shapesym.limits import QUICK
 
 # Where the points lie: at sizes with nothing special about them, at the edges, and far out.
 _REGIONS = (range(20, 200), range(1), range(1, 2), range(2, 6), range(1 << 40, 1 << 41))

@@ -17,6 +17,7 @@ from shapesym.engine import Result
 from shapesym.engine.fixed_sizes import read_pins, refuse_unmet, symbols_in_order
 from shapesym.errors import InputError, LimitError
 from shapesym.facts.prover import find_sizes
+from shapesym.limits import MAX_RANDOM_ELEMENTS
 from shapesym.onnx.types import DTYPE_CODES
 from shapesym.values import RankedTensorArray, Tensor, Value, free_symbols
 
@@ -31,7 +32,6 @@ _PATIENCE = 20  # choices in a row that were made before
 FILLS = ((0, 1), (1,), (0,))
 
 FLOATS = ("float16", "bfloat16", "float32", "float64")
-_MAX_ELEMENTS = 1 << 28  # of an input
 
 
 class SizeChooser:
@@ -113,12 +113,10 @@ def _wishes(symbol: Symbol, size: int, taken: list[int]) -> Iterator[list[Truth]
 
 def _conditions(result: Result) -> Iterator[Truth]:
     """All that the inputs alone decide. An input with a default is left to it."""
-    unknowable: set[Symbol] = set()
-    for symbol, source in result.fresh_symbols.items():
-        if source.definition is None or not unknowable.isdisjoint(free_symbols(source.definition)):
-            unknowable.add(symbol)
-        else:
-            yield eq(symbol, source.definition)
+    fresh = result.fresh_symbols.keys()
+    defined = {s: d for s, d in result.definitions.items() if fresh.isdisjoint(free_symbols(d))}
+    unknowable = fresh - defined.keys()
+    yield from map(eq, defined, defined.values())
     for statement in (*result.assumptions, *result.requirements):
         if unknowable.isdisjoint(statement.condition.symbols):
             yield statement.condition
@@ -157,7 +155,7 @@ def make_input(name: str, value: Value, sizes: Mapping[str, int], fill: Sequence
         advice = f"; give its shape, as in --input '{name}=n,4'" * isinstance(value, Tensor)
         raise InputError(f"cannot make up the input {name!r}, which is only {value}{advice}")
     shape = [evaluate(size, sizes) for size in value.shape]
-    if prod(filter(None, shape)) > _MAX_ELEMENTS:
+    if prod(filter(None, shape)) > MAX_RANDOM_ELEMENTS:
         raise LimitError(f"the input {name!r} would have the shape {shape}, too large to make up")
     random = np.random.default_rng([*shape, *name.encode()])
     drawn = random.uniform(-1, 1, shape) if value.dtype in FLOATS else random.choice(fill, shape)

@@ -5,7 +5,7 @@ Unless said otherwise a tensor is `[batch, heads, length, size]`.
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN, Dim, Symbol, any_of, eq, ge, le
+from shapesym.dims import UNKNOWN, Dim, any_of, eq, ge, le
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.gather_scatter import require_in_range
@@ -61,21 +61,13 @@ def dot_product_attention(
     return Tensor((batch, heads, queries, size), query.dtype), scores
 
 
-def cache_length(facts: Facts, past: Tensor) -> Dim:
-    """The length of a cache, for which 0 is an ordinary value."""
-    length = ranked(past, 4, "a cache")[2]
-    if isinstance(length, Symbol):
-        facts.note_cache_length(length)
-    return length
-
-
 def extend_cache(facts: Facts, past: Tensor | None, new: Tensor) -> Tensor:
     """A cache of keys or values, if there is one, with new ones at its end."""
     if past is None:
         return new
     shape = ranked(new, 4)
     fitted = require_shape(facts, past, with_size(shape, 2, UNKNOWN), "the cache")
-    return Tensor(with_size(fitted, 2, cache_length(facts, past) + shape[2]), new.dtype)
+    return Tensor(with_size(fitted, 2, ranked(past, 4)[2] + shape[2]), new.dtype)
 
 
 def write_cache(facts: Facts, cache: Tensor, update: Tensor, axis: int, wraps: bool) -> Tensor:

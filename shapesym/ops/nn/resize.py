@@ -116,7 +116,7 @@ def _floor_of_product(size: Expr, scale: Fraction) -> Element:
 
 
 def _float32(value: Fraction) -> Fraction:
-    rounded = floats.nearest(value, "float32")
+    rounded = floats.computed_float(value, "float32")
     return rounded if isinstance(rounded, Fraction) else value
 
 

@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 
 from shapesym import dims
 from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Expr, Truth, all_of, any_of, ge, le
-from shapesym.dims.polynomial import MAX_EXPONENT, terms_of
+from shapesym.dims.polynomial import terms_of
 from shapesym.facts import Facts
+from shapesym.limits import MAX_EXPONENT
 from shapesym.ops.scalar import floats
 from shapesym.values import Element, Ratio
 from shapesym.values.elements import INTEGER_RANGES
@@ -133,7 +134,7 @@ def power(facts: Facts, dtype: str | None, base: Element, exponent: Element) -> 
         return UNKNOWN if too_large or fitted(facts, result, dtype) != result else result
     if isinstance(base, Fraction):
         exact = base ** int(exponent)
-        return exact if floats.nearest(exact, dtype) == exact else UNKNOWN
+        return exact if floats.computed_float(exact, dtype) == exact else UNKNOWN
     return (
         base if exponent == 1 else floats.multiply(base, base, dtype) if exponent == 2 else UNKNOWN
     )

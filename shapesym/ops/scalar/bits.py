@@ -46,7 +46,7 @@ def unsigned(signed: Scalar) -> Scalar:
         alike, result = all_of(ge(a, 0), ge(b, 0)), signed(facts, dtype, a, b)
         if facts.proves(alike) or not isinstance(result, _INTEGER):
             return result
-        return select(alike, result, facts.symbols.new("d", facts.origin))
+        return select(alike, result, facts.fresh_element())
 
     return _on_integers(compute)
 

@@ -12,27 +12,19 @@ from shapesym.dims.normal_form import choose, conjoin, is_non_negative, is_zero
 from shapesym.dims.polynomial import common_factor, factors_of, terms_of
 from shapesym.dims.traversal import value_at
 from shapesym.facts import Facts
+from shapesym.limits import ORDINARY_SIZE
 from shapesym.values import Element, Ratio
-from shapesym.values.elements import SIGNIFICAND_BITS
-
-# An assumption that sizes are small must leave room for every size to be this large.
-ORDINARY_SIZE = 4096
-_EXPONENT_LIMITS = {"float16": 14, "bfloat16": 126, "float32": 126, "float64": 1022}
+from shapesym.values.elements import MAX_EXPONENTS, SIGNIFICAND_BITS, nearest_float
 
 
-def nearest(value: Fraction, dtype: str | None) -> Fraction | Unknown:
-    """The float nearest to a number; `UNKNOWN` outside the normal range."""
-    if dtype not in SIGNIFICAND_BITS:
+def computed_float(value: Fraction, dtype: str | None) -> Fraction | Unknown:
+    """The float that every runtime gives for an exact result, if they agree on one."""
+    if dtype is None or dtype not in SIGNIFICAND_BITS:
         return UNKNOWN
-    if not value:
-        return value
-    exponent = value.numerator.bit_length() - value.denominator.bit_length()
-    exponent -= abs(value) < Fraction(2) ** exponent
-    if abs(exponent) > _EXPONENT_LIMITS[dtype]:
+    rounded = nearest_float(value, dtype)
+    # Some flush subnormals to zero, and they differ in when they round the half types.
+    if rounded is None or 0 < abs(value) * (1 << MAX_EXPONENTS[dtype] - 1) < 1:
         return UNKNOWN
-    unit = Fraction(2) ** (exponent + 1 - SIGNIFICAND_BITS[dtype])
-    rounded = round(value / unit) * unit
-    # Runtimes differ in when they round the half types, so those count only when exact.
     return rounded if rounded == value or SIGNIFICAND_BITS[dtype] >= 24 else UNKNOWN
 
 
@@ -50,7 +42,7 @@ def quotient(numerator: Known, denominator: Known, dtype: str | None, *given: Co
     numerator, denominator = numerator // common, denominator // common
     provided = conjoin(given)
     if isinstance(numerator, int) and isinstance(denominator, int) and provided is TRUE:
-        return nearest(Fraction(numerator, denominator), dtype)
+        return computed_float(Fraction(numerator, denominator), dtype)
     # Below this limit, rounding moves the ratio by less than 1 / denominator.
     limit = (1 << SIGNIFICAND_BITS[dtype]) - 1
     dyadic = isinstance(denominator, int) and denominator.bit_count() == 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from shapesym.dims import UNKNOWN, Dim
 from shapesym.facts import Facts
+from shapesym.limits import FAR
 from shapesym.ops import (
     advanced_indexing,
     data_dependent,
@@ -17,7 +18,7 @@ from shapesym.ops.creation import one_hot
 from shapesym.ops.layout import transpose
 from shapesym.ops.operands import equal_shapes
 from shapesym.ops.pointwise import like
-from shapesym.ops.slice_pad import FAR, strided_slice
+from shapesym.ops.slice_pad import strided_slice
 from shapesym.torch.dtypes import Operand, tensor_of
 from shapesym.torch.tables import AtenRules
 from shapesym.values import Tensor

@@ -4,8 +4,9 @@ import random
 import pytest
 
 from shapesym.errors import LimitError
-from shapesym.facts.prover.budget import THOROUGH, Budget
+from shapesym.facts.prover.budget import Budget
 from shapesym.facts.prover.omega import solve
+from shapesym.limits import THOROUGH
 
 X, Y, Z = UNKNOWNS = 2, 3, 5
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from shapesym.dims import FALSE, condition
-from shapesym.facts.prover import QUICK, THOROUGH, entails, find_sizes
+from shapesym.facts.prover import entails, find_sizes
+from shapesym.limits import QUICK, THOROUGH
 
 
 def parse(*texts):
@@ -80,7 +81,8 @@ def test_factoring_settles_what_the_search_does_not():
 SCRIPT = """
 import random, sys
 from shapesym.dims import FALSE
-from shapesym.facts.prover import QUICK, entails, find_sizes
+from shapesym.limits import QUICK
+from shapesym.facts.prover import entails, find_sizes
 from tests.support.random_conditions import random_conditions
 
 rng = random.Random(0)

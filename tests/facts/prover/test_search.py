@@ -5,8 +5,9 @@ import pytest
 
 from shapesym.dims import FALSE
 from shapesym.errors import LimitError
-from shapesym.facts.prover.budget import QUICK, THOROUGH, Budget
+from shapesym.facts.prover.budget import Budget
 from shapesym.facts.prover.search import satisfy
+from shapesym.limits import QUICK, THOROUGH
 from tests.support.random_conditions import all_true, enumerate_sizes, random_conditions
 from tests.support.z3_oracle import z3_entails
 

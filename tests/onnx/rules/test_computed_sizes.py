@@ -134,7 +134,7 @@ def test_an_empty_axis_has_no_greatest_element():
 )
 def test_a_cache_may_be_empty_however_it_grows(steps):
     outcome = check(
-        f"""(float[past, 2] cache, float[seq, 2] x) => (y)
+        f"""(float[past, 2] cache, float[seq, 2] x) => (y, joined)
         <{integers(window=[-3], end=[2**63 - 1], two=[2])}> {{
             n = Shape <end = 1> (cache) t = Concat <axis = 0> (two, n)
             y = Reshape (cache, t) {steps}

@@ -8,7 +8,6 @@ from shapesym.errors import InputError
 from shapesym.facts import Facts
 from shapesym.ops.gather_scatter import require_in_range
 from shapesym.ops.nn.attention import (
-    cache_length,
     dot_product_attention,
     extend_cache,
     linear_attention,
@@ -46,7 +45,7 @@ def attention(
     held: Dim = 0
     if past is not None:
         cache = require_shape(facts, past, (2, batch, num_heads, UNKNOWN, size), "the cache")
-        held = cache_length(facts, Tensor(cache[1:]))
+        held = cache[3]
     in_place = past is not None and past_present_share_buffer
     scores = Tensor((batch, num_heads, length, UNKNOWN if in_place else held + length))
     require_padding_mask(facts, mask, scores)
@@ -167,7 +166,7 @@ def group_query_attention(
     cache: Shape = (batch, kv_num_heads, UNKNOWN, UNKNOWN if kv_cache_bit_width else size)
     for past in (past_key, past_value):
         cache = require_shape(facts, past, cache, "the cache")
-    held = cache_length(facts, Tensor(cache)) if past_key else 0
+    held = cache[2] if past_key else 0
     total = scalar(total_length)
     require_table_covers(facts, cos, total)
     if not sliding_window_cache:

@@ -1,0 +1,60 @@
+"""The limits that users can meet, each with its reason. docs/limits.md says what happens past one.
+
+A constant that only tunes a heuristic stays beside that heuristic.
+"""
+
+# Formulas
+
+MAX_TEXT = 100_000  # characters; Python's parser reads them, at a cost that we cannot budget
+MAX_DEPTH = 64  # every pass recurses over a formula, and must stay inside Python's stack
+MAX_SIZE = 10_000  # nodes as a tree; sharing could otherwise hide a text of exponential length
+MAX_TERMS = 1_000  # the normal form multiplies out, which is exponential in the factors
+MAX_EXPONENT = 64  # a power is stored as a repeated factor
+
+# The prover. Budgets count steps and never time, so that answers do not vary between runs.
+
+QUICK = 1_000  # steps for a question during an analysis, which asks thousands
+THOROUGH = 64_000  # steps for a question that a user asks
+QUICK_QUESTIONS = 64  # to the prover while simplifying one formula in an analysis
+THOROUGH_QUESTIONS = 1_024  # the same for a user's formula
+MAX_PREMISES = 32  # the nearest facts for one question, whose cost is then bounded in any graph
+# After an operator without a rule nearly every size is a fresh symbol. A condition on many of
+# those says little and costs much.
+MAX_FRESH_IN_QUESTION = 3
+MAX_PERIOD = 1_024  # a periodic formula is evaluated at every point of one period
+
+# Values
+
+FAR = 1 << 62  # no axis is this long, so a slice bound beyond it stands for "to the end"
+MAX_DATA = 256  # tracked elements of a tensor; each costs a formula at every node
+MAX_FLOATS = 8  # read from a constant; floats steer shapes only as scales, and more are weights
+MAX_NAMED_ELEMENTS = 8  # unknown integers of one tensor that get symbols; more are no shape
+MAX_FORMULA = 250  # nodes of a dim; a longer one helps nobody, and slows down all that follows
+MAX_PIECES = 1 << 16  # of a split, each of which is a value of its own
+MAX_GATHER_CHOICES = 4  # elements under a symbolic index; each is one more conditional
+MAX_LIST_CHOICES = 8  # the same for the tensors of a list
+ORDINARY_SIZE = 4_096  # an assumption that sizes are small must let every size be this large
+
+# Branches and loops
+
+MAX_NESTING = 32  # of regions, over which the walk recurses
+MAX_NESTED_CHOICES = 6  # conditionals inside each other; each doubles the simplifier's work
+MAX_CONDITIONAL_REQUIREMENT = 6  # operators; every later question would split on a longer one
+# Solved this often inside other loops, a loop starts from its last solution. That may know less,
+# but takes one run of the body, so nesting does not multiply the work.
+MAX_COLD_STARTS = 8
+MAX_REPLAYED_TRIPS = 16  # of a loop without a closed form; each substitutes into its formulas
+
+# Reports and generated code
+
+MAX_EXPLAINED_STEPS = 24  # a longer explanation does not fit on a screen
+MAX_EXPLAINED_DIMS = 16  # likewise
+MAX_TRIED_ASSUMPTIONS = 8  # each is an analysis of the whole graph
+MAX_PEAKS = 6  # formulas shown for the peak of memory; the rest seldom win
+MAX_DISTANCE = 4_096  # from a bad size to the good one that is suggested; each between is tried
+MAX_CASES = 64  # of unresolved broadcasts, each of which triples them
+
+# ONNX
+
+MAX_MODEL_BYTES = 2**31 - 1  # protobuf's limit for one message
+MAX_RANDOM_ELEMENTS = 1 << 28  # of an input that `check` generates: a gigabyte in float32
