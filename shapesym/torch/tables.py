@@ -36,3 +36,10 @@ def converted(facts: Facts, operand: Operand, dtype: str | None) -> Tensor:
 def listed(given: T | Sequence[T]) -> list[T]:
     """An argument that is one item in some overloads and a list in others."""
     return list(given) if isinstance(given, Sequence) else [given]
+
+
+def as_other(operation: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """The rule of `view_as` from that of `view`, and the like."""
+    return lambda facts, x, other: (
+        other.like(x.dtype) if other.shape is None else operation(facts, x, other.shape)
+    )

@@ -130,3 +130,8 @@ def check(function, shapes, all_sizes, decompose=(False, True)):
         for sizes in all_sizes:
             unresolved |= compare(own, analysis, tensors(shapes, sizes), sizes)
     return unresolved
+
+
+def at(names, *rows):
+    """Sizes by name, one mapping for each row."""
+    return [dict(zip(names, row, strict=True)) for row in rows]

@@ -1,19 +1,16 @@
-"""Products of matrices, attention and recurrent layers."""
+"""Matrix products."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from shapesym.engine.signatures import Signature
 from shapesym.facts import Facts
 from shapesym.ops import linalg
 from shapesym.ops.layout import transpose
-from shapesym.ops.nn.attention import attend
-from shapesym.ops.nn.recurrent import recurrent_output
 from shapesym.ops.pointwise import broadcast_onto
 from shapesym.torch.dtypes import common, is_integral
-from shapesym.torch.tables import AtenRules, listed
+from shapesym.torch.tables import AtenRules
 from shapesym.values import Tensor
 
 rules = AtenRules()
@@ -52,19 +49,6 @@ def einsum(facts: Facts, equation: str, tensors: list[Tensor]) -> Tensor:
     return linalg.einsum(facts, equation, *[x.like(dtype if stays else None) for x in tensors])
 
 
-@rules.aten("scaled_dot_product_attention")
-def attention(
-    facts: Facts, query: Tensor, key: Tensor, value: Tensor, mask: Tensor, *, enable_gqa: bool
-) -> Tensor:
-    return attend(facts, query, key, value, mask, enable_gqa)
-
-
-@rules.aten("lstm.input gru.input rnn_tanh.input rnn_relu.input")
-def recurrent(facts: Facts, x: Tensor, state: Any, *, bidirectional: bool) -> list[Tensor]:
-    states = [own.like(own.dtype) for own in listed(state)]
-    return [recurrent_output(facts, x, states[0], 1 + bidirectional), *states]
-
-
 rules.table({
     "matmul linalg_matmul": linalg.matmul,
     "mm": _mm,
@@ -76,6 +60,4 @@ rules.table({
     "dot vdot": _product("n, n -> "),
     "outer ger": _product("n, m -> n m"),
     "cdist _cdist_forward": _product("... n k, ... m k -> ... n m"),
-    "gru_cell rnn_tanh_cell rnn_relu_cell": lambda facts, x, state: state.like(state.dtype),
-    "lstm_cell": lambda facts, x, states: [state.like(state.dtype) for state in states],
 })  # fmt: skip

@@ -1,4 +1,4 @@
-"""Convolutions, pools and resampling."""
+"""Convolutions, pools, unfold and fold."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from shapesym.dims import Dim
 from shapesym.facts import Facts
-from shapesym.ops.nn import activations, conv_pool, resize
+from shapesym.ops.nn import activations, conv_pool
 from shapesym.ops.nn.conv_pool import with_last_sizes
 from shapesym.torch.tables import AtenRules
 from shapesym.values import Tensor
@@ -80,14 +80,6 @@ def _with_indices(pool: Callable[..., Tensor]) -> Callable[..., list[Tensor]]:
     return rule
 
 
-def upsample(
-    facts: Facts, x: Tensor, size: list[Dim] | None, *, scale_factors: Any = None
-) -> Tensor:
-    if size is None:
-        return resize.scale_last_sizes(facts, x, scale_factors)
-    return with_last_sizes(facts, x, size)
-
-
 @rules.aten("im2col")
 def unfold(
     facts: Facts, x: Tensor, kernel: Any, dilation: Any, padding: Any, stride: Any
@@ -115,17 +107,11 @@ for _rank in (1, 2, 3):
         f"max_pool{_rank}d_with_indices": _with_indices(_pool(_rank)),
         f"adaptive_avg_pool{_rank}d _adaptive_avg_pool{_rank}d": with_last_sizes,
         f"adaptive_max_pool{_rank}d": _with_indices(with_last_sizes),
-        f"upsample_nearest{_rank}d _upsample_nearest_exact{_rank}d": upsample,
     })  # fmt: skip
+
 
 rules.table({
     "convolution _convolution": _convolution(False),
-    """upsample_linear1d upsample_bilinear2d upsample_bicubic2d upsample_trilinear3d
-    _upsample_bilinear2d_aa _upsample_bicubic2d_aa""": upsample,
     "max_unpool2d max_unpool3d": lambda facts, x, _, size: with_last_sizes(facts, x, size),
-    "pixel_shuffle": resize.pixel_shuffle,
-    "pixel_unshuffle": lambda facts, x, block: resize.pixel_shuffle(facts, x, block, inverse=True),
-    "grid_sampler grid_sampler_2d grid_sampler_3d": resize.grid_sample,
-    "affine_grid_generator": resize.affine_grid,
     "glu": activations.glu,
 })  # fmt: skip

@@ -1,0 +1,47 @@
+"""Operators that regroup axes: view, reshape, squeeze and flatten."""
+
+from __future__ import annotations
+
+from shapesym.dims import UNKNOWN, Dim
+from shapesym.facts import Facts
+from shapesym.ops import reshape_squeeze, slice_pad
+from shapesym.ops.concat_split import stack
+from shapesym.ops.nn.conv_pool import require_last_sizes
+from shapesym.ops.reshape_squeeze import reshape
+from shapesym.torch.dtypes import real
+from shapesym.torch.tables import AtenRules, as_other, listed
+from shapesym.values import Tensor
+
+rules = AtenRules()
+
+
+@rules.aten("view reshape _unsafe_view _reshape_alias")
+def view(facts: Facts, x: Tensor, size: list[Dim]) -> Tensor:
+    return reshape(facts, x, size, allow_zero=True)
+
+
+@rules.aten("view.dtype")
+def view_as_dtype(facts: Facts, x: Tensor, dtype: str) -> Tensor:
+    return Tensor(x.shape and (*x.shape[:-1], UNKNOWN), dtype) if dtype != x.dtype else x
+
+
+@rules.aten("view_as_complex")
+def view_as_complex(facts: Facts, x: Tensor) -> Tensor:
+    dtype = {"float32": "complex64", "float64": "complex128"}.get(x.dtype or "")
+    return slice_pad.take_slice(facts, require_last_sizes(facts, x, [2]), -1, 0).like(dtype)
+
+
+@rules.aten("squeeze")
+def squeeze(facts: Facts, x: Tensor, dims: int | list[int] | None = None) -> Tensor:
+    return reshape_squeeze.squeeze_ones(facts, x, None if dims is None else listed(dims))
+
+
+rules.table({
+    "view_as reshape_as": as_other(view),
+    "unsqueeze": reshape_squeeze.unsqueeze,
+    "atleast_1d.default": lambda facts, x: reshape_squeeze.with_rank(facts, x, 1),
+    "atleast_2d.default": lambda facts, x: reshape_squeeze.with_rank(facts, x, 2),
+    "flatten ravel": reshape_squeeze.merge_axes,
+    "unflatten": reshape_squeeze.split_axis,
+    "view_as_real": lambda facts, x: stack(facts, [x.like(real(x.dtype))] * 2, -1),
+})  # fmt: skip
