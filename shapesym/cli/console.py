@@ -14,7 +14,7 @@ _MAX_TRAILS = 10  # further errors get a line each
 
 
 class Status(IntEnum):
-    """The exit statuses. The last two are those of a shell for SIGINT and SIGPIPE."""
+    """The exit statuses. From 128 on, they are those that a shell gives for a signal."""
 
     OK = 0
     NO = 1  # a graph can never run, a claim is false, a check found a difference

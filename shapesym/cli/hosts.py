@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from shapesym.analysis import Analysis
 from shapesym.cli.options import add_model_arguments, model_options
 from shapesym.errors import InputError
-from shapesym.files import write_file
+from shapesym.files import PathLike, write_file
 
 
 class Model(NamedTuple):
@@ -38,6 +38,27 @@ def require_onnx(path: str) -> None:
         _refuse_pt2(path, {})
     if _suffix(path) in _READERS:
         raise InputError(f"this command takes only ONNX models, not {path}")
+
+
+def refuse_to_overwrite_inputs(arguments: Namespace) -> None:
+    """Keep `-o` from the rules and from the model's weights. A model may replace itself."""
+    output, model = arguments.output, arguments.model
+    if not os.path.isfile(output):
+        return
+    if is_among(output, arguments.rules):
+        raise InputError(f"cannot write {output}: that would overwrite the rules")
+    # `save` knows only the weights that the new model still uses. A pipe cannot be read twice.
+    if os.path.isfile(model) and _suffix(model) not in _READERS and _suffix(output) != ".onnx":
+        from shapesym.onnx import load
+        from shapesym.onnx.tensors import ModelFolder, data_locations
+
+        if is_among(output, map(ModelFolder(model).file, data_locations(load(model)))):
+            raise InputError(f"cannot write {output}: that is where the model keeps its weights")
+
+
+def is_among(path: str, others: Iterable[PathLike]) -> bool:
+    """Whether an existing file is one of some others, under any name."""
+    return any(os.path.exists(other) and os.path.samefile(path, other) for other in others)
 
 
 def _suffix(path: str) -> str:

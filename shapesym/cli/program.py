@@ -6,14 +6,17 @@ import argparse
 import gc
 import os
 import re
+import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 from shapesym.cli.commands import find_commands
 from shapesym.cli.console import Console, Status
+from shapesym.cli.hosts import refuse_to_overwrite_inputs
 from shapesym.errors import InputError, LimitError, MissingExtraError, ShapeError
+from shapesym.files import own_descriptor
 from shapesym.text import suggestion
 from shapesym.version import __version__
 
@@ -35,7 +38,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.set_threshold(50_000, 50, 100)
     console = Console(sys.stdout, sys.stderr)
     try:
-        return int(_run(sys.argv[1:] if argv is None else argv, console))
+        with _signals_raised():
+            return int(_run(sys.argv[1:] if argv is None else argv, console))
+    except _Signalled as stop:
+        return int(stop.args[0])
     except KeyboardInterrupt:
         return Status.INTERRUPTED.value
     except BrokenPipeError:
@@ -43,9 +49,39 @@ def main(argv: Sequence[str] | None = None) -> int:
         return Status.CLOSED_PIPE.value
 
 
+class _Signalled(BaseException):
+    """The process was told to end. The argument is the exit status."""
+
+
+@contextmanager
+def _signals_raised() -> Iterator[None]:
+    """Turn the signals that would kill the process into exceptions, so that drafts are removed."""
+
+    def stop(number: int, frame: object) -> NoReturn:
+        raise _Signalled(128 + number)
+
+    ending = [s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP")]  # Windows lacks one
+    fatal = [s for s in ending if signal.getsignal(s) is signal.SIG_DFL]
+
+    def handle(handler: Any) -> None:
+        with suppress(ValueError):  # only the main thread may
+            for number in fatal:
+                signal.signal(number, handler)
+
+    handle(stop)
+    try:
+        yield
+    finally:
+        handle(signal.SIG_DFL)
+
+
 def _run(argv: Sequence[str], console: Console) -> int:
     try:
         arguments = parse(argv)
+        if output := getattr(arguments, "output", None):
+            refuse_to_overwrite_inputs(arguments)
+            if own_descriptor(output) == 1:  # a listing would corrupt the model that goes there
+                console.out = console.err
         status: int = arguments.run(arguments, console)
         return status
     except SystemExit as finished:  # after --help or --version

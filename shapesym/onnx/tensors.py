@@ -49,6 +49,12 @@ def location_of(tensor: TensorProto) -> str:
     return _entries(tensor).get("location", "")
 
 
+def data_locations(model: ModelProto) -> list[str]:
+    """The location of each of a model's data files."""
+    external = (t for t in stored_tensors(model) if t.data_location == TensorProto.EXTERNAL)
+    return list(dict.fromkeys(map(location_of, external)))
+
+
 def _entries(tensor: TensorProto) -> dict[str, str]:
     return {entry.key: os.fsdecode(entry.value) for entry in tensor.external_data}
 
@@ -58,7 +64,7 @@ class ModelFolder:
 
     def __init__(self, model_path: PathLike) -> None:
         self.path = Path(os.path.realpath(Path(model_path).parent))
-        # A download cache links both the model and its weights to files in one other folder.
+        # If the model is a link, its weights may lie beside the target, as in a download cache.
         self._roots = (self.path, Path(os.path.realpath(model_path)).parent)
         self._files: dict[str, Path] = {}
 
@@ -73,7 +79,8 @@ class ModelFolder:
             raise InputError(f"the external data location {location!r} names no file")
         written = PureWindowsPath(location)  # knows the separators and roots of every system
         if not written.anchor and ".." not in written.parts:
-            path = Path(os.path.realpath(self.path / location))
+            places = [root / location for root in self._roots]
+            path = Path(os.path.realpath(next(filter(os.path.lexists, places), places[0])))
             if any(map(path.is_relative_to, self._roots)):
                 return path
         raise InputError(f"the external data at {location!r} lies outside the model's folder")

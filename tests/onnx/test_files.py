@@ -146,7 +146,56 @@ def test_text_that_would_lose_something_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_name_that_promises_another_format_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"not as \.json"):
-        save(parse("(float[n] x) => (y) { y = Relu (x) }"), tmp_path / "shapes.json")
+@pytest.mark.parametrize("name", ["m.json", "m.textproto", "m.pbtxt"])
+def test_the_other_formats_of_onnx_are_read_and_written(tmp_path, name):
+    model, path = parse(GRAPH), tmp_path / name
+    save(model, path)
+    assert onnx.load(path) == model
+    onnx.save(model, path)
+    assert load(path) == model
+    path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    assert load(path) == model
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("config.json", '{"hidden_size": 8}', 'in JSON .*no field named "hidden_size"'),
+        ("m.json", '{"graph": ', "in JSON .*line 1"),
+        ("m.json", "[1]", "in JSON"),
+        ("m.json", "{}", "holds no graph"),
+        ("m.json", "version https://git-lfs.github.com/spec/v1", "git lfs pull"),
+        ("caffe.prototxt", 'layer { name: "a" }', 'text format .*no field named "layer"'),
+        ("m.textproto", "graph {" + " node { attribute { g {" * 999, "text format"),
+    ],
+    ids=lambda item: item[:16],
+)
+def test_bad_text_gets_the_error_of_the_format_that_its_name_gives(tmp_path, name, text, cause):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=cause):
+        load(tmp_path / name)
+
+
+@pytest.mark.parametrize("producer", ["ORTModule", "TFL3 converter", "x" * 252 + "ustar"])
+def test_a_model_may_begin_like_another_format(tmp_path, producer):
+    model = parse(GRAPH)
+    model.producer_name = producer
+    onnx.save(model, tmp_path / "m.onnx")
+    assert load(tmp_path / "m.onnx") == model
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"data_type": 1, "dims": [300], "raw_data": b"short"},
+        {"data_type": 1, "dims": [300], "float_data": [1]},
+        {"data_type": 0, "dims": [1]},
+        {"data_type": 99, "dims": [1], "raw_data": b"x"},
+    ],
+)
+def test_a_corrupt_tensor_is_not_saved_as_text(tmp_path, fields):
+    model = parse(GRAPH)
+    model.graph.initializer.add(name="w", **fields)
+    with pytest.raises(InputError, match="the tensor 'w' is corrupt"):
+        save(model, tmp_path / "m.onnxtxt")
     assert not list(tmp_path.iterdir())

@@ -1,3 +1,4 @@
+import hashlib
 import tracemalloc
 from fractions import Fraction
 
@@ -213,3 +214,62 @@ def test_weights_are_never_held_in_memory(path, tmp_path):
     tracemalloc.stop()
     assert (tmp_path / "b" / "data" / "w.bin").stat().st_size == size
     assert peak < size // 4
+
+
+@pytest.fixture
+def cached(path, tmp_path):
+    """The model as Hugging Face's cache holds it: links to files named by their digests."""
+    for folder in ("blobs", "snapshot/data"):
+        (tmp_path / folder).mkdir(parents=True)
+    for name in ("m.onnx", "data/w.bin"):
+        content = (path.parent / name).read_bytes()
+        (blob := tmp_path / "blobs" / hashlib.sha256(content).hexdigest()).write_bytes(content)
+        (tmp_path / "snapshot" / name).symlink_to(blob)
+    return tmp_path / "snapshot" / "m.onnx"
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("new.onnx", "write to another folder"),
+        ("m.onnx", "link into a cache"),
+        ("data/w.bin", "keeps its weights"),
+    ],
+)
+def test_a_download_cache_is_left_as_it_is(cached, tmp_path, name, cause):
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=cause):
+        save(infer_shapes(cached), cached.parent / name, source=cached)
+    assert contents(tmp_path) == before
+
+
+def test_a_model_saved_out_of_a_download_cache_runs(cached, tmp_path):
+    save(infer_shapes(cached), tmp_path / "b" / "m.onnx", source=cached)
+    assert_runs(tmp_path / "b" / "m.onnx")
+
+
+@pytest.mark.parametrize(("link", "target"), [("a", "b"), ("b", "a"), (".", "b")])
+def test_a_model_saved_through_a_link_runs_under_both_names(path, tmp_path, link, target):
+    link, target = tmp_path / link / "link.onnx", tmp_path / target / "new.onnx"
+    link.symlink_to(target)
+    save(infer_shapes(path), link, source=path)
+    assert_runs(link)
+    assert_runs(target)
+
+
+def test_weights_are_found_beside_the_target_of_a_link(path, tmp_path):
+    (link := tmp_path / "latest.onnx").symlink_to(path)
+    assert analyze(link)["y"].shape[1] == 8
+    save(load(link), tmp_path / "b" / "m.onnx", source=link)
+    assert_runs(tmp_path / "b" / "m.onnx")
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o444])
+def test_copied_weights_keep_their_mode(path, tmp_path, mode):
+    (path.parent / "data" / "w.bin").chmod(mode)
+    save(load(path), tmp_path / "b" / "m.onnx", source=path)
+    assert (tmp_path / "b" / "data" / "w.bin").stat().st_mode & 0o777 == mode

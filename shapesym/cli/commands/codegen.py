@@ -6,9 +6,9 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from shapesym.cli.console import Console, Status, show_diagnostics
-from shapesym.cli.hosts import add_arguments_of_any_host, analyze_model
+from shapesym.cli.hosts import add_arguments_of_any_host, analyze_model, is_among
 from shapesym.errors import InputError
-from shapesym.files import write_file
+from shapesym.files import is_stream, write_file
 
 EXAMPLES = """\
 shapesym codegen model.onnx -o shapes.py
@@ -26,8 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, console: Console) -> Status:
     output = arguments.output
-    if output is not None and os.path.isfile(output):
-        _refuse_to_overwrite(output, [arguments.model, *arguments.rules])
+    if output is not None and os.path.isfile(output) and not is_stream(output):
+        _refuse_to_overwrite(output, arguments.model)
     analysis = analyze_model(arguments).analysis
     status = show_diagnostics(analysis, console)
     if status is Status.OK:
@@ -39,9 +39,9 @@ def run(arguments: Namespace, console: Console) -> Status:
     return status
 
 
-def _refuse_to_overwrite(output: str, sources: list[str]) -> None:
+def _refuse_to_overwrite(output: str, model: str) -> None:
     """Code replaces only other text, so that a slip cannot cost a model or its weights."""
-    if any(os.path.exists(path) and os.path.samefile(output, path) for path in sources):
+    if is_among(output, [model]):
         raise InputError(f"the code would overwrite {output}, which it is made from")
     with open(output, encoding="utf-8") as file:
         try:
