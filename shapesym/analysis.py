@@ -54,6 +54,11 @@ class Analysis(Mapping[str, Value]):
         return self.result.top.graph
 
     @property
+    def registry(self) -> Registry | None:
+        """The rules that were used, for a `Session` on the same graph. A loaded dump has none."""
+        return self.result.registry
+
+    @property
     def inputs(self) -> Mapping[str, Value]:
         """The inputs as declared, with a symbol for each size that was not named."""
         return self.result.inputs

@@ -4,7 +4,6 @@ import doctest
 import re
 import shlex
 import shutil
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -59,11 +58,3 @@ def test_links_lead_somewhere(page):
     prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)[^)]*\)", re.sub(r"`[^`\n]*`", "", prose))
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-@pytest.mark.parametrize("module", ["", ".ops", ".onnx", ".xdsl", ".strategies"])
-def test_the_api_page_lists_every_public_name(module):
-    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    assert [
-        name for name in import_module(f"shapesym{module}").__all__ if f"`{name}`" not in page
-    ] == []

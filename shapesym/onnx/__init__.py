@@ -5,6 +5,7 @@ from shapesym.errors import import_extra
 import_extra("onnx", extra="onnx")
 
 from shapesym.onnx.api import (
+    RULES,
     analyze,
     infer_shapes,
 )
@@ -15,4 +16,4 @@ from shapesym.onnx.files import (
 from shapesym.onnx.fusing.pipeline import fuse
 from shapesym.onnx.writer import annotate
 
-__all__ = ["analyze", "annotate", "fuse", "infer_shapes", "load", "save"]
+__all__ = ["RULES", "analyze", "annotate", "fuse", "infer_shapes", "load", "save"]

@@ -19,7 +19,7 @@ from shapesym.onnx.files import load
 from shapesym.onnx.functions import function_rules
 from shapesym.onnx.lints import freezing_helps, stale_shape_warnings
 from shapesym.onnx.reader import MALFORMED, ModelReader
-from shapesym.onnx.rules import CACHE_OPERATORS, RULES
+from shapesym.onnx.rules import CACHE_OPERATORS, RULES as BUILT_IN_RULES
 from shapesym.onnx.schemas import opset_versions, opset_warnings
 from shapesym.onnx.tensors import ModelFolder
 from shapesym.onnx.writer import annotate
@@ -109,7 +109,9 @@ class _Rules(Registry):
     """The user's rules, the model's functions, the built-in rules, and one for malformed nodes."""
 
     def __init__(self, model: ModelProto, registry: Registry | None) -> None:
-        super().__init__(*([] if registry is None else [registry]), function_rules(model), RULES)
+        super().__init__(
+            *([] if registry is None else [registry]), function_rules(model), BUILT_IN_RULES
+        )
 
     def find(self, op: str, version: int = 0) -> Rule | None:
         return Rule(_refuse) if version == MALFORMED else super().find(op, version)
@@ -117,3 +119,7 @@ class _Rules(Registry):
 
 def _refuse(facts: Facts, *operands: Any, fault: str) -> NoReturn:
     raise InputError(fault)
+
+
+# The built-in rules. `Analysis.registry` has those for the functions of its model too.
+RULES: Registry = _Rules(ModelProto(), None)

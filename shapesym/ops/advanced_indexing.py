@@ -11,13 +11,13 @@ from shapesym.ops.data_dependent import nonzero
 from shapesym.ops.gather_scatter import gather, require_in_range
 from shapesym.ops.operands import axis_index, equal_shapes, extremes_of
 from shapesym.ops.pointwise import broadcast_onto, elementwise
-from shapesym.ops.reshape_squeeze import with_rank
+from shapesym.ops.reshape_squeeze import at_least_rank
 from shapesym.values import Shape, Tensor, broadcast_shapes
 
 _MASKS = ("bool", "uint8")
 
 
-def subscript(facts: Facts, x: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
+def advanced_index(facts: Facts, x: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
     """`x[indices]`. The indices broadcast; unless they are neighbours, their axes come first."""
     if x.shape is None or (by_axis := _by_axis(facts, x.shape, indices)) is None:
         return Tensor(None, x.dtype)
@@ -64,24 +64,24 @@ def count_nonzero(facts: Facts, x: Tensor) -> Dim:
     return (nonzero(facts, x).shape or (UNKNOWN,))[-1]
 
 
-def assign(facts: Facts, x: Tensor, indices: Sequence[Tensor | None], values: Tensor) -> Tensor:
+def index_put(facts: Facts, x: Tensor, indices: Sequence[Tensor | None], values: Tensor) -> Tensor:
     """`x` after `x[indices] = values`."""
     if not any(index is not None and index.dtype in _MASKS for index in indices):
         broadcast_onto(
-            facts, with_rank(facts, subscript(facts, x, indices), values.rank or 0), values
+            facts, at_least_rank(facts, advanced_index(facts, x, indices), values.rank or 0), values
         )
     return x.like(x.dtype)
 
 
-def take_slices(facts: Facts, x: Tensor, index: Tensor, axis: int) -> Tensor:
+def index_select(facts: Facts, x: Tensor, index: Tensor, axis: int) -> Tensor:
     """The slices along an axis at a vector of indices, or at one. A scalar stays as it is."""
     if not x.shape:
         return Tensor(x.shape, x.dtype)
     whole: list[Tensor | None] = [None] * axis_index(axis, len(x.shape))
-    return subscript(facts, x, [*whole, with_rank(facts, index, 1)])
+    return advanced_index(facts, x, [*whole, at_least_rank(facts, index, 1)])
 
 
-def select_by_mask(facts: Facts, x: Tensor, mask: Tensor) -> Tensor:
+def masked_select(facts: Facts, x: Tensor, mask: Tensor) -> Tensor:
     """The elements where a mask is true, once the two are broadcast together."""
     both = elementwise(facts, x, mask, dtype="bool")
     return Tensor([count_nonzero(facts, mask if both.shape == mask.shape else both)], x.dtype)

@@ -1,4 +1,4 @@
-"""Concat and stack, and the ways to cut a tensor into pieces: split, chunk and unbind."""
+"""Concat and stack, and the ways to cut a tensor into pieces: the splits and unbind."""
 
 from __future__ import annotations
 
@@ -9,35 +9,33 @@ from shapesym.dims import (
     UNKNOWN,
     Dim,
     Expr,
-    all_of,
-    any_of,
     ceil_div,
     eq,
     ge,
-    lt,
     maximum,
     minimum,
-    select,
     total,
 )
 from shapesym.errors import LimitError, ShapeError
 from shapesym.facts import Facts
-from shapesym.limits import FAR, MAX_PIECES
+from shapesym.limits import MAX_PIECES
 from shapesym.ops.operands import (
     Tensors,
     Vector,
     axis_index,
+    axis_size,
+    can_hold_data,
     extremes_of,
     flat_tensors,
     integers,
-    is_small,
     ranked,
     scalar,
     shared_dtype,
+    with_axis_size,
     with_size,
 )
 from shapesym.ops.reshape_squeeze import unsqueeze
-from shapesym.ops.slice_pad import narrow, strided_slice, take_slice
+from shapesym.ops.slice_pad import strided_slice, take_slice
 from shapesym.values import Element, RankedTensorArray, Shape, Tensor, TensorList
 from shapesym.values.variants import constant_count
 
@@ -65,7 +63,7 @@ def concat(facts: Facts, tensors: Tensors, axis: int = 0) -> Tensor:
                 reason = f"axis {index} has the sizes {{}} and {{}}"
                 shared[index] = facts.require_equal(shared[index], size, reason)
     result = with_size(tuple(shared), axis, total([shape[axis] for shape in shapes]))
-    if is_small(result) and any(piece.data for piece in pieces):
+    if can_hold_data(result) and any(piece.data for piece in pieces):
         return Tensor(result, dtype, _joined_data(pieces, result, axis))
     if axis == rank - 1 and dtype == "int64" and all(shape[-1] == 1 for shape in shapes):
         ends = [end for piece in pieces for end in extremes_of(piece) or (UNKNOWN, UNKNOWN)]
@@ -95,18 +93,6 @@ def stack(facts: Facts, tensors: Tensors, axis: int = 0) -> Tensor:
     if rank is not None:
         pieces = [p if p.shape is not None else Tensor(ranked(p, rank), p.dtype) for p in pieces]
     return concat(facts, [unsqueeze(facts, piece, [axis]) for piece in pieces], axis)
-
-
-def concat_non_empty(facts: Facts, tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
-    """`concat`, where an empty vector may stand among tensors of any rank."""
-    filled = [x for x in tensors if x.shape != (0,)]
-    if any((x.rank or 0) > 1 for x in filled):
-        for vector in [x.shape for x in filled if x.shape and x.rank == 1]:
-            facts.require_equal(vector[0], 0, "a vector of {} is joined to a higher rank")
-        filled = [x for x in filled if x.rank != 1]
-    if any(x.shape is None for x in filled):
-        return Tensor(None, filled[0].dtype)
-    return concat(facts, filled, axis) if filled else concat(facts, tensors)
 
 
 def split(facts: Facts, x: Tensor, sections: Vector, axis: int = 0) -> Pieces:
@@ -180,11 +166,6 @@ def split_into_chunks(facts: Facts, x: Tensor, chunk: Vector, axis: int = 0) -> 
     return _varying(x, axis, count)
 
 
-def axis_size(x: Tensor, axis: int) -> Dim:
-    """The size of an axis that may count from the end."""
-    return UNKNOWN if x.shape is None else x.shape[axis_index(axis, len(x.shape))]
-
-
 def _length(vector: Vector) -> Dim:
     return vector.shape[0] if isinstance(vector, Tensor) and vector.shape else UNKNOWN
 
@@ -213,82 +194,28 @@ def _pieces(facts: Facts, x: Tensor, axis: int, runs: Iterable[tuple[Dim, Dim]])
     """One piece for each start and length."""
 
     def piece(start: Dim, length: Dim) -> Tensor:
-        if x.shape is None:
-            return Tensor(None, x.dtype)
         if x.data and isinstance(start, int) and isinstance(length, int):
             return strided_slice(facts, x, [start], [start + length], [axis])
-        return Tensor(with_size(x.shape, axis % len(x.shape), length), x.dtype)
+        return with_axis_size(x, axis, length)
 
     return TensorList(piece(start, facts.simplify(length)) for start, length in runs)
 
 
-def chunk_size(facts: Facts, x: Tensor, most: Dim, axis: int = 0) -> Dim:
-    """The least size of which at most `most` pieces cover an axis."""
-    facts.require(ge(most, 1), "cannot split into {} parts", most)
-    return facts.simplify(ceil_div(axis_size(x, axis), most))
-
-
-def chunks(facts: Facts, x: Tensor, each: Dim, axis: int = 0, if_empty: Dim = 1) -> Pieces:
-    """Pieces of one size, of which the last may be shorter. An empty axis has `if_empty`."""
-    size = axis_size(x, axis)
-    facts.require(any_of(ge(each, 1), eq(size, 0)), "cannot split into pieces of size {}", each)
-    count = facts.simplify(_chunk_count(facts, size, each, if_empty))
-    if isinstance(count, int) and count <= MAX_PIECES:
-        return TensorList(chunk_at(facts, x, each, i, axis, if_empty) for i in range(count))
-    return _array(x, axis, count)
-
-
-def _chunk_count(facts: Facts, size: Dim, each: Dim, if_empty: Dim) -> Dim:
-    if size == 0 or facts.equal(each * if_empty, size):
-        return if_empty
-    return select(eq(size, 0), if_empty, ceil_div(size, each))
-
-
-def chunk_at(
-    facts: Facts, x: Tensor, each: Dim, index: int, axis: int = 0, if_empty: Dim = 1
-) -> Tensor:
-    """One piece of `chunks`, which has a formula even where their number is not constant."""
-    size, start = axis_size(x, axis), index * each
-    exists = any_of(lt(start, size), all_of(eq(size, 0), lt(index, if_empty)))
-    facts.require(exists, f"an axis of {{}} has no piece {index}", size)
-    length = facts.simplify(minimum(each, size - start))
-    return narrow(facts, x, axis, start, length) if x.data else _piece(x, axis, length)
-
-
-def even_parts(facts: Facts, x: Tensor, count: Dim, axis: int = 0) -> Pieces:
+def split_evenly(facts: Facts, x: Tensor, count: Dim, axis: int = 0) -> Pieces:
     """NumPy's `array_split`: the sizes differ by at most 1, and the longer come first."""
     facts.require(ge(count, 1), "cannot split into {} parts", count)
     if not isinstance(count, int) or count > MAX_PIECES:
-        return _array(x, axis, count)
+        return _varying(x, axis, count)
     lengths = [ceil_div(axis_size(x, axis) - index, count) for index in range(count)]
-    if x.data:
-        return split_by_sizes(facts, x, lengths, axis)
-    return TensorList(_piece(x, axis, length) for length in lengths)
+    return _consecutive(facts, x, axis, lengths)
 
 
-def slices_between(facts: Facts, x: Tensor, cuts: Sequence[Dim], axis: int = 0) -> TensorList:
-    """`x[:a]`, `x[a:b]`, ..., `x[z:]` along an axis."""
-    bounds = pairwise([0, *cuts, FAR])
-    return TensorList(strided_slice(facts, x, [start], [end], [axis]) for start, end in bounds)
-
-
-def all_slices(facts: Facts, x: Tensor, axis: int = 0) -> Pieces:
+def unbind(facts: Facts, x: Tensor, axis: int = 0) -> Pieces:
     """Each slice along an axis, without that axis."""
     count = axis_size(x, axis)
     if isinstance(count, int) and count <= MAX_PIECES:
         return TensorList(take_slice(facts, x, axis, index) for index in range(count))
     return unstacked(x, axis)
-
-
-def _piece(x: Tensor, axis: int, length: Dim) -> Tensor:
-    if x.shape is None:
-        return Tensor(None, x.dtype)
-    shape = with_size(x.shape, axis_index(axis, len(x.shape)), length)
-    return Tensor(shape, x.dtype)
-
-
-def _array(x: Tensor, axis: int, count: Dim) -> RankedTensorArray:
-    return RankedTensorArray(_piece(x, axis, UNKNOWN).shape, x.dtype, count)
 
 
 def unstacked(x: Tensor, axis: int) -> RankedTensorArray:

@@ -12,9 +12,9 @@ from shapesym.facts import Facts
 from shapesym.ops.operands import (
     Vector,
     axis_index,
+    can_hold_data,
     extremes_of,
     integers,
-    is_small,
     scalar,
     shared_dtype,
     sizes,
@@ -51,7 +51,7 @@ def full(facts: Facts, shape: Vector, fill: Tensor) -> Tensor:
         return Tensor(
             None, fill.dtype, shape_name=shape.data_name if isinstance(shape, Tensor) else None
         )
-    if fill.data and is_small(dims):
+    if fill.data and can_hold_data(dims):
         return Tensor(dims, fill.dtype, fill.data[:1] * (constant_count(dims) or 0))
     return Tensor(dims, fill.dtype, extremes=extremes_of(fill))
 
@@ -65,7 +65,7 @@ def arange(facts: Facts, start: Tensor, limit: Tensor, step: Tensor) -> Tensor:
     first, end, stride = map(scalar, (start, limit, step))
     facts.require(ne(stride, 0), "the step is {}", stride)
     count = facts.simplify(step_count(facts, end - first, stride))
-    if isinstance(count, int) and is_small((count,)):
+    if isinstance(count, int) and can_hold_data((count,)):
         return Tensor([count], dtype, [first + index * stride for index in range(count)])
     ends = (first, first + (count - 1) * stride)
     rising = facts.decide(ge(stride, 1))

@@ -1,4 +1,4 @@
-"""Operators whose result has a size that only a run can tell: nonzero, unique, NMS and strings."""
+"""Operators whose result has a size that only a run can tell: nonzero, compress, unique and NMS."""
 
 from __future__ import annotations
 
@@ -24,11 +24,10 @@ from shapesym.ops.gather_scatter import gather
 from shapesym.ops.operands import (
     Vector,
     axis_index,
+    can_hold_data,
     constant_shape,
     constants,
-    is_small,
     ranked,
-    require_shape,
     scalar,
     with_size,
 )
@@ -75,7 +74,7 @@ def nonzero(facts: Facts, x: Tensor) -> Tensor:
         ends = (0, count - 1) if len(x.shape) == 1 else None
         return Tensor((len(x.shape), count), "int64", extremes=ends)
     shape = (len(x.shape), _count(facts, truths, product(x.shape)))
-    if truths is None or not _is_decided(truths) or not is_small(shape):
+    if truths is None or not _is_decided(truths) or not can_hold_data(shape):
         return Tensor(shape, "int64")
     positions = itertools.product(*map(range, constant_shape(x.shape)))
     found = [position for position, test in zip(positions, truths, strict=True) if test is TRUE]
@@ -133,31 +132,3 @@ def non_max_suppression(facts: Facts, boxes: Tensor, scores: Tensor, per_class: 
     limit = scalar(per_class)
     most = count if limit is UNKNOWN else minimum(count, maximum(limit, 0))
     return Tensor((_between(facts, 0, batch * classes * most), 3), "int64")
-
-
-def filter_words(facts: Facts, x: Tensor, may_drop: bool) -> Tensor:
-    """The words that are kept of one row. If none is, an empty string stands in for them."""
-    if x.shape is None:
-        return Tensor(None, "string") if may_drop else x.like("string")
-    *row, count = (
-        x.shape if len(x.shape) == 1 else require_shape(facts, x, (1, UNKNOWN), "the words")
-    )
-    facts.require(ge(count, 1), "there is no word")
-    return Tensor((*row, facts.fresh(1, count) if may_drop and count != 1 else count), "string")
-
-
-def split_strings(facts: Facts, x: Tensor, most_splits: int | None) -> tuple[Tensor, Tensor]:
-    """The pieces of each string on a new last axis, padded to the most, and their numbers."""
-    if x.shape is None:
-        return Tensor(None, "string"), x.like("int64")
-    most = UNKNOWN if most_splits is None else most_splits + 1
-    pieces = 0 if 0 in x.shape else facts.fresh(0, most)
-    return Tensor((*x.shape, pieces), "string"), x.like("int64")
-
-
-def count_terms(facts: Facts, x: Tensor, terms: int) -> Tensor:
-    """A weight for each term, for one row of tokens or for each of several."""
-    if x.shape is None:
-        return Tensor(None, "float32")
-    rows = () if len(x.shape) == 1 else ranked(x, 2, "the tokens")[:1]
-    return Tensor((*rows, terms), "float32")

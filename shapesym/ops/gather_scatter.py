@@ -5,27 +5,28 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import cast
 
-from shapesym.dims import UNKNOWN, Dim, Expr, any_of, eq, ge, le, lt, select
+from shapesym.dims import UNKNOWN, Dim, Expr, any_of, eq, le, select
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.limits import MAX_GATHER_CHOICES
 from shapesym.ops.operands import (
     axis_index,
+    can_hold_data,
     constant_shape,
     constants,
     equal_shapes,
     extremes_of,
     integers,
-    is_small,
     picked,
     ranked,
     rearranged,
+    require_index,
 )
 from shapesym.values import Element, Shape, Tensor
 
 
 def require_in_range(facts: Facts, indices: Tensor, size: Dim) -> None:
-    """Require what is known of the indices to fit an axis."""
+    """`require_index` for what is known of a tensor of indices, which may count from the end."""
     _require_extremes_fit(facts, indices.shape, extremes_of(indices), size)
 
 
@@ -38,9 +39,7 @@ def _require_extremes_fit(
     if isinstance(low, Expr) and sum(not symbol.is_size for symbol in low.symbols) > 1:
         return  # the least of several unknown indices says nothing about sizes, and is costly
     is_empty = [eq(length, 0) for length in shape if isinstance(length, Expr) or length == 0]
-    reason = "the index {} is out of range for the size {}"
-    facts.require(any_of(ge(low, -size), *is_empty), reason, low, size)
-    facts.require(any_of(lt(high, size), *is_empty), reason, high, size)
+    require_index(facts, low, size, last=high, from_end=True, unless=any_of(*is_empty))
 
 
 def gather(facts: Facts, x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
@@ -52,7 +51,7 @@ def gather(facts: Facts, x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
         return Tensor(None, x.dtype)
     require_in_range(facts, indices, x.shape[axis])
     shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
-    if x.data is None or not is_small(shape):
+    if x.data is None or not can_hold_data(shape):
         return Tensor(shape, x.dtype)
     own = constant_shape(x.shape)
     if (chosen := constants(indices)) is None:

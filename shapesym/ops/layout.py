@@ -11,17 +11,17 @@ from shapesym.ops.operands import (
     Vector,
     axis_index,
     axis_indices,
+    broadcast_elements,
+    can_hold_data,
     constant_shape,
     integers,
-    is_small,
     picked,
     rearranged,
     sizes,
-    stretched,
     with_size,
 )
 from shapesym.ops.pointwise import broadcast_onto
-from shapesym.ops.reshape_squeeze import merge_axes, with_rank
+from shapesym.ops.reshape_squeeze import at_least_rank, merge_axes
 from shapesym.values import Tensor, broadcast_shapes
 
 
@@ -42,8 +42,8 @@ def expand(facts: Facts, x: Tensor, shape: Vector) -> Tensor:
     result = broadcast_shapes(facts, x.shape, sizes(facts, shape))
     if result is None and x.shape == () and isinstance(shape, Tensor):
         return Tensor(None, x.dtype, shape_name=shape.data_name)
-    has_data = x.data is not None and result is not None and is_small(result)
-    return rearranged(x, result, stretched(x, result or ()) if has_data else None)
+    has_data = x.data is not None and result is not None and can_hold_data(result)
+    return rearranged(x, result, broadcast_elements(x, result or ()) if has_data else None)
 
 
 def tile(facts: Facts, x: Tensor, repeats: Vector) -> Tensor:
@@ -57,7 +57,7 @@ def tile(facts: Facts, x: Tensor, repeats: Vector) -> Tensor:
     for count in counts:
         facts.require(ge(count, 0), "cannot repeat {} times", count)
     shape = tuple([size * count for size, count in zip(x.shape, counts, strict=True)])
-    if x.data is None or not is_small(shape):
+    if x.data is None or not can_hold_data(shape):
         return rearranged(x, shape, None)
     pairs = zip(constant_shape(x.shape), constant_shape(shape), strict=True)
     return Tensor(shape, x.dtype, picked(x, enumerate([i % n for i in range(m)] for n, m in pairs)))
@@ -85,7 +85,7 @@ def move_axes(facts: Facts, x: Tensor, sources: Sequence[int], targets: Sequence
 
 def broadcast_to(facts: Facts, x: Tensor, target: Sequence[Dim]) -> Tensor:
     """`x` stretched to a shape, in which -1 keeps a size."""
-    own = with_rank(facts, x, len(target)).shape or (UNKNOWN,) * len(target)
+    own = at_least_rank(facts, x, len(target)).shape or (UNKNOWN,) * len(target)
     if len(own) > len(target):
         raise ShapeError(f"rank {len(own)} does not broadcast to {len(target)}")
     wanted = [
@@ -94,18 +94,20 @@ def broadcast_to(facts: Facts, x: Tensor, target: Sequence[Dim]) -> Tensor:
     ]
     shape = sizes(facts, wanted) or ()
     broadcast_onto(facts, Tensor(shape), x)
-    return rearranged(x, shape, stretched(x, shape) if x.data and is_small(shape) else None)
+    return rearranged(
+        x, shape, broadcast_elements(x, shape) if x.data and can_hold_data(shape) else None
+    )
 
 
-def repeat(facts: Facts, x: Tensor, repeats: Sequence[Dim]) -> Tensor:
+def tile_last_axes(facts: Facts, x: Tensor, repeats: Sequence[Dim]) -> Tensor:
     """NumPy's `tile`: the shape and the repeats line up at their ends."""
     if x.shape is None:
         return Tensor(None, x.dtype)
     counts = [*[1] * (len(x.shape) - len(repeats)), *repeats]
-    return tile(facts, with_rank(facts, x, len(counts)), counts)
+    return tile(facts, at_least_rank(facts, x, len(counts)), counts)
 
 
-def repeat_elements(
+def repeat_interleave(
     facts: Facts, x: Tensor, repeats: Tensor, axis: int | None = None, total: Dim = UNKNOWN
 ) -> Tensor:
     """NumPy's `repeat`: one count for all slices, or one for each. `total` is the new size."""

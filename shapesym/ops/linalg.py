@@ -1,4 +1,4 @@
-"""Matrix products, einsum, triangles, mixtures of experts, and loop nests with indexing maps."""
+"""Matrix products, einsum, triangular matrices, and loop nests with indexing maps."""
 
 from __future__ import annotations
 
@@ -7,12 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from shapesym.dims import UNKNOWN, Dim, Known, Symbol, any_of, eq, ge, lt, product
+from shapesym.dims import UNKNOWN, Dim, Known, Symbol, any_of, eq
 from shapesym.dims.polynomial import terms_of
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
-from shapesym.ops.gather_scatter import require_in_range
-from shapesym.ops.operands import Vector, ranked, require_shape, shared_dtype
+from shapesym.ops.operands import Vector, ranked, require_index, shared_dtype
 from shapesym.ops.pointwise import broadcast_onto
 from shapesym.values import Shape, Tensor, broadcast_shapes, substitute
 
@@ -20,7 +19,7 @@ _INNER = "the inner sizes {} and {} differ"
 _TERM = r"[a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*"
 _EQUATION = rf"({_TERM}(?:,{_TERM})*)(?:->({_TERM}))?"
 
-# One formula for each result, over `counter(0)`, `counter(1)` and so on.
+# One formula for each result, over `loop_index(0)`, `loop_index(1)` and so on.
 IndexMap: TypeAlias = Sequence[Known]
 
 
@@ -65,7 +64,7 @@ def determinant(facts: Facts, x: Tensor) -> Tensor:
     return Tensor(x.shape[:-2], x.dtype)
 
 
-def einsum(facts: Facts, equation: str, *tensors: Tensor) -> Tensor:
+def einsum(facts: Facts, *tensors: Tensor, equation: str) -> Tensor:
     """NumPy's `einsum`. A label broadcasts between operands, but not within one."""
     terms, output = _parse(equation)
     if len(terms) != len(tensors):
@@ -88,7 +87,7 @@ def einsum(facts: Facts, equation: str, *tensors: Tensor) -> Tensor:
 def _parse(equation: str) -> tuple[list[str], str]:
     """The term of each operand, and that of the result."""
     if not (match := re.fullmatch(_EQUATION, "".join(equation.split()))):
-        raise InputError(f"{equation!r} is no einsum equation")
+        raise InputError(f"{equation!r} is not an einsum equation")
     inputs, output = match.groups()
     uses = Counter(filter(str.isalpha, inputs))
     if output is None:
@@ -114,54 +113,21 @@ def _label(facts: Facts, term: str, x: Tensor) -> tuple[dict[str, Dim], Shape | 
     return sizes, x.shape[start:end]
 
 
-def triangle(facts: Facts, x: Tensor, diagonal: Vector = 0) -> Tensor:
+def triangular(facts: Facts, x: Tensor, diagonal: Vector = 0) -> Tensor:
     """`x` with zeros on one side of a diagonal of its last two axes."""
     if x.shape is not None and len(x.shape) < 2:
         raise ShapeError(f"rank {len(x.shape)} holds no matrix")
     return x.like(x.dtype)
 
 
-def project(facts: Facts, x: Tensor, inner: int, outer: int, bias: Tensor | None = None) -> Tensor:
-    """`x` times a packed matrix, of which only its user knows the shape `[inner, outer]`."""
-    if x.shape is None:
-        return Tensor(None, x.dtype)
-    if not x.shape:
-        raise ShapeError("a scalar cannot be multiplied with a matrix")
-    facts.require_equal(x.shape[-1], inner, "the inner sizes {} and {} differ")
-    require_shape(facts, bias, (outer,), "the bias")
-    return Tensor((*x.shape[:-1], outer), x.dtype)
-
-
-def grouped_matmul(
-    facts: Facts, x: Tensor, weights: Tensor, choices: Tensor, bias: Tensor | None, transposed: bool
-) -> Tensor:
-    """Each row of `x` times each of the matrices in `weights` that its row of `choices` names."""
-    tokens, inner = ranked(x, 2, "the tokens")
-    matrix = (UNKNOWN, inner) if transposed else (inner, UNKNOWN)
-    groups, *sides = require_shape(facts, weights, (UNKNOWN, *matrix), "the weights")
-    groups, width = require_shape(facts, bias, (groups, sides[0 if transposed else 1]), "the bias")
-    require_in_range(facts, choices, groups)
-    return Tensor(
-        (*require_shape(facts, choices, (tokens, UNKNOWN), "the choices"), width), x.dtype
-    )
-
-
-def mix_experts(facts: Facts, x: Tensor, routing: Tensor, weights: Tensor) -> Tensor:
-    """Like `x`, each of whose tokens has a row of `routing` with a score for each expert."""
-    tokens = UNKNOWN if x.shape is None else product(x.shape[:-1])
-    experts = weights.shape[0] if weights.shape else UNKNOWN
-    require_shape(facts, routing, (tokens, experts), "the routing scores")
-    return x.like(x.dtype)
-
-
-def counter(position: int) -> Symbol:
-    """What stands for an argument in an index map. It may be negative."""
+def loop_index(position: int) -> Symbol:
+    """The symbol for an argument of an index map, like MLIR's `d0`. It may be negative."""
     return Symbol("#", position)
 
 
-def apply_map(index_map: IndexMap, arguments: Sequence[Dim]) -> list[Dim]:
+def apply_index_map(index_map: IndexMap, arguments: Sequence[Dim]) -> list[Dim]:
     """The results of an index map for some arguments."""
-    given = {counter(position): value for position, value in enumerate(arguments)}
+    given = {loop_index(position): value for position, value in enumerate(arguments)}
     if any(not isinstance(r, int) and not r.symbols <= given.keys() for r in index_map):
         raise InputError(f"the map needs more than {len(arguments)} operands")
     return [substitute(result, given) for result in index_map]
@@ -170,7 +136,7 @@ def apply_map(index_map: IndexMap, arguments: Sequence[Dim]) -> list[Dim]:
 def loop_nest(facts: Facts, operands: Sequence[Tensor], maps: Sequence[IndexMap]) -> list[Tensor]:
     """The operands without their data, once all that their maps say of their sizes is required.
 
-    An axis that a bare counter indexes is as long as that loop. One that a linear formula
+    An axis that a bare loop index indexes is as long as that loop. One that a linear formula
     indexes must hold every index, unless some loop is empty.
     """
     if len(maps) != len(operands):
@@ -199,6 +165,4 @@ def _require_inside(facts: Facts, index: Known, size: Dim, extents: dict[Known, 
     low = sum((reach for factor, reach in reaches if factor < 0), constant)
     high = sum((reach for factor, reach in reaches if factor > 0), constant)
     is_empty = [eq(extent, 0) for extent in extents.values()]
-    reason = "the index {} is out of range for the size {}"
-    facts.require(any_of(ge(low, 0), *is_empty), reason, low, size)
-    facts.require(any_of(lt(high, size), *is_empty), reason, high, size)
+    require_index(facts, low, size, last=high, unless=any_of(*is_empty))

@@ -7,20 +7,23 @@ from itertools import product
 from typing import Any, TypeAlias, cast
 
 from shapesym.dims import (
+    FALSE,
     UNKNOWN,
     Dim,
     DimLike,
     Expr,
     Known,
+    Truth,
     Unknown,
     any_of,
     dim,
     eq,
     ge,
+    lt,
     maximum,
     minimum,
 )
-from shapesym.errors import InputError, ShapeError
+from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.limits import MAX_DATA
 from shapesym.values import Element, Null, RankedTensorArray, Shape, Tensor, TensorList
@@ -32,6 +35,8 @@ Vector: TypeAlias = Tensor | Sequence[DimLike] | DimLike
 Tensors: TypeAlias = "Tensor | TensorList | Unknown | Sequence[Tensors]"
 
 Dims = Sequence[Dim]
+
+OUT_OF_RANGE = "the index {} is out of range for the size {}"
 
 
 def integers(vector: Vector) -> tuple[Dim, ...] | None:
@@ -78,6 +83,7 @@ def axis_index(axis: int, rank: int) -> int:
 
 
 def axis_indices(axes: Iterable[int], rank: int) -> list[int]:
+    """`axis_index` for several axes, which must all differ."""
     indices = [axis_index(axis, rank) for axis in axes]
     if len(set(indices)) < len(indices):
         raise ShapeError(f"the axes {indices} repeat an axis")
@@ -96,6 +102,18 @@ def ranked(x: Tensor, rank: int, what: str = "the operand") -> Shape:
 def with_size(shape: Shape, axis: int, size: Dim) -> Shape:
     """A shape with another size on one axis, which counts from the start."""
     return (*shape[:axis], size, *shape[axis + 1 :])
+
+
+def axis_size(x: Tensor, axis: int) -> Dim:
+    """The size of an axis that may count from the end."""
+    return UNKNOWN if x.shape is None else x.shape[axis_index(axis, len(x.shape))]
+
+
+def with_axis_size(x: Tensor, axis: int, size: Dim) -> Tensor:
+    """A tensor like `x`, with another size on an axis that may count from the end."""
+    if x.shape is None:
+        return Tensor(None, x.dtype)
+    return Tensor(with_size(x.shape, axis_index(axis, len(x.shape)), size), x.dtype)
 
 
 def equal_shapes(facts: Facts, a: Shape | None, b: Shape | None) -> Shape | None:
@@ -132,9 +150,31 @@ def flat_tensors(tensors: Tensors) -> list[Tensor] | None:
     return None if None in parts else [tensor for part in parts for tensor in part or ()]
 
 
-def exact_quotient(facts: Facts, size: Dim, parts: Dim) -> Dim:
-    facts.require(eq(size % parts, 0), "{} is not a multiple of {}", size, parts)
-    return size // parts
+def require_multiple(
+    facts: Facts, size: Dim, divisor: Dim, reason: str = "{} is not a multiple of {}"
+) -> Dim:
+    """Require `size` to be a multiple of a positive `divisor`, and return their quotient."""
+    is_multiple = FALSE if isinstance(divisor, int) and divisor < 1 else eq(size % divisor, 0)
+    facts.require(is_multiple, reason, size, divisor)
+    return size // divisor
+
+
+def require_index(
+    facts: Facts,
+    index: Dim,
+    size: Dim,
+    *,
+    last: Dim | None = None,
+    from_end: bool = False,
+    unless: Truth = FALSE,
+) -> None:
+    """Require an index, or all from `index` to `last`, to be in range for a size.
+
+    With `from_end`, a negative index counts from the end. `unless` says when none is used.
+    """
+    last = index if last is None else last
+    facts.require(any_of(ge(index, -size if from_end else 0), unless), OUT_OF_RANGE, index, size)
+    facts.require(any_of(lt(last, size), unless), OUT_OF_RANGE, last, size)
 
 
 def require_shape(facts: Facts, x: Tensor | None, expected: Shape, what: str) -> Shape:
@@ -155,15 +195,7 @@ def require_one_of(facts: Facts, size: Dim, choices: Shape, what: str) -> None:
         facts.require(any_of(*(eq(size, choice) for choice in choices)), reason, size, *choices)
 
 
-def share(facts: Facts, size: Dim, parts: int, what: str) -> Dim:
-    """The size of each of some equal parts, such as the heads of a hidden state."""
-    if parts < 1:
-        raise InputError(f"the number of {what} must be positive, not {parts}")
-    facts.require(eq(size % parts, 0), f"{{}} does not divide into {parts} {what}", size)
-    return size // parts
-
-
-def is_small(shape: Shape | None) -> bool:
+def can_hold_data(shape: Shape | None) -> bool:
     """Whether a tensor of this shape can carry data."""
     return 0 < (constant_count(shape) or 0) <= MAX_DATA
 
@@ -181,7 +213,7 @@ def picked(x: Tensor, indices: Iterable[tuple[int, Iterable[int]]]) -> list[Elem
     return [x.data[sum(parts)] for parts in product(*offsets)]
 
 
-def stretched(x: Tensor, shape: Shape) -> Sequence[Element]:
+def broadcast_elements(x: Tensor, shape: Shape) -> Sequence[Element]:
     """The elements of `x` when it is broadcast to a small shape."""
     count = constant_count(shape) or 0
     if x.data is None or len(x.data) in (1, count):
@@ -207,6 +239,6 @@ def extremes_of(x: Tensor) -> tuple[Known, Known] | None:
 
 def rearranged(x: Tensor, shape: Shape | None, data: Iterable[Element] | None) -> Tensor:
     """A tensor that has every element of `x`, unless it is empty, and no other."""
-    if data is not None and is_small(shape):
+    if data is not None and can_hold_data(shape):
         return Tensor(shape, x.dtype, data)
     return Tensor(shape, x.dtype, extremes=extremes_of(x))

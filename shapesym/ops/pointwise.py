@@ -5,23 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import reduce
 
-from shapesym.dims import UNKNOWN, Condition, Expr, Known, any_of, eq, ge, ne, select
+from shapesym.dims import UNKNOWN, Known, any_of, eq
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.operands import (
     Tensors,
+    broadcast_elements,
+    can_hold_data,
     equal_shapes,
     extremes_of,
     flat_tensors,
-    is_small,
     shared_dtype,
-    stretched,
 )
-from shapesym.ops.scalar import arithmetic
-from shapesym.ops.scalar.arithmetic import Scalar, fitted
-from shapesym.ops.scalar.bits import bit_width
-from shapesym.values import Element, Tensor, broadcast_shapes
-from shapesym.values.elements import INTEGER_RANGES
+from shapesym.ops.scalar import arithmetic, bits
+from shapesym.ops.scalar.arithmetic import Scalar
+from shapesym.values import Tensor, broadcast_shapes
 
 Unary = Callable[[Facts, Tensor], Tensor]
 Binary = Callable[[Facts, Tensor, Tensor], Tensor]
@@ -54,8 +52,8 @@ def _map(
         shaped = [operand for operand in operands if operand.shape != ()]
         if all(operand.shape_name is shaped[0].shape_name for operand in shaped):
             return Tensor(None, dtype, shape_name=shaped[0].shape_name)
-    elif scalar and any(operand.data for operand in operands) and is_small(shape):
-        rows = zip(*[stretched(operand, shape) for operand in operands], strict=True)
+    elif scalar and any(operand.data for operand in operands) and can_hold_data(shape):
+        rows = zip(*[broadcast_elements(operand, shape) for operand in operands], strict=True)
         return Tensor(shape, dtype, [scalar(facts, dtype, *row) for row in rows])
     return Tensor(shape, dtype)
 
@@ -112,9 +110,11 @@ remainder = _binary(
 truncated_remainder = _binary(
     "truncated_remainder", arithmetic.truncated_remainder, "`a % b`, with the sign of `a`."
 )
-shift_left = _binary("shift_left", arithmetic.shift_left, "`a << b`.")
-shift_right = _binary("shift_right", arithmetic.shift_right, "`a >> b`.")
-bitwise_and = _binary("bitwise_and", arithmetic.bitwise_and, "`a & b`.")
+shift_left = _binary("shift_left", bits.shift_left, "`a << b`.")
+shift_right = _binary("shift_right", bits.shift_right, "`a >> b`.")
+bitwise_and = _binary("bitwise_and", bits.bitwise_and, "`a & b`.")
+bitwise_or = _binary("bitwise_or", bits.bitwise_or, "`a | b`.")
+bitwise_xor = _binary("bitwise_xor", bits.bitwise_xor, "`a ^ b`.")
 minimum = _binary("minimum", arithmetic.minimum, "The lesser of `a` and `b`.")
 maximum = _binary("maximum", arithmetic.maximum, "The greater of `a` and `b`.")
 equal = _binary("equal", arithmetic.equal, "`a == b`.", "bool")
@@ -190,36 +190,12 @@ def broadcast_onto(facts: Facts, x: Tensor, *others: Tensor | None) -> Tensor:
     return x.like(x.dtype)
 
 
-def zipped(facts: Facts, scalar: Scalar | None, *operands: Tensor, dtype: str | None) -> Tensor:
+def zip_elements(
+    facts: Facts, scalar: Scalar | None, *operands: Tensor, dtype: str | None
+) -> Tensor:
     """`scalar` on the elements of tensors that must have one shape, with no broadcasting."""
     shape = reduce(lambda a, b: equal_shapes(facts, a, b), [x.shape for x in operands])
-    if scalar is None or shape is None or not is_small(shape):
+    if scalar is None or shape is None or not can_hold_data(shape):
         return Tensor(shape, dtype)
-    rows = zip(*[stretched(x, shape) for x in operands], strict=True)
+    rows = zip(*[broadcast_elements(x, shape) for x in operands], strict=True)
     return Tensor(shape, dtype, [scalar(facts, operands[-1].dtype, *row) for row in rows])
-
-
-def choose(facts: Facts, test: Tensor, a: Tensor, b: Tensor) -> Tensor:
-    """`a if test else b`, by element. A scalar test picks a whole tensor, of either shape."""
-    if test.shape != () or a.shape == b.shape == ():
-        return zipped(facts, arithmetic.where, test, a, b, dtype=a.dtype)
-    if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
-        return Tensor(None, a.dtype)
-    holds = arithmetic.truth(stretched(test, ())[0])
-    pairs = zip(a.shape, b.shape, strict=True)
-    return Tensor([x if x == y else select(holds, x, y) for x, y in pairs], a.dtype)
-
-
-def change_width(facts: Facts, x: Tensor, dtype: str | None, *, signed: bool = True) -> Tensor:
-    """Integers at another width: cut to their low bits, or extended with their sign or zeros."""
-
-    def scalar(facts: Facts, source: str | None, item: Element) -> Element:
-        if isinstance(item, Condition):
-            item = select(item, -1 if signed else 1, 0)
-        elif not isinstance(item, (int, Expr)) or source not in INTEGER_RANGES:
-            return UNKNOWN
-        elif not signed and not facts.proves(ge(item, 0)):
-            item = select(ge(item, 0), item, item + (1 << bit_width(source)))
-        return ne(item % 2, 0) if dtype == "bool" else fitted(facts, item, dtype)
-
-    return zipped(facts, scalar, x, dtype=dtype)

@@ -98,7 +98,7 @@ def _step(combine: Combination, dtype: str | None, length: int) -> Scalar | None
     return _ON_NUMBERS[combine] if in_any_order else None
 
 
-def position_of_extreme(facts: Facts, x: Tensor, axis: int, keep_dims: bool = False) -> Tensor:
+def arg_reduce(facts: Facts, x: Tensor, axis: int, keep_dims: bool = False) -> Tensor:
     """Where the least or the greatest element stands along an axis, which must have one."""
     result = reduce(facts, x, axis, keep_dims, dtype="int64")
     if x.shape is not None and result.shape is not None:

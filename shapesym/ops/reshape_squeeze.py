@@ -16,6 +16,7 @@ from shapesym.ops.operands import (
     constants,
     integers,
     rearranged,
+    require_multiple,
     require_shape,
     sizes,
 )
@@ -70,7 +71,7 @@ def _size(facts: Facts, x: Tensor, wanted: Shape, axis: int, allow_zero: bool) -
     if isinstance(size, int) and size > 0:
         return size
     facts.require(ge(size, 0 if size != -1 and -1 in wanted else -1), "the target has {}", size)
-    if not facts.proves(ge(size, 0)) and not _assume_filled(facts, x, size):
+    if not facts.proves(ge(size, 0)) and not _assume_non_empty(facts, x, size):
         return UNKNOWN
     if allow_zero:
         return size
@@ -82,7 +83,7 @@ def _size(facts: Facts, x: Tensor, wanted: Shape, axis: int, allow_zero: bool) -
         return copied
     if size == copied or facts.proves(ge(size, 1)):
         return size
-    if facts.proves(any_of(ge(size, 1), eq(copied, 0))) or _assume_filled(facts, x, size):
+    if facts.proves(any_of(ge(size, 1), eq(copied, 0))) or _assume_non_empty(facts, x, size):
         return size
     # Copying is no option if it would fill a tensor that has no elements.
     others = [ge(other, 1) for index, other in enumerate(wanted) if index != axis]
@@ -93,7 +94,7 @@ def _size(facts: Facts, x: Tensor, wanted: Shape, axis: int, allow_zero: bool) -
     return select(eq(size, 0), copied, size)
 
 
-def _assume_filled(facts: Facts, x: Tensor, size: Dim) -> bool:
+def _assume_non_empty(facts: Facts, x: Tensor, size: Dim) -> bool:
     """Assume an entry to be positive, if it is whenever nothing is empty."""
     if not isinstance(size, Expr):
         return False
@@ -128,8 +129,8 @@ def _rest(facts: Facts, shape: Shape, given: list[Dim], is_inferred: bool) -> Di
         elif not facts.proves(ge(size, 1)):
             return UNKNOWN
     have, taken = map(product, _without_shared(shape, given))
-    facts.require(eq(have % taken, 0), "{} elements do not divide into groups of {}", have, taken)
-    return facts.simplify(have // taken)
+    reason = "{} elements do not divide into groups of {}"
+    return facts.simplify(require_multiple(facts, have, taken, reason))
 
 
 def _without_shared(a: Shape, b: list[Dim]) -> tuple[list[Dim], list[Dim]]:
@@ -195,7 +196,7 @@ def squeeze_ones(facts: Facts, x: Tensor, axes: Sequence[int] | None = None) -> 
     return squeeze(facts, x, [axis for axis, one in is_one.items() if one])
 
 
-def with_rank(facts: Facts, x: Tensor, rank: int) -> Tensor:
+def at_least_rank(facts: Facts, x: Tensor, rank: int) -> Tensor:
     """`x` with leading axes of size 1, until it has at least a rank."""
     return unsqueeze(facts, x, range(rank - (x.rank or 0)))
 
@@ -220,20 +221,6 @@ def split_axis(facts: Facts, x: Tensor, axis: int, parts: Sequence[Dim]) -> Tens
     return rearranged(x, (*x.shape[:axis], *inner, *x.shape[axis + 1 :]), x.data)
 
 
-def kept_axes(full: Shape, reduced: Shape) -> list[int]:
-    """The axes of `full` that are left in `reduced`, which lacks some that have the size 1."""
-    kept: list[int] = []
-    for axis, size in enumerate(full):
-        may_drop = size == 1 and axis - len(kept) < len(full) - len(reduced)
-        if not may_drop or reduced[len(kept) : len(kept) + 1] == (1,):
-            kept.append(axis)
-    if len(kept) != len(reduced):
-        raise ShapeError(
-            f"no axes of size 1 can be dropped from rank {len(full)} to {len(reduced)}"
-        )
-    return kept
-
-
 def _merged(shape: Shape, groups: Groups) -> Shape:
     if groups and [axis for group in groups for axis in group] != list(range(len(shape))):
         raise ShapeError(f"the groups do not list the {len(shape)} axes in order")
@@ -254,9 +241,3 @@ def expand_axes(facts: Facts, x: Tensor, groups: Groups, target: Dims) -> Tensor
     whole = Tensor(sizes(facts, target), x.dtype)
     require_shape(facts, x, collapse_axes(facts, whole, groups).shape or (), "the operand")
     return rearranged(x, whole.shape, x.data)
-
-
-def without_axes(rank: int, axes: Sequence[int]) -> list[int]:
-    """The axes of a rank that are not listed."""
-    dropped = axis_indices(axes, rank)
-    return [axis for axis in range(rank) if axis not in dropped]

@@ -11,14 +11,21 @@ from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.limits import FAR, MAX_LIST_CHOICES
 from shapesym.ops.concat_split import concat, stack
-from shapesym.ops.operands import Tensors, axis_index, flat_tensors, shared_dtype
+from shapesym.ops.operands import (
+    OUT_OF_RANGE,
+    Tensors,
+    axis_index,
+    flat_tensors,
+    require_index,
+    require_multiple,
+    shared_dtype,
+)
 from shapesym.ops.slice_pad import slice_run
 from shapesym.values import Null, RankedTensorArray, Tensor, TensorList, Value, join
 from shapesym.values.lattice import as_array, chosen
 
 Array: TypeAlias = RankedTensorArray
 TensorSequence: TypeAlias = TensorList | RankedTensorArray
-_OUT_OF_RANGE = "the index {} is out of range for {} elements"
 
 
 def sequence(value: Value | Sequence[Tensors]) -> TensorSequence:
@@ -47,8 +54,8 @@ def length(source: TensorSequence) -> Dim:
 def element_at(facts: Facts, source: TensorSequence, index: Dim) -> Tensor:
     """The element at an index, which may count from the end."""
     count = length(source)
-    facts.require(ge(count, 1), _OUT_OF_RANGE, index, count)
-    facts.require(all_of(ge(index, -count), lt(index, count)), _OUT_OF_RANGE, index, count)
+    facts.require(ge(count, 1), OUT_OF_RANGE, index, count)
+    require_index(facts, index, count, from_end=True)
     if isinstance(source, Array):
         return any_element(facts, source)
     if isinstance(index := facts.simplify(index), int):
@@ -101,7 +108,7 @@ def inserted(
     """The sequence with `value` before an index, or else at its end. The ranks may differ."""
     count = length(target)
     index = count if index is None else facts.simplify(index)
-    facts.require(all_of(ge(index, -count), le(index, count)), _OUT_OF_RANGE, index, count)
+    facts.require(all_of(ge(index, -count), le(index, count)), OUT_OF_RANGE, index, count)
     if isinstance(target, Array) and count == 0:
         dtype = shared_dtype(target, value)
         return TensorList([value if value.dtype == dtype else value.like(dtype)])
@@ -176,9 +183,8 @@ def _common_size(facts: Facts, array: Array, axis: int) -> Dim:
         return size
     if isinstance(summed, int) and array.size != 1:
         return UNKNOWN  # they most likely differ, and their average would mislead
-    reason = f"the elements differ on axis {axis}: {{}} of them add up to {{}}"
-    facts.require(eq(summed % array.size, 0), reason, array.size, summed)
-    return facts.simplify(summed // array.size)
+    reason = f"the elements differ on axis {axis}: their total {{}} is not a multiple of {{}}"
+    return facts.simplify(require_multiple(facts, summed, array.size, reason))
 
 
 def is_present(facts: Facts, value: Value | None = None) -> Tensor:

@@ -16,12 +16,13 @@ from shapesym.ops.operands import (
     Vector,
     axis_index,
     axis_indices,
+    can_hold_data,
     constant_shape,
     constants,
     integers,
-    is_small,
     picked,
     ranked,
+    require_index,
     sizes,
     with_size,
 )
@@ -112,17 +113,11 @@ def narrow(facts: Facts, x: Tensor, axis: int, start: Dim, length: Dim) -> Tenso
     return Tensor(with_size(x.shape, axis, length), x.dtype)
 
 
-def _require_index(facts: Facts, index: Dim, size: Dim, count: Dim = 1) -> None:
-    reason = "the index {} is out of range for the size {}"
-    facts.require(any_of(ge(index, 0), eq(count, 0)), reason, index, size)
-    facts.require(any_of(lt(index, size), eq(count, 0)), reason, index, size)
-
-
 def size_along(facts: Facts, x: Tensor, axis: Dim) -> Dim:
     """The size of an axis, which a run may choose."""
     if x.shape is None:
         return facts.fresh()
-    _require_index(facts, axis, len(x.shape))
+    require_index(facts, axis, len(x.shape))
     if isinstance(axis, int):
         return x.shape[axis]
     size = x.shape[-1]
@@ -138,10 +133,10 @@ def extract_slice(facts: Facts, x: Tensor, offsets: Dims, counts: Dims, strides:
     shape = sizes(facts, counts)
     own = ranked(x, len(counts))
     for size, offset, count, stride in zip(own, offsets, counts, strides, strict=True):
-        _require_index(facts, offset + (count - 1) * stride, size, count)
-        _require_index(facts, offset, size, count)
+        require_index(facts, offset + (count - 1) * stride, size, unless=eq(count, 0))
+        require_index(facts, offset, size, unless=eq(count, 0))
     starts, steps = constants(offsets), constants(strides)
-    if x.data is None or starts is None or steps is None or not is_small(shape):
+    if x.data is None or starts is None or steps is None or not can_hold_data(shape):
         return Tensor(shape, x.dtype)
     runs = zip(starts, constant_shape(shape), steps, strict=True)
     indices = [[start + i * step for i in range(count)] for start, count, step in runs]
@@ -158,7 +153,7 @@ def insert_element(facts: Facts, x: Tensor, item: Element, indices: Dims) -> Ten
     """`x` with another element at one index for each axis."""
     position: Dim = 0
     for index, size in zip(indices, ranked(x, len(indices)), strict=True):
-        _require_index(facts, index, size)
+        require_index(facts, index, size)
         position = position * size + index
     if x.elements is None or not isinstance(position, int):
         return x.like(x.dtype)
@@ -195,7 +190,7 @@ def pad(
     for axis, head, tail in zip(chosen, heads, tails, strict=True):
         if head != 0 or tail != 0:
             result[axis], offsets[axis] = _padded(facts, shape, axis, head, tail, mode), head
-    if x.data is None or mode != "constant" or not is_small(tuple(result)):
+    if x.data is None or mode != "constant" or not can_hold_data(tuple(result)):
         return Tensor(result, x.dtype)
     return Tensor(result, x.dtype, _filled(x, constant_shape(tuple(result)), offsets, fill))
 

@@ -11,13 +11,20 @@ from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.ops import concat_split, sequences
 from shapesym.ops.concat_split import split_by_sizes
-from shapesym.ops.operands import Vector, extremes_of, integers, ranked, scalar, shared_dtype
+from shapesym.ops.operands import (
+    OUT_OF_RANGE,
+    Vector,
+    extremes_of,
+    integers,
+    ranked,
+    require_index,
+    scalar,
+    shared_dtype,
+)
 from shapesym.values import RankedTensorArray, Tensor, TensorList, Value
 from shapesym.values.elements import INTEGER_RANGES
 
 Array = RankedTensorArray
-
-_OUT_OF_RANGE = "the index {} is out of range for an array of size {}"
 
 
 def array_new(
@@ -62,8 +69,13 @@ def array_write(facts: Facts, array: Value, index: Vector, value: Tensor) -> Arr
 def array_read(facts: Facts, array: Value, index: Vector) -> Tensor:
     """One element. It has a fresh symbol for each dim that the elements do not share."""
     source, position = sequences.sequence(array), scalar(index)
-    facts.require(ge(position, 0), _OUT_OF_RANGE, position, sequences.length(source))
+    facts.require(ge(position, 0), OUT_OF_RANGE, position, sequences.length(source))
     return sequences.element_at(facts, source, position)
+
+
+def array_at(facts: Facts, array: Value, index: Vector) -> Tensor:
+    """`array_read` at an index that may count from the end."""
+    return sequences.element_at(facts, sequences.sequence(array), scalar(index))
 
 
 def array_append(facts: Facts, array: Value, value: Tensor) -> Value:
@@ -72,6 +84,12 @@ def array_append(facts: Facts, array: Value, value: Tensor) -> Value:
     if isinstance(target, TensorList):
         return sequences.inserted(facts, target, value)
     return sequences.with_element_added(facts, target, _fitted(target, value))
+
+
+def array_insert(facts: Facts, array: Value, value: Tensor, index: Vector | None = None) -> Value:
+    """The array or list with `value` before an index, or else at its end. The ranks may differ."""
+    position = None if index is None else scalar(index)
+    return sequences.inserted(facts, sequences.sequence(array), value, position)
 
 
 def array_pop(facts: Facts, array: Value, index: Vector = -1) -> tuple[Value, Tensor]:
@@ -112,8 +130,7 @@ def array_gather(facts: Facts, array: Value, indices: Vector) -> Tensor:
     """The elements at some indices, stacked."""
     source = sequences.viewed_as_array(facts, array)
     count, low, high = _span(indices)
-    for index, fits in ((low, ge(low, 0)), (high, lt(high, source.size))):
-        facts.require(any_of(fits, eq(count, 0)), _OUT_OF_RANGE, index, source.size)
+    require_index(facts, low, source.size, last=high, unless=eq(count, 0))
     return sequences.stacked(facts, Array(source.shape_hint, source.dtype, count), 0)
 
 
@@ -153,11 +170,11 @@ def _fitted(array: Array, value: Tensor) -> Tensor:
 def _size_after_writing(facts: Facts, array: Array, low: Dim, high: Dim, count: Dim = 1) -> Dim:
     """Require `count` indices, from `low` to `high`, to be in range or to grow the array."""
     is_empty = eq(count, 0)
-    facts.require(any_of(ge(low, 0), is_empty), _OUT_OF_RANGE, low, array.size)
     if not array.dynamic_size:
-        facts.require(any_of(ge(array.size, 1), is_empty), _OUT_OF_RANGE, high, array.size)
-        facts.require(any_of(lt(high, array.size), is_empty), _OUT_OF_RANGE, high, array.size)
+        facts.require(any_of(ge(array.size, 1), is_empty), OUT_OF_RANGE, high, array.size)
+        require_index(facts, low, array.size, last=high, unless=is_empty)
         return array.size
+    facts.require(any_of(ge(low, 0), is_empty), OUT_OF_RANGE, low, array.size)
     size = facts.simplify(select(is_empty, array.size, maximum(array.size, high + 1)))
     return facts.fresh(array.size) if size is UNKNOWN else size
 

@@ -5,5 +5,6 @@ from shapesym.errors import import_extra
 import_extra("torch", extra="torch")
 
 from shapesym.torch.api import analyze
+from shapesym.torch.lookup import RULES
 
-__all__ = ["analyze"]
+__all__ = ["RULES", "analyze"]

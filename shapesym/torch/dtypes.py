@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import torch
 
-from shapesym.values import Tensor
+from shapesym import Tensor
 
 
 class Number(NamedTuple):

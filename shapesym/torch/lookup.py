@@ -13,7 +13,7 @@ from shapesym.engine.rules import Rule
 from shapesym.facts import Facts
 from shapesym.ops.pointwise import broadcast_onto, elementwise
 from shapesym.torch.calls import Call
-from shapesym.torch.rules import RULES
+from shapesym.torch.rules import RULES as TABLE
 from shapesym.values import Tensor
 
 
@@ -21,7 +21,7 @@ class Lookup(Registry):
     """The user's rules and then the built-in ones, each for the overload or else its operator."""
 
     def __init__(self, own: Registry) -> None:
-        super().__init__(own, RULES)
+        super().__init__(own, TABLE)
         self._own = own
         self._found: dict[str, Rule | None] = {}
 
@@ -40,17 +40,17 @@ def _find_in(registry: Registry, op: str) -> Rule | None:
 
 def _built_in(op: str) -> Callable[..., Any] | None:
     if not op.startswith("aten."):
-        rule = RULES.find(op)
+        rule = TABLE.find(op)
         return rule.function if rule else None
     overload: Any = reduce(getattr, op.split("."), torch.ops)
     _, name, variant = op.split(".")
     schema, tags = overload._schema, overload.tags
     if any(argument.is_out for argument in schema.arguments):
         return None
-    if rule := _find_in(RULES, op):
+    if rule := _find_in(TABLE, op):
         return rule.function
     if name.endswith("_copy") or torch.Tag.inplace_view in tags:
-        rule = _find_in(RULES, f"aten.{name.removesuffix('_copy').removesuffix('_')}.{variant}")
+        rule = _find_in(TABLE, f"aten.{name.removesuffix('_copy').removesuffix('_')}.{variant}")
         return rule.function if rule else None
     if [str(result.type) for result in schema.returns] != ["Tensor"]:
         return None
@@ -71,3 +71,6 @@ def _pointwise_in_place(facts: Facts, x: Tensor, *others: Any) -> Tensor:
 def _pointwise(facts: Facts, *arguments: Any) -> Tensor:
     """PyTorch's tag tells the shape, but not the dtype."""
     return elementwise(facts, *[x.like(None) for x in arguments if isinstance(x, Tensor)])
+
+
+RULES: Registry = Lookup(Registry())  # the built-in rules, for each overload

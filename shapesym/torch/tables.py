@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from shapesym.engine import Registry
-from shapesym.facts import Facts
-from shapesym.ops.pointwise import cast
+from shapesym import Facts, Registry, Tensor
+from shapesym.ops import cast
 from shapesym.torch.dtypes import Operand, tensor_of
-from shapesym.values import Tensor
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")

@@ -31,8 +31,7 @@ from shapesym.dims import (
     total,
 )
 from shapesym.dims.nodes import Select, sort_key
-from shapesym.dims.polynomial import combine as combine_terms
-from shapesym.dims.polynomial import terms_of
+from shapesym.dims.polynomial import combine as combine_terms, terms_of
 from shapesym.dims.traversal import is_total, subformulas
 from shapesym.errors import LimitError, ShapeError
 from shapesym.facts import Facts

@@ -2,30 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from shapesym.analysis import Analysis
-from shapesym.dims import UNKNOWN, ConditionLike
-from shapesym.dims.traversal import Substitution
-from shapesym.engine import Node, Registry, infer
-from shapesym.engine.inputs import Shapes, SizeNames
-from shapesym.engine.kv_caches import CacheOperators
-from shapesym.engine.result import GraphResult
-from shapesym.engine.rules import Rule
-from shapesym.errors import InputError
-from shapesym.facts import Facts
-from shapesym.files import PathLike
-from shapesym.ops.operands import require_shape
-from shapesym.text import suggestion
-from shapesym.values import Tensor, Value
-from shapesym.values.passes import MapFormulas
-from shapesym.xdsl.reader import Reader, is_tracked, name_dims
-from shapesym.xdsl.rules import RULES
+from shapesym import UNKNOWN, Analysis, ConditionLike, InputError, Registry, Value
+from shapesym.hosts import (
+    CacheOperators,
+    PathLike,
+    Shapes,
+    SizeNames,
+    infer,
+    inline_definitions,
+    suggestion,
+)
+from shapesym.xdsl.reader import Reader, name_dims
+from shapesym.xdsl.rules import RULES, TypedRules
 from shapesym.xdsl.text import Source, read
 
 _CACHE_OPERATORS = CacheOperators(
@@ -95,18 +90,23 @@ class Inferred:
         reader = Reader(names)
         graph = reader.function(function)
         name_dims(graph, function, inputs or {})
-        rules = _TypedRules(*([] if registry is None else [registry]), RULES)
+        rules = RULES if registry is None else TypedRules(registry, RULES)
         self.function = function
-        self.analysis = Analysis(
-            infer(graph, rules, assume, strict, may_be_empty, _CACHE_OPERATORS)
+        self.analysis = infer(
+            graph,
+            rules,
+            assume=assume,
+            strict=strict,
+            may_be_empty=may_be_empty,
+            cache_operators=_CACHE_OPERATORS,
         )
-        # The IR would not show a fresh symbol that only names a formula.
-        self.inlined = Substitution(self.analysis.result.definitions)
         self._names = reader.names
         self._values = dict(_own_values(self.analysis.result.top))
 
     def value(self, value: SSAValue) -> Value:
-        return MapFormulas(self.inlined)(self._values.get(self._names.get(value, ""), UNKNOWN))
+        # The IR would not show a fresh symbol that only names a formula.
+        found = self._values.get(self._names.get(value, ""), UNKNOWN)
+        return inline_definitions(self.analysis, found)
 
     def operations(self) -> Iterator[Operation]:
         """The function's operations, without those of the functions inside it."""
@@ -118,39 +118,8 @@ class Inferred:
                 yield op
 
 
-def _own_values(found: GraphResult) -> Iterator[tuple[str, Value]]:
+def _own_values(found: Any) -> Iterator[tuple[str, Value]]:
     yield from found.values.items()
     for node, regions in found.regions.items():
         for region in regions.values() if node.op != "func.call" else ():
             yield from _own_values(region)
-
-
-class _TypedRules(Registry):
-    def find(self, op: str, version: int = 0) -> Rule | None:
-        rule = super().find(op, version)
-        return rule and _TypedRule(rule)
-
-
-class _TypedRule(Rule):
-    """A rule whose results must also have the types that their operation declares."""
-
-    def __init__(self, rule: Rule) -> None:
-        super().__init__(rule.function, deterministic=rule.deterministic)
-
-    def __call__(
-        self, facts: Facts, node: Node, operands: Sequence[Any], regions: Mapping[str, Any]
-    ) -> list[Value]:
-        results = super().__call__(facts, node, operands, regions)
-        pairs = zip(results, node.attributes["result_types"], strict=True)
-        return [_as_declared(facts, *pair) for pair in pairs]
-
-
-def _as_declared(facts: Facts, found: Value, declared: Value) -> Value:
-    if not isinstance(found, Tensor) or not isinstance(declared, Tensor):
-        return declared
-    shape = found.shape
-    if declared.shape is not None:
-        shape = require_shape(facts, found, declared.shape, "the result")
-    if found.dtype == declared.dtype and is_tracked(found.dtype) and shape == found.shape:
-        return found
-    return Tensor(shape, declared.dtype)

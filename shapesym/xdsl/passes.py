@@ -15,10 +15,8 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import IsTerminator, is_side_effect_free
 
-from shapesym.dims import UNKNOWN, Dim
-from shapesym.engine import Registry
-from shapesym.ops.operands import scalar
-from shapesym.values import Tensor
+from shapesym import UNKNOWN, Dim, Registry, Tensor
+from shapesym.rules import scalar
 from shapesym.xdsl.api import Inferred, entry_function, functions_of
 from shapesym.xdsl.reader import callee_of
 from shapesym.xdsl.rules import RULES

@@ -16,16 +16,10 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue, affine
 from xdsl.irdl import IRDLOperation
 from xdsl.traits import SymbolTable
 
-from shapesym.dims import UNKNOWN, Dim
-from shapesym.engine import Graph, Node
-from shapesym.engine.inputs import Given, Shapes, generated_symbols, given_shape
-from shapesym.errors import InputError, LimitError
-from shapesym.limits import MAX_NESTING
-from shapesym.ops.linalg import counter
-from shapesym.ops.operands import is_small
-from shapesym.text import suggestion
-from shapesym.values import Tensor, Value
-from shapesym.values.elements import INTEGER_RANGES
+from shapesym import UNKNOWN, Dim, Graph, InputError, LimitError, Node, Tensor, Value
+from shapesym.hosts import MAX_NESTING, Given, Shapes, generated_symbols, given_shape, suggestion
+from shapesym.rules import can_hold_data, loop_index
+from shapesym.scalars import INTEGER_RANGES
 
 # Operators that have no rule, so that their results are unknown and a warning says why.
 MANY_BLOCKS = "func.func of several blocks"
@@ -226,7 +220,7 @@ def _plain(attribute: Attribute) -> Any:
         return tuple(_formula(result, attribute.data.num_dims) for result in attribute.data.results)
     if isinstance(attribute, builtin.DenseIntOrFPElementsAttr):
         value = read_type(attribute.type)
-        if isinstance(value, Tensor) and is_tracked(value.dtype) and is_small(value.shape):
+        if isinstance(value, Tensor) and is_tracked(value.dtype) and can_hold_data(value.shape):
             return Tensor(value.shape, value.dtype, attribute.get_values())
         return value
     return attribute
@@ -237,9 +231,9 @@ def _formula(expression: affine.AffineExpr, dim_count: int) -> Any:
         operands = _formula(expression.lhs, dim_count), _formula(expression.rhs, dim_count)
         return _AFFINE[expression.kind](*operands)
     if isinstance(expression, affine.AffineDimExpr):
-        return counter(expression.position)
+        return loop_index(expression.position)
     if isinstance(expression, affine.AffineSymExpr):
-        return counter(dim_count + expression.position)
+        return loop_index(dim_count + expression.position)
     return expression.eval((), ())
 
 

@@ -15,8 +15,8 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
 
-from shapesym.errors import InputError
-from shapesym.files import PathLike
+from shapesym import InputError
+from shapesym.hosts import PathLike
 
 
 class Source(NamedTuple):

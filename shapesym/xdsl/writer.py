@@ -14,7 +14,8 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from shapesym.values import Tensor, Value
+from shapesym import Tensor, Value
+from shapesym.hosts import inline_definitions
 from shapesym.xdsl.api import Inferred
 from shapesym.xdsl.reader import SHAPE, read_type
 
@@ -31,7 +32,8 @@ def annotate(inferred: Inferred) -> None:
         wanted = any(map(_is_dynamic, op.results)) and any(s != UnitAttr() for s in shapes)
         _set(op, SHAPES, ArrayAttr(shapes) if wanted else ArrayAttr(()))
     for name, statements in ((REQUIRES, analysis.requirements), (ASSUMES, analysis.assumptions)):
-        _set(function, name, _texts(inferred.inlined(stated.condition) for stated in statements))
+        conditions = (inline_definitions(analysis, stated.condition) for stated in statements)
+        _set(function, name, _texts(conditions))
     _name_arguments(inferred)
 
 

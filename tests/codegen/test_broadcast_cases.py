@@ -2,8 +2,7 @@ import itertools
 import pickle
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import shapesym as ss
 from shapesym import strategies

@@ -5,8 +5,7 @@ from fractions import Fraction
 from math import ceil, floor
 
 import onnx
-from hypothesis import given, note, settings
-from hypothesis import strategies as st
+from hypothesis import given, note, settings, strategies as st
 
 import shapesym.onnx
 from shapesym.dims import UNKNOWN, evaluate

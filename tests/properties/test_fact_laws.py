@@ -1,7 +1,6 @@
 """Every answer of `Facts` and `prove`, against enumeration and against z3."""
 
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 
 import shapesym as ss
 from shapesym import strategies

@@ -4,8 +4,7 @@ import copy
 import pickle
 import re
 
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 
 import shapesym as ss
 from shapesym import strategies

@@ -3,8 +3,7 @@
 import pickle
 from dataclasses import replace
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import shapesym as ss
 from shapesym import UNKNOWN, Null, RankedTensorArray, Tensor, TensorList, join, refines, strategies

@@ -3,8 +3,7 @@
 import pytest
 
 import shapesym as ss
-from shapesym import UNKNOWN, Null, Tensor, TensorList
-from shapesym import RankedTensorArray as Array
+from shapesym import UNKNOWN, Null, RankedTensorArray as Array, Tensor, TensorList
 
 
 def listing(*shapes):

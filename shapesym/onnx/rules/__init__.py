@@ -3,8 +3,8 @@
 from importlib import import_module
 from pkgutil import walk_packages
 
-from shapesym.engine import Registry
-from shapesym.engine.kv_caches import CacheOperators
+from shapesym import Registry
+from shapesym.hosts import CacheOperators
 
 # Each module holds one family of operators in its own `rules`, and is named like that of `ops`.
 RULES = Registry()

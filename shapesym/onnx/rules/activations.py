@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from shapesym.engine import Registry
-from shapesym.facts import Facts
-from shapesym.ops.nn import activations
-from shapesym.ops.operands import equal_shapes, shared_dtype
-from shapesym.values import Tensor
+from shapesym import Facts, Registry, Tensor, ops
+from shapesym.rules import equal_shapes, shared_dtype
 
 rules = Registry()
 
 
-rules.add("Hardmax LogSoftmax Softmax LpNormalization", activations.softmax)
+rules.add("Hardmax LogSoftmax Softmax LpNormalization", ops.softmax)
 
 
 @rules.rule("GeGLU", "SwiGLU")

@@ -2,22 +2,11 @@
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN, any_of, eq, le
-from shapesym.engine import Region, Registry
-from shapesym.facts import Facts
+from shapesym import UNKNOWN, Facts, Region, Registry, Tensor, any_of, eq, le, ops
+from shapesym.onnx.shapes.transformers import linear_attention, write_cache
 from shapesym.onnx.types import DTYPE_NAMES
-from shapesym.ops.nn.attention import (
-    dot_product_attention,
-    extend_cache,
-    linear_attention,
-    merge_heads,
-    rotate,
-    split_heads,
-    write_cache,
-)
-from shapesym.ops.operands import ranked, require_shape
-from shapesym.ops.pointwise import broadcast_onto
-from shapesym.values import Tensor
+from shapesym.ops import merge_heads, split_heads
+from shapesym.rules import broadcast_onto, ranked, require_shape
 
 rules = Registry()
 
@@ -36,10 +25,10 @@ def attention(
     q_num_heads: int = 0,
     kv_num_heads: int = 0,
 ) -> tuple[Tensor, ...]:
-    keys = extend_cache(facts, past_key, split_heads(facts, key, kv_num_heads))
-    values = extend_cache(facts, past_value, split_heads(facts, value, kv_num_heads))
+    keys = ops.extend_kv_cache(facts, past_key, split_heads(facts, key, kv_num_heads))
+    values = ops.extend_kv_cache(facts, past_value, split_heads(facts, value, kv_num_heads))
     queries = split_heads(facts, query, q_num_heads)
-    output, scores = dot_product_attention(facts, queries, keys, values)
+    output, scores = ops.grouped_query_attention(facts, queries, keys, values)
     batch, _, _, total = ranked(scores, 4)
     require_shape(facts, lengths, (batch,), "the lengths")
     if mask is not None and mask.shape:
@@ -64,7 +53,7 @@ def flex_attention(
     prob_mod: Region | None = None,
     softmax_precision: int = 0,
 ) -> Tensor:
-    output, scores = dot_product_attention(facts, query, key, value)
+    output, scores = ops.grouped_query_attention(facts, query, key, value)
     usual = query.dtype and ("float64" if query.dtype == "float64" else "float32")
     for modifier in filter(None, (score_mod, prob_mod)):
         modifier.run(scores.like(DTYPE_NAMES.get(softmax_precision, usual)))
@@ -82,7 +71,7 @@ def rotary_embedding(
     num_heads: int = 0,
     rotary_embedding_dim: int = 0,
 ) -> Tensor:
-    return rotate(facts, x, cos, sin, positions, num_heads, rotary_embedding_dim)
+    return ops.rotary_embedding(facts, x, cos, sin, positions, num_heads, rotary_embedding_dim)
 
 
 @rules.rule("LinearAttention")

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from math import comb
 from typing import Any
 
-from shapesym import ops
-from shapesym.dims import UNKNOWN
-from shapesym.engine import Registry
-from shapesym.errors import InputError
-from shapesym.facts import Facts
-from shapesym.ops.nn.classical_ml import as_table, classify, join_features, pick_features, predict
-from shapesym.values import Tensor, Value
+from shapesym import UNKNOWN, Facts, InputError, Registry, Tensor, Value, ops
+from shapesym.onnx.shapes.classical_ml import (
+    as_table,
+    classify,
+    join_features,
+    pick_features,
+    predict,
+)
 
 rules = Registry()
 

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from shapesym import ops
-from shapesym.dims import UNKNOWN, ceil_div, eq, ge, maximum, minimum
-from shapesym.engine import Registry
-from shapesym.errors import InputError, ShapeError
-from shapesym.facts import Facts
-from shapesym.ops.concat_split import axis_size
-from shapesym.ops.operands import Vector, integers
-from shapesym.values import Tensor, TensorList, Value
+from shapesym import (
+    UNKNOWN,
+    Facts,
+    InputError,
+    Registry,
+    ShapeError,
+    Tensor,
+    TensorList,
+    Value,
+    ge,
+    maximum,
+    minimum,
+    ops,
+)
+from shapesym.rules import Vector, axis_size, ceil_div, integers, require_multiple
 
 rules = Registry()
 
@@ -39,9 +46,8 @@ def split(
         for length in sizes:
             facts.require(ge(length, 0), "a piece would have the size {}", length)
     elif version < 18:
-        reason = f"a size of {{}} does not split into {output_count} equal parts"
-        facts.require(eq(size % output_count, 0), reason, size)
-        sizes = (size // output_count,) * output_count
+        reason = "a size of {} does not split into {} equal parts"
+        sizes = (require_multiple(facts, size, output_count, reason),) * output_count
     elif num_outputs in (None, output_count):
         # Parts that start past the end are empty, as in onnx.reference; onnxruntime refuses them.
         each = ceil_div(size, output_count)

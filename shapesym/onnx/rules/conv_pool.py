@@ -5,20 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from shapesym.dims import UNKNOWN, product
-from shapesym.engine import Registry
-from shapesym.errors import InputError
-from shapesym.facts import Facts
-from shapesym.ops.nn import conv_pool
-from shapesym.ops.operands import equal_shapes, require_shape, sizes
-from shapesym.values import Tensor
+from shapesym import UNKNOWN, Facts, InputError, Registry, Tensor, ops
+from shapesym.rules import Padding, equal_shapes, product, require_shape, sizes
 
 rules = Registry()
 
-rules.add("GlobalAveragePool GlobalLpPool GlobalMaxPool", conv_pool.global_pool)
+rules.add("GlobalAveragePool GlobalLpPool GlobalMaxPool", ops.global_pool)
 
 
-def _padding(attributes: Mapping[str, Any]) -> conv_pool.Padding:
+def _padding(attributes: Mapping[str, Any]) -> Padding:
     auto_pad, pads = attributes.get("auto_pad") or "NOTSET", attributes.get("pads", ())
     if auto_pad in ("SAME_UPPER", "SAME_LOWER"):
         return "same"
@@ -45,7 +40,7 @@ def _filters(attributes: Mapping[str, Any]) -> dict[str, Any]:
 
 @rules.rule("Conv")
 def conv(facts: Facts, x: Tensor, w: Tensor, b: Tensor | None = None, **attributes: Any) -> Tensor:
-    return conv_pool.conv(facts, x, w, b, **_filters(attributes))
+    return ops.conv(facts, x, w, b, **_filters(attributes))
 
 
 @rules.rule("ConvTranspose")
@@ -56,9 +51,7 @@ def conv_transpose(
     if wanted and len(wanted) == (w.rank or x.rank):  # older exporters list batch and channels too
         wanted = wanted[2:]
     options = _filters(attributes)
-    return conv_pool.conv_transpose(
-        facts, x, w, b, output_padding=extra, output_sizes=wanted, **options
-    )
+    return ops.conv_transpose(facts, x, w, b, output_padding=extra, output_sizes=wanted, **options)
 
 
 @rules.rule("DeformConv")
@@ -88,7 +81,7 @@ def pool(
 ) -> tuple[Tensor, Tensor]:
     # The specification gives VALID one formula in both modes; onnxruntime rounds up.
     ceil_mode = bool(attributes.get("ceil_mode")) and attributes.get("auto_pad") != "VALID"
-    pooled = conv_pool.pool(facts, x, kernel_shape, ceil_mode=ceil_mode, **_movement(attributes))
+    pooled = ops.pool(facts, x, kernel_shape, ceil_mode=ceil_mode, **_movement(attributes))
     return pooled, pooled.like("int64")
 
 
@@ -107,12 +100,12 @@ def max_unpool(
         unknown = (UNKNOWN,) * (len(kernel_shape) + 2)
         return Tensor(equal_shapes(facts, sizes(facts, output_shape), unknown), x.dtype)
     strides = attributes.get("strides") or 1
-    return conv_pool.unpool(facts, x, kernel_shape, strides=strides, padding=_padding(attributes))
+    return ops.unpool(facts, x, kernel_shape, strides=strides, padding=_padding(attributes))
 
 
 @rules.rule("Col2Im")
 def col2im(facts: Facts, x: Tensor, image: Tensor, block: Tensor, **attributes: Any) -> Tensor:
-    return conv_pool.fold(facts, x, image, block, **_movement(attributes))
+    return ops.fold(facts, x, image, block, **_movement(attributes))
 
 
 def moved(x: Tensor, source: int, target: int) -> Tensor:

@@ -5,14 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from shapesym import ops
-from shapesym.engine import Registry
-from shapesym.errors import InputError
-from shapesym.facts import Facts
+from shapesym import Facts, InputError, Registry, Tensor, ops
 from shapesym.onnx.types import element_type
-from shapesym.ops import creation
-from shapesym.ops.operands import ranked
-from shapesym.values import Tensor
+from shapesym.rules import ranked
 
 rules = Registry()
 
@@ -65,4 +60,4 @@ def eye_like(facts: Facts, x: Tensor, *, dtype: int | None = None) -> Tensor:
 
 @rules.rule("OneHot")
 def one_hot(facts: Facts, indices: Tensor, depth: Tensor, values: Tensor, axis: int = -1) -> Tensor:
-    return creation.one_hot(facts, indices, ops.cast(facts, depth, "int64"), axis, values.dtype)
+    return ops.one_hot(facts, indices, ops.cast(facts, depth, "int64"), axis, values.dtype)

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN
-from shapesym.engine import Registry
-from shapesym.facts import Facts
-from shapesym.ops import data_dependent
-from shapesym.ops.data_dependent import count_terms, filter_words, split_strings
-from shapesym.ops.operands import Vector
-from shapesym.values import Tensor
+from shapesym import UNKNOWN, Facts, Registry, Tensor, ops
+from shapesym.onnx.shapes.classical_ml import count_terms, filter_words, split_strings
+from shapesym.rules import Vector
 
 rules = Registry()
 
-rules.rule("Compress", deterministic=True)(data_dependent.compress)
-rules.rule("Unique", deterministic=True)(data_dependent.unique)
+rules.rule("Compress", deterministic=True)(ops.compress)
+rules.rule("Unique", deterministic=True)(ops.unique)
 
 
 @rules.rule("NonZero", deterministic=True)
 def nonzero(facts: Facts, x: Tensor) -> Tensor:
-    indices = data_dependent.nonzero(facts, x)
+    indices = ops.nonzero(facts, x)
     if x.shape == () and indices.shape:
         # A scalar has no rows in the specification, and one in onnxruntime.
         return Tensor((UNKNOWN, indices.shape[1]), "int64")
@@ -29,7 +25,7 @@ def nonzero(facts: Facts, x: Tensor) -> Tensor:
 def non_max_suppression(
     facts: Facts, boxes: Tensor, scores: Tensor, per_class: Vector = 0, *thresholds: Tensor | None
 ) -> Tensor:
-    return data_dependent.non_max_suppression(facts, boxes, scores, per_class)
+    return ops.non_max_suppression(facts, boxes, scores, per_class)
 
 
 @rules.rule("StringNormalizer", deterministic=True)

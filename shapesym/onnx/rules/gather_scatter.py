@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from shapesym import ops
-from shapesym.engine import Registry
-from shapesym.facts import Facts
-from shapesym.values import Tensor
+from shapesym import Facts, Registry, Tensor, ops
 
 rules = Registry()
 

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from shapesym.engine import Registry
-from shapesym.facts import Facts
-from shapesym.ops import linalg
-from shapesym.ops.linalg import grouped_matmul, matmul
-from shapesym.ops.operands import ranked
-from shapesym.values import Tensor
+from shapesym import Facts, Registry, Tensor, ops
+from shapesym.onnx.shapes.transformers import grouped_matmul
+from shapesym.ops import matmul
+from shapesym.rules import ranked
 
 rules = Registry()
 
-rules.add("MatMul", linalg.matmul)
-rules.add("Det", linalg.determinant)
+rules.add("MatMul", ops.matmul)
+rules.add("Det", ops.determinant)
 
 
 @rules.rule("Gemm")
@@ -27,15 +25,15 @@ def gemm(
     if version < 29:
         a = Tensor(ranked(a, 2, "the first operand"), a.dtype)
     flip_a, flip_b = bool(attributes.get("transA")), bool(attributes.get("transB"))
-    return linalg.gemm(facts, a, b, c, transpose_a=flip_a, transpose_b=flip_b)
+    return ops.gemm(facts, a, b, c, transpose_a=flip_a, transpose_b=flip_b)
 
 
 @rules.rule("Einsum")
 def einsum(facts: Facts, *tensors: Tensor, equation: str) -> Tensor:
-    return linalg.einsum(facts, equation, *tensors)
+    return ops.einsum(facts, *tensors, equation=equation)
 
 
-rules.add("Trilu", linalg.triangle)
+rules.add("Trilu", ops.triangular)
 
 
 def matmul_as(facts: Facts, a: Tensor, b: Tensor, dtype: str | None) -> Tensor:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from shapesym.engine import Registry
-from shapesym.facts import Facts
-from shapesym.ops.nn.loss import class_loss, optimizer_step
-from shapesym.values import Tensor
+from shapesym import Facts, Registry, Tensor, ops
+from shapesym.onnx.shapes.classical_ml import optimizer_step
 
 rules = Registry()
 
@@ -19,7 +17,7 @@ def loss(
     *,
     reduction: str = "mean",
 ) -> tuple[Tensor, Tensor]:
-    return class_loss(facts, scores, labels, weights, reduction != "none"), scores.like(
+    return ops.nll_loss(facts, scores, labels, weights, reduction != "none"), scores.like(
         scores.dtype
     )
 

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from shapesym import ops
-from shapesym.engine import Registry
-from shapesym.facts import Facts
+from shapesym import Facts, Registry, Tensor, ops
 from shapesym.onnx.types import element_type
-from shapesym.ops.nn import normalization
-from shapesym.ops.operands import require_shape
-from shapesym.values import Tensor
+from shapesym.rules import require_shape
 
 rules = Registry()
 rules.add("LRN MeanVarianceNormalization", ops.like)
-rules.add("InstanceNormalization", normalization.channel_norm)
+rules.add("InstanceNormalization", ops.channel_norm)
 
 
 @rules.rule("BatchNormalization")
@@ -26,7 +22,7 @@ def batch_norm(
     *,
     spatial: int = 1,
 ) -> tuple[Tensor, ...]:
-    result = normalization.channel_norm(facts, x, *(scale, bias, mean, variance) if spatial else ())
+    result = ops.channel_norm(facts, x, *(scale, bias, mean, variance) if spatial else ())
     return result, *[mean.like(mean.dtype)] * 4
 
 
@@ -34,25 +30,25 @@ def batch_norm(
 def group_norm_by_group(facts: Facts, x: Tensor, *parameters: Tensor, num_groups: int) -> Tensor:
     for parameter in parameters:
         require_shape(facts, parameter, (num_groups,), "a parameter")
-    return normalization.channel_norm(facts, x, groups=num_groups)
+    return ops.channel_norm(facts, x, groups=num_groups)
 
 
 @rules.rule("GroupNormalization", since=21)
 def group_norm(facts: Facts, x: Tensor, *parameters: Tensor, num_groups: int) -> Tensor:
-    return normalization.channel_norm(facts, x, *parameters, groups=num_groups)
+    return ops.channel_norm(facts, x, *parameters, groups=num_groups)
 
 
 @rules.rule("LayerNormalization")
 def layer_norm(
     facts: Facts, x: Tensor, *parameters: Tensor | None, axis: int = -1, stash_type: int = 1
 ) -> tuple[Tensor, ...]:
-    result, statistic = normalization.layer_norm(facts, x, *parameters, axis=axis)
+    result, statistic = ops.layer_norm(facts, x, *parameters, axis=axis)
     return result, *[statistic.like(element_type(stash_type))] * 2
 
 
 @rules.rule("RMSNormalization")
 def rms_norm(facts: Facts, x: Tensor, scale: Tensor, *, axis: int = -1) -> Tensor:
-    return normalization.layer_norm(facts, x, scale, axis=axis)[0].like(scale.dtype)
+    return ops.layer_norm(facts, x, scale, axis=axis)[0].like(scale.dtype)
 
 
 @rules.rule("Dropout")

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import reduce
 
-from shapesym import ops
-from shapesym.engine import Registry
-from shapesym.errors import InputError
-from shapesym.facts import Facts
+from shapesym import Facts, InputError, Registry, Tensor, Value, ops
 from shapesym.onnx.types import DTYPE_NAMES, element_type
-from shapesym.ops import pointwise
-from shapesym.ops.pointwise import Binary
-from shapesym.values import Tensor, Value
+from shapesym.rules import broadcast_onto
 
 rules = Registry()
 
@@ -20,7 +16,7 @@ for names, function in {
     "Sub": ops.subtract,
     "Mul": ops.multiply,
     "Div": ops.divide,
-    "Pow": pointwise.power,
+    "Pow": ops.power,
     "Equal": ops.equal,
     "Less": ops.less,
     "LessOrEqual": ops.less_equal,
@@ -31,17 +27,17 @@ for names, function in {
     "Xor": ops.not_equal,
     "Not": ops.logical_not,
     "Neg": ops.negative,
-    "Abs": pointwise.absolute,
-    "Sign": pointwise.sign,
-    "Relu": pointwise.relu,
-    "Floor": pointwise.floor,
-    "Ceil": pointwise.ceil,
-    "Round": pointwise.round_to_even,
-    "Reciprocal": pointwise.reciprocal,
-    "Sqrt": pointwise.square_root,
+    "Abs": ops.absolute,
+    "Sign": ops.sign,
+    "Relu": ops.relu,
+    "Floor": ops.floor,
+    "Ceil": ops.ceil,
+    "Round": ops.round_to_even,
+    "Reciprocal": ops.reciprocal,
+    "Sqrt": ops.square_root,
     "Where": ops.where,
-    "PRelu": pointwise.broadcast_onto,
-    "BitwiseAnd": pointwise.bitwise_and,
+    "PRelu": broadcast_onto,
+    "BitwiseAnd": ops.bitwise_and,
     "BitwiseOr BitwiseXor Mean StringConcat": ops.elementwise,
     """Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 Gelu HardSigmoid
     HardSwish LeakyRelu Log Log1p Mish Selu Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh
@@ -50,7 +46,7 @@ for names, function in {
     rules.add(names, function)  # type: ignore[arg-type]
 
 
-def _variadic(op: str, combine: Binary) -> None:
+def _variadic(op: str, combine: Callable[[Facts, Tensor, Tensor], Tensor]) -> None:
     @rules.rule(op)
     def rule(facts: Facts, first: Tensor, *rest: Tensor) -> Tensor:
         return reduce(lambda a, b: combine(facts, a, b), rest, first)
@@ -73,12 +69,12 @@ def predicate(facts: Facts, x: Tensor) -> Tensor:
 
 @rules.rule("Mod")
 def mod(facts: Facts, a: Tensor, b: Tensor, *, fmod: int = 0) -> Tensor:
-    return (pointwise.truncated_remainder if fmod else ops.remainder)(facts, a, b)
+    return (ops.truncated_remainder if fmod else ops.remainder)(facts, a, b)
 
 
 @rules.rule("BitShift")
 def bit_shift(facts: Facts, a: Tensor, b: Tensor, *, direction: str) -> Tensor:
-    return (pointwise.shift_left if direction == "LEFT" else pointwise.shift_right)(facts, a, b)
+    return (ops.shift_left if direction == "LEFT" else ops.shift_right)(facts, a, b)
 
 
 @rules.rule("Cast")

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from shapesym.dims import product
-from shapesym.engine import Registry
-from shapesym.errors import InputError
-from shapesym.facts import Facts
+from shapesym import Facts, InputError, Registry, Tensor
+from shapesym.onnx.shapes import quantization
+from shapesym.onnx.shapes.quantization import require_scales
 from shapesym.onnx.types import DTYPE_NAMES
-from shapesym.ops.nn import quantization
-from shapesym.ops.nn.quantization import require_scales
-from shapesym.ops.operands import require_shape, scalar, share
-from shapesym.values import Tensor
+from shapesym.rules import product, require_multiple, require_shape, scalar
 
 rules = Registry()
 
@@ -67,7 +63,9 @@ def dequantize_packed(
 ) -> Tensor:
     for elements, formats in _BLOCK_BYTES.items():
         if block_bytes := formats.get(format.removeprefix("gguf:")):
-            blocks = share(facts, product(shape[-1:]), elements, "elements a block")
+            blocks = require_multiple(
+                facts, product(shape[-1:]), elements, "{} does not divide into {} elements a block"
+            )
             require_shape(facts, x, (product(shape[:-1]) * blocks * block_bytes,), "the bytes")
     return Tensor(shape, DTYPE_NAMES.get(output_dtype))
 

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN, Dim
-from shapesym.engine import Registry
-from shapesym.errors import InputError
-from shapesym.facts import Facts
-from shapesym.ops.nn.recurrent import causal_conv, recurrent_layer
-from shapesym.ops.operands import require_shape
-from shapesym.values import Tensor
+from shapesym import UNKNOWN, Dim, Facts, InputError, Registry, Tensor
+from shapesym.onnx.shapes.transformers import causal_conv
+from shapesym.ops import recurrent_layer
+from shapesym.rules import require_shape
 
 rules = Registry()
 

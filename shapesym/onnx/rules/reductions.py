@@ -4,20 +4,16 @@ from __future__ import annotations
 
 from typing import Literal
 
-from shapesym.engine import Registry
-from shapesym.facts import Facts
-from shapesym.ops import reductions
-from shapesym.ops.operands import Vector, integers
-from shapesym.ops.reductions import Combination
-from shapesym.values import Tensor
+from shapesym import Facts, Registry, Tensor, ops
+from shapesym.rules import Combination, Vector, integers
 
 rules = Registry()
 
-rules.add("TopK", reductions.top_k)
+rules.add("TopK", ops.top_k)
 
 
-def _reduction(ops: str, combine: Combination | None = None) -> None:
-    @rules.rule(*ops.split())
+def _reduction(names: str, combine: Combination | None = None) -> None:
+    @rules.rule(*names.split())
     def rule(
         facts: Facts,
         x: Tensor,
@@ -28,7 +24,7 @@ def _reduction(ops: str, combine: Combination | None = None) -> None:
     ) -> Tensor:
         every_axis = not noop_with_empty_axes and integers(axes) == ()
         chosen = None if every_axis else axes
-        return reductions.reduce(facts, x, chosen, bool(keepdims), combine=combine)
+        return ops.reduce(facts, x, chosen, bool(keepdims), combine=combine)
 
 
 _reduction("ReduceSum", "sum")
@@ -40,13 +36,13 @@ _reduction("ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumS
 
 @rules.rule("ArgMax", "ArgMin")
 def arg_extreme(facts: Facts, x: Tensor, *, axis: int = 0, keepdims: int = 1) -> Tensor:
-    return reductions.position_of_extreme(facts, x, axis, bool(keepdims))
+    return ops.arg_reduce(facts, x, axis, bool(keepdims))
 
 
 def _cumulative(op: str, combine: Literal["sum", "product"]) -> None:
     @rules.rule(op)
     def rule(facts: Facts, x: Tensor, axis: Tensor, exclusive: int = 0, reverse: int = 0) -> Tensor:
-        return reductions.cumulative(
+        return ops.cumulative(
             facts, x, axis, combine, exclusive=bool(exclusive), reverse=bool(reverse)
         )
 
@@ -57,4 +53,4 @@ _cumulative("CumProd", "product")
 
 @rules.rule("LogCumSumExp")
 def log_cum_sum_exp(facts: Facts, x: Tensor, *, axis: int = 0) -> Tensor:
-    return reductions.cumulative(facts, x, axis)
+    return ops.cumulative(facts, x, axis)

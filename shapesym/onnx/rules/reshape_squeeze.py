@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from shapesym import ops
-from shapesym.engine import Registry
-from shapesym.facts import Facts
-from shapesym.ops.operands import Vector, integers
-from shapesym.values import Tensor
+from shapesym import Facts, Registry, Tensor, ops
+from shapesym.rules import Vector, integers
 
 rules = Registry()
 

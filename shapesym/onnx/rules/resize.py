@@ -5,17 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
-from shapesym.dims import UNKNOWN
-from shapesym.engine import Registry
-from shapesym.errors import InputError
-from shapesym.facts import Facts
-from shapesym.ops.nn import resize
-from shapesym.ops.operands import require_shape
-from shapesym.values import Tensor
+from shapesym import UNKNOWN, Facts, InputError, Registry, Tensor, ops
+from shapesym.rules import require_shape
 
 rules = Registry()
-rules.add("GridSample", resize.grid_sample)
-rules.add("AffineGrid", resize.affine_grid)
+rules.add("GridSample", ops.grid_sample)
+rules.add("AffineGrid", ops.affine_grid)
 
 _ASPECT_POLICIES: dict[str, Literal["within", "around"] | None] = {
     "stretch": None,
@@ -26,12 +21,12 @@ _ASPECT_POLICIES: dict[str, Literal["within", "around"] | None] = {
 
 @rules.rule("Resize", "Upsample", since=9)
 def upsample(facts: Facts, x: Tensor, scales: Tensor) -> Tensor:
-    return resize.rescale(facts, x, scales)
+    return ops.rescale(facts, x, scales)
 
 
 @rules.rule("Upsample")
 def upsample_by_attribute(facts: Facts, x: Tensor, *, scales: Sequence[float]) -> Tensor:
-    return resize.rescale(facts, x, Tensor([len(scales)], "float32", scales))
+    return ops.rescale(facts, x, Tensor([len(scales)], "float32", scales))
 
 
 @rules.rule("Resize", since=11)
@@ -51,12 +46,12 @@ def resize_by_scales_or_sizes(
     # An empty tensor stands for an absent one.
     if sizes is not None and sizes.elements != () and not (scales and scales.elements):
         policy = _ASPECT_POLICIES[keep_aspect_ratio_policy]
-        return resize.resize(facts, x, sizes, axes or None, keep_aspect=policy)
+        return ops.resize(facts, x, sizes, axes or None, keep_aspect=policy)
     if scales is None or scales.elements == () or (sizes and sizes.elements):
         raise InputError("needs either scales or sizes")
     if roi is not None and coordinate_transformation_mode == "tf_crop_and_resize":
         scales = _uncropped(scales, roi)
-    return resize.rescale(facts, x, scales, axes or None)
+    return ops.rescale(facts, x, scales, axes or None)
 
 
 def _uncropped(scales: Tensor, roi: Tensor) -> Tensor:
@@ -71,12 +66,12 @@ def _uncropped(scales: Tensor, roi: Tensor) -> Tensor:
 
 @rules.rule("DepthToSpace")
 def from_depth(facts: Facts, x: Tensor, *, blocksize: int) -> Tensor:
-    return resize.depth_to_space(facts, x, blocksize)
+    return ops.depth_to_space(facts, x, blocksize)
 
 
 @rules.rule("SpaceToDepth")
 def to_depth(facts: Facts, x: Tensor, *, blocksize: int) -> Tensor:
-    return resize.space_to_depth(facts, x, blocksize)
+    return ops.space_to_depth(facts, x, blocksize)
 
 
 @rules.rule("RoiAlign")
@@ -91,10 +86,10 @@ def roi_align(
 ) -> Tensor:
     count, _ = require_shape(facts, rois, (UNKNOWN, 4), "the regions")
     (count,) = require_shape(facts, batch_indices, (count,), "the batch indices")
-    return resize.pool_regions(facts, x, count, (output_height, output_width))
+    return ops.roi_pool(facts, x, count, (output_height, output_width))
 
 
 @rules.rule("MaxRoiPool")
 def max_roi_pool(facts: Facts, x: Tensor, rois: Tensor, *, pooled_shape: Sequence[int]) -> Tensor:
     count, _ = require_shape(facts, rois, (UNKNOWN, 5), "the regions")
-    return resize.pool_regions(facts, x, count, pooled_shape)
+    return ops.roi_pool(facts, x, count, pooled_shape)

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from shapesym.engine import Registry
-from shapesym.facts import Facts
+from shapesym import Facts, Registry, Tensor, ops
 from shapesym.onnx.types import element_type
-from shapesym.ops.nn import signal
-from shapesym.ops.nn.signal import stft
-from shapesym.ops.operands import Vector, scalar, sizes
-from shapesym.values import Tensor
+from shapesym.ops import stft
+from shapesym.rules import Vector, scalar, sizes
 
 rules = Registry()
 
@@ -26,7 +23,7 @@ def dft(
 ) -> Tensor:
     if axis is None:
         axis = -2 if version >= 20 else 1
-    return signal.dft(facts, x, dft_length, axis, inverse=bool(inverse), one_sided=bool(onesided))
+    return ops.dft(facts, x, dft_length, axis, inverse=bool(inverse), one_sided=bool(onesided))
 
 
 @rules.rule("STFT")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from shapesym.facts import Facts
-from shapesym.ops.operands import axis_index, exact_quotient, with_size
+from shapesym.ops.operands import axis_index, require_multiple, with_size
 from shapesym.values import Tensor
 
 
@@ -19,4 +19,4 @@ def glu(facts: Facts, x: Tensor, axis: int = -1) -> Tensor:
     if x.shape is None:
         return Tensor(None, x.dtype)
     axis = axis_index(axis, len(x.shape))
-    return Tensor(with_size(x.shape, axis, exact_quotient(facts, x.shape[axis], 2)), x.dtype)
+    return Tensor(with_size(x.shape, axis, require_multiple(facts, x.shape[axis], 2)), x.dtype)

@@ -5,25 +5,24 @@ Unless said otherwise a tensor is `[batch, heads, length, size]`.
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN, Dim, any_of, eq, ge, le
-from shapesym.errors import ShapeError
+from shapesym.dims import UNKNOWN, Dim, ge, le
 from shapesym.facts import Facts
 from shapesym.ops.gather_scatter import require_in_range
 from shapesym.ops.layout import swap_axes
 from shapesym.ops.linalg import matmul
 from shapesym.ops.nn.conv_pool import split_last_axes, with_last_sizes
 from shapesym.ops.operands import (
-    axis_index,
     equal_shapes,
-    exact_quotient,
     ranked,
+    require_multiple,
     require_one_of,
     require_shape,
-    share,
     with_size,
 )
 from shapesym.ops.pointwise import broadcast_onto
 from shapesym.values import Tensor
+
+_UNEVEN_HEADS = "{} query heads are not a multiple of {} key heads"
 
 
 def split_heads(facts: Facts, x: Tensor, heads: int) -> Tensor:
@@ -31,7 +30,15 @@ def split_heads(facts: Facts, x: Tensor, heads: int) -> Tensor:
     if x.shape is None or len(x.shape) == 4:
         return Tensor(ranked(x, 4), x.dtype)
     batch, length, hidden = ranked(x, 3, "a tensor with its heads side by side")
-    return Tensor((batch, heads, length, share(facts, hidden, heads, "heads")), x.dtype)
+    return Tensor(
+        (
+            batch,
+            heads,
+            length,
+            require_multiple(facts, hidden, heads, "{} does not divide into {} heads"),
+        ),
+        x.dtype,
+    )
 
 
 def merge_heads(facts: Facts, x: Tensor) -> Tensor:
@@ -40,7 +47,7 @@ def merge_heads(facts: Facts, x: Tensor) -> Tensor:
     return Tensor((batch, length, heads * size), x.dtype)
 
 
-def dot_product_attention(
+def grouped_query_attention(
     facts: Facts, query: Tensor, key: Tensor, value: Tensor
 ) -> tuple[Tensor, Tensor]:
     """The attended values, and the scores `[batch, heads, queries, keys]`.
@@ -56,12 +63,12 @@ def dot_product_attention(
     )
     if shared != heads:
         facts.require(ge(shared, 1), "the key has no head")
-        facts.require(eq(heads % shared, 0), "{} heads cannot share {}", heads, shared)
+        require_multiple(facts, heads, shared, _UNEVEN_HEADS)
     scores = Tensor((batch, heads, queries, keys), query.dtype)
     return Tensor((batch, heads, queries, size), query.dtype), scores
 
 
-def extend_cache(facts: Facts, past: Tensor | None, new: Tensor) -> Tensor:
+def extend_kv_cache(facts: Facts, past: Tensor | None, new: Tensor) -> Tensor:
     """A cache of keys or values, if there is one, with new ones at its end."""
     if past is None:
         return new
@@ -70,48 +77,7 @@ def extend_cache(facts: Facts, past: Tensor | None, new: Tensor) -> Tensor:
     return Tensor(with_size(fitted, 2, ranked(past, 4)[2] + shape[2]), new.dtype)
 
 
-def write_cache(facts: Facts, cache: Tensor, update: Tensor, axis: int, wraps: bool) -> Tensor:
-    """A buffer of any rank in which a stretch of one axis is overwritten."""
-    if (rank := cache.rank or update.rank) is None:
-        return cache.like(cache.dtype)
-    shape, axis = ranked(cache, rank), axis_index(axis, rank)
-    if axis == 0:
-        raise ShapeError("the first axis is the batch, not the sequence")
-    room = shape[axis]
-    written = require_shape(facts, update, with_size(shape, axis, UNKNOWN), "the update")
-    if not wraps:
-        facts.require(le(written[axis], room), "{} positions do not fit in {}", written[axis], room)
-    return Tensor(with_size(written, axis, room), cache.dtype)
-
-
-def require_padding_mask(facts: Facts, mask: Tensor | None, scores: Tensor) -> None:
-    """Require a mask of the keys to fit: as their ends, or for each batch entry or each query."""
-    if mask is None or mask.shape is None:
-        return
-    batch, _, queries, keys = ranked(scores, 4)
-    match mask.shape:
-        case (length,):
-            require_one_of(facts, length, (batch, 2 * batch, 3 * batch + 2), "the mask's length")
-        case (rows, columns):
-            require_one_of(facts, rows, (batch, 1), "the number of rows in the mask")
-            require_one_of(facts, columns, (keys, 1), "the number of columns in the mask")
-        case (_, _, _):
-            require_shape(facts, mask, (batch, queries, keys), "the mask")
-        case _:
-            room = require_shape(facts, mask, (batch, 1, UNKNOWN, UNKNOWN), "the mask")[3]
-            facts.require(le(keys, room), "a mask of {} does not cover {} keys", room, keys)
-
-
-def require_score_bias(facts: Facts, bias: Tensor | None, scores: Tensor) -> None:
-    """Require a bias to match the scores; it may be shared by the batch and by the heads."""
-    if bias is not None:
-        batch, heads, queries, keys = ranked(scores, 4)
-        own = require_shape(facts, bias, (UNKNOWN, UNKNOWN, queries, keys), "the attention bias")
-        require_one_of(facts, own[0], (batch, 1), "the batch of the attention bias")
-        require_one_of(facts, own[1], (heads, 1), "the number of heads in the attention bias")
-
-
-def attend(
+def scaled_dot_product_attention(
     facts: Facts, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, grouped: bool
 ) -> Tensor:
     """Attention on `[..., length, size]`, whose leading axes broadcast.
@@ -129,61 +95,11 @@ def _for_each_head(facts: Facts, query: Tensor, x: Tensor) -> Tensor:
         return Tensor(None, x.dtype)
     heads, (shared, *last) = split_last_axes(query.shape, 3)[1][0], split_last_axes(x.shape, 3)[1]
     if heads != shared:
-        exact_quotient(facts, heads, shared)
+        require_multiple(facts, heads, shared, _UNEVEN_HEADS)
     return with_last_sizes(facts, x, [heads, *last])
 
 
-def linear_attention(
-    facts: Facts,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    state: Tensor | None,
-    gates: tuple[Tensor | None, Tensor | None],
-    heads: tuple[int, int, int],
-) -> tuple[Tensor, Tensor, Tensor]:
-    """The output, the last state `[batch, heads, key size, value size]`, and every state.
-
-    The query, the key and the value are `[batch, length, heads * size]`, each with its own number
-    of `heads`. The `gates` are the decay and the update rate.
-    """
-    query_heads, key_heads, value_heads = heads
-    batch, length, width = ranked(query, 3, "the query")
-    size = share(facts, width, query_heads, "heads")
-    batch, length, _ = require_shape(facts, key, (batch, length, key_heads * size), "the key")
-    batch, length, width = require_shape(facts, value, (batch, length, UNKNOWN), "the value")
-    value_size = share(facts, width, value_heads, "heads")
-    for gate, other_width in zip(gates, (value_heads * size, 1), strict=True):
-        if gate is not None:
-            width = require_shape(facts, gate, (batch, length, UNKNOWN), "a gate")[2]
-            require_one_of(facts, width, (value_heads, other_width), "the width of a gate")
-    last = require_shape(facts, state, (batch, value_heads, size, value_size), "the state")
-    dtype = (state or query).dtype
-    output = Tensor((batch, length, max(query_heads, value_heads) * value_size), query.dtype)
-    return output, Tensor(last, dtype), Tensor((last[0], length, *last[1:]), dtype)
-
-
-def embed_tokens(
-    facts: Facts, ids: Tensor, words: Tensor, places: Tensor, positions: Tensor | None
-) -> Tensor:
-    """For `[batch, length]` tokens, a row of `words` plus a row of `places`.
-
-    Without `positions`, the tokens stand at 0, 1, 2 and so on.
-    """
-    batch, length = ranked(ids, 2, "the token ids")
-    _, hidden = ranked(words, 2, "the word table")
-    room, hidden = require_shape(facts, places, (UNKNOWN, hidden), "the position table")
-    if positions is None:
-        fits = any_of(le(length, room), eq(batch, 0))
-        facts.require(fits, "{} tokens do not fit {} positions", length, room)
-    else:
-        rows, length = require_shape(facts, positions, (UNKNOWN, length), "the positions")
-        require_one_of(facts, rows, (batch, 1), "the batch of the positions")
-        require_in_range(facts, positions, room)
-    return Tensor((batch, length, hidden), words.dtype)
-
-
-def rotate(
+def rotary_embedding(
     facts: Facts,
     x: Tensor,
     cos: Tensor,
@@ -210,10 +126,3 @@ def rotate(
     require_one_of(facts, columns, (length, 1), "the length of the angles")
     facts.require_equal(2 * pairs, rotated or size, "the angles rotate {} elements, not {}")
     return x.like(x.dtype)
-
-
-def require_table_covers(facts: Facts, table: Tensor | None, length: Dim) -> None:
-    """Require a table of angles to have a row for each position below `length`."""
-    if table is not None:
-        room, _ = ranked(table, 2, "the table of angles")
-        facts.require(ge(room, length), "angles for {} positions do not cover {}", room, length)

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from shapesym.dims import UNKNOWN, Dim, any_of, ceil_div, eq, ge, minimum, product
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
-from shapesym.ops.operands import Vector, equal_shapes, integers, ranked, shared_dtype, sizes
-from shapesym.ops.reshape_squeeze import unsqueeze
-from shapesym.ops.slice_pad import take_slice
+from shapesym.ops.operands import (
+    Vector,
+    equal_shapes,
+    integers,
+    ranked,
+    require_multiple,
+    shared_dtype,
+    sizes,
+)
 from shapesym.values import Shape, Tensor
 
 Steps: TypeAlias = Dim | Sequence[Dim]
 Padding: TypeAlias = Literal["same"] | Dim | Sequence[Dim | tuple[Dim, Dim]]
 
+_UNEVEN_GROUPS = "{} channels do not divide into {} groups"
 _TOO_SHORT = "a window of {} does not fit an axis of {}, with its padding"
 
 
@@ -103,14 +110,6 @@ def _filter_shape(facts: Facts, x: Tensor, weight: Tensor, kernel: Vector | None
     return shape
 
 
-def _require_groups(facts: Facts, channels: Dim, groups: int) -> None:
-    if groups < 1:
-        raise ShapeError(f"there cannot be {groups} groups")
-    if groups > 1:
-        reason = f"{{}} channels do not divide into {groups} groups"
-        facts.require(eq(channels % groups, 0), reason, channels)
-
-
 def _with_bias(facts: Facts, channels: Dim, bias: Tensor | None) -> Dim:
     length = UNKNOWN if bias is None else ranked(bias, 1, "the bias")[0]
     return facts.require_equal(channels, length, "there are {} output channels, but {} biases")
@@ -133,7 +132,7 @@ def conv(
     if (shape := _filter_shape(facts, x, weight, kernel)) is None:
         return Tensor(None, dtype)
     batch, channels, *spatial = image_shape(x, len(shape) - 2)
-    _require_groups(facts, shape[0], groups)
+    require_multiple(facts, shape[0], groups, _UNEVEN_GROUPS)
     facts.require_equal(channels, shape[1] * groups, "there are {} channels, but weights for {}")
     moves = windows(facts, shape[2:], strides, padding, dilations)
     counts = [window.count(facts, size) for window, size in zip(moves, spatial, strict=True)]
@@ -161,7 +160,7 @@ def conv_transpose(
     rank = len(shape) - 2
     batch, channels, *spatial = image_shape(x, rank)
     channels = facts.require_equal(channels, shape[0], "there are {} channels, but weights for {}")
-    _require_groups(facts, channels, groups)
+    require_multiple(facts, channels, groups, _UNEVEN_GROUPS)
     moves = windows(facts, shape[2:], strides, padding, dilations)
     if output_sizes is None:
         axes = zip(moves, spatial, _per_axis(output_padding, rank, "output paddings"), strict=True)
@@ -227,21 +226,14 @@ def fold(
     axes = zip(windows(facts, block, strides, padding, dilations), spatial, strict=True)
     expected = product([window.count(facts, size) for window, size in axes])
     facts.require_equal(count, expected, "there are {} windows, but the image has {}")
-    area = product(block)
-    facts.require(eq(depth % area, 0), "{} rows do not divide into windows of {}", depth, area)
-    return Tensor((batch, depth // area, *spatial), x.dtype)
-
-
-def with_batch(facts: Facts, x: Tensor, rank: int, layer: Callable[[Tensor], Tensor]) -> Tensor:
-    """Apply a layer for inputs of a rank to one that may lack the batch."""
-    if x.shape is None:
-        return Tensor(None, x.dtype)
-    if len(x.shape) != rank - 1:
-        return layer(x)
-    return take_slice(facts, layer(unsqueeze(facts, x, [0])), 0, 0)
+    reason = "{} rows do not divide into windows of {}"
+    return Tensor(
+        (batch, require_multiple(facts, depth, product(block), reason), *spatial), x.dtype
+    )
 
 
 def split_last_axes(shape: Shape, count: int) -> tuple[Shape, Shape]:
+    """A shape cut before its last `count` axes, which it must have."""
     if len(shape) < count:
         raise ShapeError(f"the input must have rank {count} or more, not {len(shape)}")
     return shape[: len(shape) - count], shape[len(shape) - count :]
@@ -260,13 +252,6 @@ def require_last_sizes(facts: Facts, x: Tensor, last: Sequence[Dim]) -> Tensor:
         return x.like(x.dtype)
     outer, inner = split_last_axes(x.shape, len(last))
     return Tensor((*outer, *(equal_shapes(facts, inner, tuple(last)) or ())), x.dtype)
-
-
-def require_non_empty(facts: Facts, x: Tensor, count: int) -> Tensor:
-    """`x`, none of whose last `count` axes may be empty."""
-    for size in () if x.shape is None else split_last_axes(x.shape, count)[1]:
-        facts.require(ge(size, 1), "the result would have an axis of {}", size)
-    return x
 
 
 def unfold(

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN, Dim, eq
-from shapesym.errors import ShapeError
+from shapesym.dims import UNKNOWN, Dim
 from shapesym.facts import Facts
-from shapesym.ops.operands import axis_index, ranked, with_size
+from shapesym.ops.operands import axis_index, ranked, require_multiple, with_size
 from shapesym.ops.pointwise import broadcast_onto
 from shapesym.values import Tensor
 
@@ -23,16 +22,13 @@ def layer_norm(
 
 def channel_norm(facts: Facts, x: Tensor, *parameters: Tensor | None, groups: int = 1) -> Tensor:
     """Batch, instance or group normalisation: each parameter has an element for each channel."""
-    if groups < 1:
-        raise ShapeError(f"there cannot be {groups} groups")
     channels: Dim = UNKNOWN if x.shape is None else (*x.shape, 1, 1)[1]
     for parameter in parameters:
         if parameter is not None:
             (length,) = ranked(parameter, 1, "a parameter")
             reason = "there are {} channels, but parameters for {}"
             channels = facts.require_equal(channels, length, reason)
-    reason = f"{{}} channels do not divide into {groups} groups"
-    facts.require(eq(channels % groups, 0), reason, channels)
+    require_multiple(facts, channels, groups, "{} channels do not divide into {} groups")
     if x.shape is None or len(x.shape) < 2:
         return x.like(x.dtype)
     return Tensor(with_size(x.shape, 1, channels), x.dtype)

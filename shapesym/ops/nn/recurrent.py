@@ -1,12 +1,12 @@
-"""Layers that carry a state along a sequence: RNN, GRU, LSTM and causal convolution."""
+"""Layers that carry a state along a sequence: RNN, GRU and LSTM."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from shapesym.dims import UNKNOWN, Dim, ge
+from shapesym.dims import UNKNOWN, Dim
 from shapesym.facts import Facts
-from shapesym.ops.operands import ranked, require_shape, shared_dtype
+from shapesym.ops.operands import require_shape, shared_dtype
 from shapesym.values import Tensor
 
 
@@ -43,25 +43,3 @@ def recurrent_layer(
     dtype = shared_dtype(x, weight, recurrence)
     outputs = (last[0], steps, *last[1:]) if batch_first else (steps, *last)
     return Tensor(outputs, dtype), Tensor(last, dtype)
-
-
-def recurrent_output(facts: Facts, x: Tensor, state: Tensor, directions: int) -> Tensor:
-    """What a recurrent stack gives at each step, for a state `[layers, batch, size]`."""
-    return Tensor((*ranked(x, 3)[:2], directions * ranked(state, 3, "the state")[2]), x.dtype)
-
-
-def causal_conv(
-    facts: Facts,
-    x: Tensor,
-    weight: Tensor,
-    bias: Tensor | None,
-    state: Tensor | None,
-    dilation: int,
-) -> tuple[Tensor, Tensor]:
-    """A depthwise convolution of `[batch, channels, length]`, and the history that it needs."""
-    batch, channels, length = ranked(x, 3, "the input")
-    channels, _, kernel = require_shape(facts, weight, (channels, 1, UNKNOWN), "the weight")
-    facts.require(ge(kernel, 1), "the kernel is empty")
-    (channels,) = require_shape(facts, bias, (channels,), "the bias")
-    history = require_shape(facts, state, (batch, channels, (kernel - 1) * dilation), "the state")
-    return Tensor((*history[:2], length), x.dtype), Tensor(history, x.dtype)

@@ -16,7 +16,7 @@ from shapesym.ops.operands import (
     Vector,
     axis_indices,
     constants,
-    exact_quotient,
+    require_multiple,
     require_shape,
     sizes,
 )
@@ -158,15 +158,10 @@ def pixel_shuffle(facts: Facts, x: Tensor, block: int, *, inverse: bool = False)
         return Tensor(None, x.dtype)
     channels, *image = split_last_axes(x.shape, 3)[1]
     if inverse:
-        last = [channels * block * block, *[exact_quotient(facts, size, block) for size in image]]
+        last = [channels * block * block, *[require_multiple(facts, size, block) for size in image]]
     else:
-        last = [exact_quotient(facts, channels, block * block), *[size * block for size in image]]
+        last = [require_multiple(facts, channels, block * block), *[size * block for size in image]]
     return with_last_sizes(facts, x, last)
-
-
-def _divided(facts: Facts, size: Dim, divisor: int) -> Dim:
-    facts.require(eq(size % divisor, 0), f"{{}} is not a multiple of {divisor}", size)
-    return size // divisor
 
 
 def _require_block(block: int) -> None:
@@ -178,7 +173,7 @@ def depth_to_space(facts: Facts, x: Tensor, block: int) -> Tensor:
     """Spread channels over squares of `block` by `block` pixels."""
     _require_block(block)
     batch, channels, height, width = image_shape(x, 2)
-    channels = _divided(facts, channels, block * block)
+    channels = require_multiple(facts, channels, block * block)
     return Tensor((batch, channels, height * block, width * block), x.dtype)
 
 
@@ -186,7 +181,7 @@ def space_to_depth(facts: Facts, x: Tensor, block: int) -> Tensor:
     """Gather squares of `block` by `block` pixels into channels."""
     _require_block(block)
     batch, channels, *spatial = image_shape(x, 2)
-    height, width = (_divided(facts, size, block) for size in spatial)
+    height, width = (require_multiple(facts, size, block) for size in spatial)
     return Tensor((batch, channels * block * block, height, width), x.dtype)
 
 
@@ -214,6 +209,6 @@ def affine_grid(facts: Facts, theta: Tensor, image: Vector) -> Tensor:
     return Tensor((batch, *shape[2:], rank), theta.dtype)
 
 
-def pool_regions(facts: Facts, x: Tensor, count: Dim, pooled: Sequence[Dim]) -> Tensor:
+def roi_pool(facts: Facts, x: Tensor, count: Dim, pooled: Sequence[Dim]) -> Tensor:
     """Each of `count` regions of some images, pooled to one size."""
     return Tensor((count, image_shape(x, len(pooled))[1], *pooled), x.dtype)

@@ -95,33 +95,6 @@ remainder = _arithmetic(_remainder, None)
 truncated_remainder = _arithmetic(_truncated_remainder, floats.truncated_remainder)
 
 
-def _shift(move: Callable[[Dim, int], Dim]) -> Scalar:
-    def scalar(facts: Facts, dtype: str | None, a: Element, bits: Element) -> Element:
-        if not isinstance(a, _INTEGER) or not isinstance(bits, int) or dtype not in INTEGER_RANGES:
-            return UNKNOWN
-        is_defined = 0 <= bits < INTEGER_RANGES[dtype][1].bit_length()
-        return fitted(facts, move(a, 1 << bits), dtype) if is_defined else UNKNOWN
-
-    return scalar
-
-
-shift_left = _shift(operator.mul)
-shift_right = _shift(operator.floordiv)
-
-
-def _masked(facts: Facts, a: Dim, b: Dim) -> Dim:
-    """`a & b`, where one side keeps or clears the low bits of the other."""
-    if isinstance(a, int) and isinstance(b, int):
-        return a & b
-    value, mask = (b, a) if isinstance(a, int) else (a, b)
-    if not isinstance(mask, int) or (block := max(mask + 1, -mask)).bit_count() != 1:
-        return UNKNOWN
-    return value % block if mask >= 0 else value // block * block
-
-
-bitwise_and = _arithmetic(_masked, None)
-
-
 def power(facts: Facts, dtype: str | None, base: Element, exponent: Element) -> Element:
     if exponent == Fraction(1, 2):
         return square_root(facts, dtype, base)

@@ -52,17 +52,17 @@ def unsigned(signed: Scalar) -> Scalar:
 
 
 @_on_integers
-def below(facts: Facts, dtype: str, a: Dim, b: Dim) -> Element:
+def unsigned_less(facts: Facts, dtype: str, a: Dim, b: Dim) -> Element:
     """`a < b` as unsigned, where every negative number lies above the others."""
     return any_of(all_of(lt(a, b), any_of(ge(a, 0), lt(b, 0))), all_of(ge(a, 0), lt(b, 0)))
 
 
 def unsigned_minimum(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
-    return arithmetic.where(facts, dtype, below(facts, dtype, a, b), a, b)
+    return arithmetic.where(facts, dtype, unsigned_less(facts, dtype, a, b), a, b)
 
 
 def unsigned_maximum(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
-    return arithmetic.where(facts, dtype, below(facts, dtype, a, b), b, a)
+    return arithmetic.where(facts, dtype, unsigned_less(facts, dtype, a, b), b, a)
 
 
 def _shift(by_power: Scalar) -> Scalar:
@@ -88,12 +88,12 @@ def _bitwise(on_constants: Callable[[int, int], int], on_truths: Scalar) -> Scal
     return scalar
 
 
-bit_or = _bitwise(operator.or_, arithmetic.logical_or)
-bit_xor = _bitwise(operator.xor, arithmetic.not_equal)
+bitwise_or = _bitwise(operator.or_, arithmetic.logical_or)
+bitwise_xor = _bitwise(operator.xor, arithmetic.not_equal)
 _plain_and = _bitwise(operator.and_, arithmetic.logical_and)
 
 
-def bit_and(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+def bitwise_and(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
     for value, mask in ((a, b), (b, a)):
         if isinstance(value, Expr) and isinstance(mask, int):
             if mask >= 0 and (mask + 1).bit_count() == 1:

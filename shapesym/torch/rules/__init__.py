@@ -3,7 +3,7 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-from shapesym.engine import Registry
+from shapesym import Registry
 
 # Each module of this package holds one family of operators, in its own `rules`.
 RULES = Registry()

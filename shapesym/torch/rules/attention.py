@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from shapesym.facts import Facts
-from shapesym.ops.nn.attention import attend
+from shapesym import Facts, Tensor, ops
 from shapesym.torch.tables import AtenRules
-from shapesym.values import Tensor
 
 rules = AtenRules()
 
@@ -14,4 +12,4 @@ rules = AtenRules()
 def attention(
     facts: Facts, query: Tensor, key: Tensor, value: Tensor, mask: Tensor, *, enable_gqa: bool
 ) -> Tensor:
-    return attend(facts, query, key, value, mask, enable_gqa)
+    return ops.scaled_dot_product_attention(facts, query, key, value, mask, enable_gqa)

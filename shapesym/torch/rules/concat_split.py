@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from shapesym.dims import Dim
-from shapesym.facts import Facts
-from shapesym.ops import concat_split, reshape_squeeze
-from shapesym.ops.concat_split import Pieces, split_by_sizes, stack
-from shapesym.ops.operands import flat_tensors, integers
+from shapesym import Dim, Facts, RankedTensorArray, Tensor, ops
+from shapesym.ops import split_by_sizes, stack
+from shapesym.rules import Pieces, flat_tensors, integers
 from shapesym.torch.dtypes import common
+from shapesym.torch.shapes import chunk_at, chunk_size, chunks, concat_non_empty, slices_between
 from shapesym.torch.tables import AtenRules, converted
-from shapesym.values import RankedTensorArray, Tensor
 
 rules = AtenRules()
 
@@ -28,38 +26,34 @@ def _joining(join: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def _side_by_side(facts: Facts, pieces: list[Tensor], _: int) -> Tensor:
-    vectors = [reshape_squeeze.with_rank(facts, piece, 1) for piece in pieces]
-    return concat_split.concat_non_empty(facts, vectors, 0 if vectors[0].rank == 1 else 1)
+    vectors = [ops.at_least_rank(facts, piece, 1) for piece in pieces]
+    return concat_non_empty(facts, vectors, 0 if vectors[0].rank == 1 else 1)
 
 
 def _on_top(facts: Facts, pieces: list[Tensor], _: int) -> Tensor:
-    return concat_split.concat_non_empty(
-        facts, [reshape_squeeze.with_rank(facts, piece, 2) for piece in pieces]
-    )
+    return concat_non_empty(facts, [ops.at_least_rank(facts, piece, 2) for piece in pieces])
 
 
 @rules.aten("split unsafe_split split_with_sizes unsafe_split_with_sizes")
 def split(facts: Facts, x: Tensor, size: Dim | list[Dim], axis: int) -> Pieces:
     if isinstance(size, list):
         return split_by_sizes(facts, x, size, axis)
-    return concat_split.chunks(facts, x, size, axis)
+    return chunks(facts, x, size, axis)
 
 
 @rules.aten("chunk unsafe_chunk")
 def chunk(facts: Facts, x: Tensor, most: Dim, axis: int) -> Pieces:
-    return concat_split.chunks(facts, x, concat_split.chunk_size(facts, x, most, axis), axis, most)
+    return chunks(facts, x, chunk_size(facts, x, most, axis), axis, most)
 
 
 @rules.rule("getitem.split")
 def piece_of_split(facts: Facts, x: Tensor, size: Dim, axis: int, index: int) -> Tensor:
-    return concat_split.chunk_at(facts, x, size, index, axis)
+    return chunk_at(facts, x, size, index, axis)
 
 
 @rules.rule("getitem.chunk")
 def piece_of_chunk(facts: Facts, x: Tensor, most: Dim, axis: int, index: int) -> Tensor:
-    return concat_split.chunk_at(
-        facts, x, concat_split.chunk_size(facts, x, most, axis), index, axis, most
-    )
+    return chunk_at(facts, x, chunk_size(facts, x, most, axis), index, axis, most)
 
 
 @rules.aten("tensor_split")
@@ -67,14 +61,14 @@ def tensor_split(facts: Facts, x: Tensor, sections: Tensor | Dim | list[Dim], ax
     if (given := integers(sections)) is None:
         return RankedTensorArray(None, x.dtype)
     if isinstance(sections, list) or (isinstance(sections, Tensor) and sections.shape):
-        return concat_split.slices_between(facts, x, given, axis)
-    return concat_split.even_parts(facts, x, given[0], axis)
+        return slices_between(facts, x, given, axis)
+    return ops.split_evenly(facts, x, given[0], axis)
 
 
 rules.table({
-    "cat concat concatenate": _joining(concat_split.concat_non_empty),
+    "cat concat concatenate": _joining(concat_non_empty),
     "stack": _joining(stack),
     "hstack": _joining(_side_by_side),
     "vstack row_stack": _joining(_on_top),
-    "unbind": concat_split.all_slices,
+    "unbind": ops.unbind,
 })  # fmt: skip

@@ -2,14 +2,8 @@
 
 from __future__ import annotations
 
-from shapesym.dims import Dim
-from shapesym.engine import Registry
-from shapesym.engine.control_flow.branches import branch
-from shapesym.engine.control_flow.loops import loop
-from shapesym.engine.walk import Region
-from shapesym.facts import Facts
-from shapesym.ops import sequences
-from shapesym.values import Tensor, Value
+from shapesym import Dim, Facts, Region, Registry, Tensor, Value, ops
+from shapesym.rules import branch, loop
 
 rules = Registry()
 rules.add("identity", lambda facts, x=None: x)
@@ -23,7 +17,7 @@ rules.add(
 def item(facts: Facts, source: Value, index: Dim) -> Tensor:
     if isinstance(source, Tensor):  # the result of an operator without a rule
         return Tensor(None)
-    return sequences.element_at(facts, sequences.sequence(source), index)
+    return ops.array_at(facts, source, index)
 
 
 @rules.rule("higher_order.cond")

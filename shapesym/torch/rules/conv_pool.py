@@ -6,12 +6,10 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from shapesym.dims import Dim
-from shapesym.facts import Facts
-from shapesym.ops.nn import activations, conv_pool
-from shapesym.ops.nn.conv_pool import with_last_sizes
+from shapesym import Dim, Facts, Tensor, ops
+from shapesym.rules import with_last_sizes
+from shapesym.torch.shapes import require_non_empty, with_batch
 from shapesym.torch.tables import AtenRules
-from shapesym.values import Tensor
 
 rules = AtenRules()
 
@@ -39,10 +37,10 @@ def _convolution(is_transposed: bool) -> Callable[..., Tensor]:
         options["padding"] = 0 if padding == "valid" else _steps(padding)
         if transposed:
             options["output_padding"] = _steps(output_padding)
-        convolve = conv_pool.conv_transpose if transposed else conv_pool.conv
+        convolve = ops.conv_transpose if transposed else ops.conv
         if weight.rank is None:
             return Tensor(None, x.dtype)
-        return conv_pool.with_batch(
+        return with_batch(
             facts, x, weight.rank, lambda y: convolve(facts, y, weight, bias, **options)
         )
 
@@ -63,10 +61,8 @@ def _pool(rank: int) -> Callable[..., Tensor]:
         sizes = kernel * (rank // len(kernel))
         options = {"strides": _steps(stride or sizes), "padding": _steps(padding)}
         options |= {"dilations": _steps(dilation), "ceil_mode": ceil_mode}
-        pooled = conv_pool.with_batch(
-            facts, x, rank + 2, lambda y: conv_pool.pool(facts, y, sizes, **options)
-        )
-        return conv_pool.require_non_empty(facts, pooled, rank)
+        pooled = with_batch(facts, x, rank + 2, lambda y: ops.pool(facts, y, sizes, **options))
+        return require_non_empty(facts, pooled, rank)
 
     return rule
 
@@ -84,8 +80,8 @@ def _with_indices(pool: Callable[..., Tensor]) -> Callable[..., list[Tensor]]:
 def unfold(
     facts: Facts, x: Tensor, kernel: Any, dilation: Any, padding: Any, stride: Any
 ) -> Tensor:
-    return conv_pool.with_batch(
-        facts, x, 4, lambda y: conv_pool.unfold(facts, y, kernel, stride, padding, dilation)
+    return with_batch(
+        facts, x, 4, lambda y: ops.unfold(facts, y, kernel, stride, padding, dilation)
     )
 
 
@@ -94,9 +90,7 @@ def fold(
     facts: Facts, x: Tensor, size: Any, kernel: Any, dilation: Any, padding: Any, stride: Any
 ) -> Tensor:
     options = {"strides": stride, "padding": padding, "dilations": dilation}
-    return conv_pool.with_batch(
-        facts, x, 3, lambda y: conv_pool.fold(facts, y, size, kernel, **options)
-    )
+    return with_batch(facts, x, 3, lambda y: ops.fold(facts, y, size, kernel, **options))
 
 
 for _rank in (1, 2, 3):
@@ -113,5 +107,5 @@ for _rank in (1, 2, 3):
 rules.table({
     "convolution _convolution": _convolution(False),
     "max_unpool2d max_unpool3d": lambda facts, x, _, size: with_last_sizes(facts, x, size),
-    "glu": activations.glu,
+    "glu": ops.glu,
 })  # fmt: skip

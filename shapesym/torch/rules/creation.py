@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from shapesym.dims import UNKNOWN, Dim
-from shapesym.facts import Facts
-from shapesym.ops import creation
-from shapesym.ops.operands import sizes
-from shapesym.ops.pointwise import cast
+from shapesym import UNKNOWN, Dim, Facts, Tensor, ops
+from shapesym.ops import cast
+from shapesym.rules import sizes
 from shapesym.torch.dtypes import Number, Operand, default_float, literal, promoted, tensor_of
 from shapesym.torch.tables import AtenRules, converted
-from shapesym.values import Tensor
 
 rules = AtenRules()
 _ZERO, _ONE = Number(literal(0)), Number(literal(1))
@@ -28,7 +25,7 @@ def _filled(content: Operand) -> Callable[..., Tensor]:
     ) -> Tensor:
         if dtype is None:
             dtype = self.dtype if self else promoted(fill_value) if fill_value else default_float()
-        return creation.full(facts, size, converted(facts, fill_value or content, dtype))
+        return ops.full(facts, size, converted(facts, fill_value or content, dtype))
 
     return rule
 
@@ -53,7 +50,7 @@ def arange(
     if not is_whole and dtype in ("int64", None):  # kernels round the bounds before or after
         return Tensor([UNKNOWN], dtype)
     exact = bounds if is_whole else [cast(facts, bound, "float64") for bound in bounds]
-    return converted(facts, creation.arange(facts, *exact), dtype)
+    return converted(facts, ops.arange(facts, *exact), dtype)
 
 
 @rules.aten("linspace logspace")

@@ -2,18 +2,10 @@
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN, Dim
-from shapesym.facts import Facts
-from shapesym.ops import (
-    advanced_indexing,
-    gather_scatter,
-)
-from shapesym.ops.advanced_indexing import take_slices
-from shapesym.ops.creation import one_hot
-from shapesym.ops.pointwise import like
+from shapesym import UNKNOWN, Dim, Facts, Tensor, ops
+from shapesym.ops import like, one_hot
 from shapesym.torch.dtypes import Operand, tensor_of
 from shapesym.torch.tables import AtenRules
-from shapesym.values import Tensor
 
 rules = AtenRules()
 
@@ -22,7 +14,7 @@ rules = AtenRules()
 def gather(facts: Facts, x: Tensor, axis: int, index: Tensor) -> Tensor:
     if x.rank != index.rank or not x.shape:  # scalars count as vectors, and no index as any rank
         return index.like(x.dtype)
-    return gather_scatter.gather_elements(facts, x, index, axis)
+    return ops.gather_elements(facts, x, index, axis)
 
 
 @rules.aten("one_hot")
@@ -36,10 +28,10 @@ def bucketize(facts: Facts, *, self: Operand, out_int32: bool) -> Tensor:
 
 
 rules.table({
-    "index.Tensor _unsafe_index.Tensor": advanced_indexing.subscript,
-    "index_put index_put_ _unsafe_index_put": advanced_indexing.assign,
-    "index_select": lambda facts, x, axis, index: take_slices(facts, x, index, axis),
-    "embedding": lambda facts, weight, indices: gather_scatter.gather(facts, weight, indices),
+    "index.Tensor _unsafe_index.Tensor": ops.advanced_index,
+    "index_put index_put_ _unsafe_index_put": ops.index_put,
+    "index_select": lambda facts, x, axis, index: ops.index_select(facts, x, index, axis),
+    "embedding": lambda facts, weight, indices: ops.gather(facts, weight, indices),
     "take": lambda facts, x, index: index.like(x.dtype),
     "searchsorted": bucketize,
     """scatter scatter_add scatter_reduce index_add index_copy index_fill index_reduce put

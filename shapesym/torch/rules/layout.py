@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN, Dim
-from shapesym.facts import Facts
-from shapesym.ops import creation, layout
-from shapesym.ops.pointwise import elementwise
+from shapesym import UNKNOWN, Dim, Facts, Tensor, ops
+from shapesym.ops import elementwise
 from shapesym.torch.tables import AtenRules, as_other, listed
-from shapesym.values import Tensor
 
 rules = AtenRules()
 
@@ -19,7 +16,7 @@ def broadcast_tensors(facts: Facts, tensors: list[Tensor]) -> list[Tensor]:
 
 @rules.aten("meshgrid")
 def meshgrid(facts: Facts, vectors: list[Tensor], indexing: str = "ij") -> list[Tensor]:
-    return creation.meshgrid(facts, vectors, swap_first=indexing == "xy")
+    return ops.meshgrid(facts, vectors, swap_first=indexing == "xy")
 
 
 @rules.aten("repeat_interleave.self_int repeat_interleave.self_Tensor")
@@ -27,7 +24,7 @@ def repeat_interleave(
     facts: Facts, x: Tensor, repeats: Tensor | Dim, axis: int | None, total: Dim | None
 ) -> Tensor:
     counts = repeats if isinstance(repeats, Tensor) else Tensor((), "int64", [repeats])
-    return layout.repeat_elements(facts, x, counts, axis, UNKNOWN if total is None else total)
+    return ops.repeat_interleave(facts, x, counts, axis, UNKNOWN if total is None else total)
 
 
 @rules.aten("repeat_interleave.Tensor")
@@ -36,14 +33,14 @@ def repeated_indices(facts: Facts, repeats: Tensor, total: Dim | None) -> Tensor
 
 
 rules.table({
-    "expand broadcast_to": layout.broadcast_to,
-    "expand_as": as_other(layout.broadcast_to),
-    "permute": layout.transpose,
-    "t numpy_T matrix_H": lambda facts, x: layout.transpose(facts, x),
-    "mT mH adjoint": lambda facts, x: layout.swap_axes(facts, x, -2, -1),
-    "transpose swapaxes swapdims": layout.swap_axes,
-    "movedim moveaxis": lambda facts, x, a, b: layout.move_axes(facts, x, listed(a), listed(b)),
-    "diagonal": layout.diagonal,
-    "unfold": layout.sliding_windows,
-    "repeat tile": layout.repeat,
+    "expand broadcast_to": ops.broadcast_to,
+    "expand_as": as_other(ops.broadcast_to),
+    "permute": ops.transpose,
+    "t numpy_T matrix_H": lambda facts, x: ops.transpose(facts, x),
+    "mT mH adjoint": lambda facts, x: ops.swap_axes(facts, x, -2, -1),
+    "transpose swapaxes swapdims": ops.swap_axes,
+    "movedim moveaxis": lambda facts, x, a, b: ops.move_axes(facts, x, listed(a), listed(b)),
+    "diagonal": ops.diagonal,
+    "unfold": ops.sliding_windows,
+    "repeat tile": ops.tile_last_axes,
 })  # fmt: skip

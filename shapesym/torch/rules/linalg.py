@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from shapesym.engine.signatures import Signature
-from shapesym.facts import Facts
-from shapesym.ops import linalg
-from shapesym.ops.layout import transpose
-from shapesym.ops.pointwise import broadcast_onto
+from shapesym import Facts, Tensor, ops
+from shapesym.ops import transpose
+from shapesym.rules import Signature, broadcast_onto
 from shapesym.torch.dtypes import common, is_integral
 from shapesym.torch.tables import AtenRules
-from shapesym.values import Tensor
 
 rules = AtenRules()
 
@@ -37,7 +34,7 @@ _mm, _bmm, _mv = map(_product, ["n k, k m -> n m", "b n k, b k m -> b n m", "n k
 
 @rules.aten("linear")
 def linear(facts: Facts, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    return broadcast_onto(facts, linalg.matmul(facts, x, transpose(facts, weight)), bias)
+    return broadcast_onto(facts, ops.matmul(facts, x, transpose(facts, weight)), bias)
 
 
 @rules.aten("einsum")
@@ -46,11 +43,13 @@ def einsum(facts: Facts, equation: str, tensors: list[Tensor]) -> Tensor:
     dtypes = {x.dtype for x in tensors}
     dtype = dtypes.pop() if len(dtypes) == 1 else None
     stays = dtype == "int64" or not is_integral(dtype)
-    return linalg.einsum(facts, equation, *[x.like(dtype if stays else None) for x in tensors])
+    return ops.einsum(
+        facts, *[x.like(dtype if stays else None) for x in tensors], equation=equation
+    )
 
 
 rules.table({
-    "matmul linalg_matmul": linalg.matmul,
+    "matmul linalg_matmul": ops.matmul,
     "mm": _mm,
     "bmm": _bmm,
     "mv": _mv,

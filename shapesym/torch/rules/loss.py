@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from shapesym.facts import Facts
-from shapesym.ops.pointwise import elementwise
-from shapesym.ops.reductions import reduce
+from shapesym import Facts, Tensor
+from shapesym.ops import elementwise, reduce
 from shapesym.torch.tables import AtenRules
-from shapesym.values import Tensor
 
 rules = AtenRules()
 _UNREDUCED = 0  # of a loss's `reduction`

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN, Dim
-from shapesym.facts import Facts
-from shapesym.ops.concat_split import axis_size
-from shapesym.ops.nn import normalization as ops
-from shapesym.ops.nn.conv_pool import require_last_sizes
+from shapesym import UNKNOWN, Dim, Facts, Tensor, ops
+from shapesym.rules import axis_size, require_last_sizes
 from shapesym.torch.tables import AtenRules
-from shapesym.values import Tensor
 
 rules = AtenRules()
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from shapesym.facts import Facts
-from shapesym.ops import pointwise as ops
+from shapesym import Facts, Tensor, ops
+from shapesym.rules import broadcast_onto
 from shapesym.torch.dtypes import Number, Operand, floating, literal, promoted, real, tensor_of
 from shapesym.torch.tables import AtenRules, converted
-from shapesym.values import Tensor
 
 rules = AtenRules()
 _ONE = Number(literal(1))
@@ -77,7 +76,7 @@ def to(facts: Facts, x: Tensor, *, dtype: str | None = None, other: Tensor | Non
 
 @rules.aten("copy copy_")
 def copy(facts: Facts, x: Tensor, source: Tensor) -> Tensor:
-    return ops.broadcast_onto(facts, x, source)
+    return broadcast_onto(facts, x, source)
 
 
 def _unary(dtype: Callable[[str | None], str | None]) -> Callable[..., Tensor]:

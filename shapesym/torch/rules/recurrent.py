@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from shapesym.facts import Facts
-from shapesym.ops.nn.recurrent import recurrent_output
+from shapesym import Facts, Tensor
+from shapesym.torch.shapes import recurrent_output
 from shapesym.torch.tables import AtenRules, listed
-from shapesym.values import Tensor
 
 rules = AtenRules()
 

@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from shapesym.dims import Dim
-from shapesym.facts import Facts
-from shapesym.ops import reductions
-from shapesym.ops.nn.activations import softmax
-from shapesym.ops.reductions import Combination
+from shapesym import Dim, Facts, Tensor, ops
+from shapesym.ops import softmax
+from shapesym.rules import Combination
 from shapesym.torch.dtypes import floating, is_integral, real
 from shapesym.torch.tables import AtenRules, converted, listed
-from shapesym.values import Tensor
 
 rules = AtenRules()
 Dtype = Callable[[str | None], str | None]
@@ -46,7 +43,7 @@ def _reduction(
         is_all = dim is None or x.shape == () or (dim == [] and empty_means_all)
         axes = None if dim is None or is_all else listed(dim)
         operands = [converted(facts, x, dtype or result(x.dtype)) for result in results]
-        found = [reductions.reduce(facts, y, axes, keepdim, combine=combine) for y in operands]
+        found = [ops.reduce(facts, y, axes, keepdim, combine=combine) for y in operands]
         return found if len(found) > 1 else found[0]
 
     return rule
@@ -70,7 +67,7 @@ def _along(result: Dtype) -> Callable[..., Tensor]:
 def top_k(facts: Facts, x: Tensor, k: Dim, axis: int) -> tuple[Tensor, Tensor]:
     if x.shape == ():
         return x.like(x.dtype), x.like("int64")
-    return reductions.top_k(facts, x, k, axis)
+    return ops.top_k(facts, x, k, axis)
 
 
 rules.table({

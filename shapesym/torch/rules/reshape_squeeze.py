@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN, Dim
-from shapesym.facts import Facts
-from shapesym.ops import reshape_squeeze, slice_pad
-from shapesym.ops.concat_split import stack
-from shapesym.ops.nn.conv_pool import require_last_sizes
-from shapesym.ops.reshape_squeeze import reshape
+from shapesym import UNKNOWN, Dim, Facts, Tensor, ops
+from shapesym.ops import reshape, stack
+from shapesym.rules import require_last_sizes
 from shapesym.torch.dtypes import real
 from shapesym.torch.tables import AtenRules, as_other, listed
-from shapesym.values import Tensor
 
 rules = AtenRules()
 
@@ -28,20 +24,20 @@ def view_as_dtype(facts: Facts, x: Tensor, dtype: str) -> Tensor:
 @rules.aten("view_as_complex")
 def view_as_complex(facts: Facts, x: Tensor) -> Tensor:
     dtype = {"float32": "complex64", "float64": "complex128"}.get(x.dtype or "")
-    return slice_pad.take_slice(facts, require_last_sizes(facts, x, [2]), -1, 0).like(dtype)
+    return ops.take_slice(facts, require_last_sizes(facts, x, [2]), -1, 0).like(dtype)
 
 
 @rules.aten("squeeze")
 def squeeze(facts: Facts, x: Tensor, dims: int | list[int] | None = None) -> Tensor:
-    return reshape_squeeze.squeeze_ones(facts, x, None if dims is None else listed(dims))
+    return ops.squeeze_ones(facts, x, None if dims is None else listed(dims))
 
 
 rules.table({
     "view_as reshape_as": as_other(view),
-    "unsqueeze": reshape_squeeze.unsqueeze,
-    "atleast_1d.default": lambda facts, x: reshape_squeeze.with_rank(facts, x, 1),
-    "atleast_2d.default": lambda facts, x: reshape_squeeze.with_rank(facts, x, 2),
-    "flatten ravel": reshape_squeeze.merge_axes,
-    "unflatten": reshape_squeeze.split_axis,
+    "unsqueeze": ops.unsqueeze,
+    "atleast_1d.default": lambda facts, x: ops.at_least_rank(facts, x, 1),
+    "atleast_2d.default": lambda facts, x: ops.at_least_rank(facts, x, 2),
+    "flatten ravel": ops.merge_axes,
+    "unflatten": ops.split_axis,
     "view_as_real": lambda facts, x: stack(facts, [x.like(real(x.dtype))] * 2, -1),
 })  # fmt: skip

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from shapesym.dims import Dim
-from shapesym.facts import Facts
-from shapesym.ops.nn import resize
-from shapesym.ops.nn.conv_pool import with_last_sizes
+from shapesym import Dim, Facts, Tensor, ops
+from shapesym.rules import with_last_sizes
 from shapesym.torch.tables import AtenRules
-from shapesym.values import Tensor
 
 rules = AtenRules()
 
@@ -18,7 +15,7 @@ def upsample(
     facts: Facts, x: Tensor, size: list[Dim] | None, *, scale_factors: Any = None
 ) -> Tensor:
     if size is None:
-        return resize.scale_last_sizes(facts, x, scale_factors)
+        return ops.scale_last_sizes(facts, x, scale_factors)
     return with_last_sizes(facts, x, size)
 
 
@@ -27,8 +24,8 @@ rules.table({
     _upsample_nearest_exact2d _upsample_nearest_exact3d""": upsample,
     """upsample_linear1d upsample_bilinear2d upsample_bicubic2d upsample_trilinear3d
     _upsample_bilinear2d_aa _upsample_bicubic2d_aa""": upsample,
-    "pixel_shuffle": resize.pixel_shuffle,
-    "pixel_unshuffle": lambda facts, x, block: resize.pixel_shuffle(facts, x, block, inverse=True),
-    "grid_sampler grid_sampler_2d grid_sampler_3d": resize.grid_sample,
-    "affine_grid_generator": resize.affine_grid,
+    "pixel_shuffle": ops.pixel_shuffle,
+    "pixel_unshuffle": lambda facts, x, block: ops.pixel_shuffle(facts, x, block, inverse=True),
+    "grid_sampler grid_sampler_2d grid_sampler_3d": ops.grid_sample,
+    "affine_grid_generator": ops.affine_grid,
 })  # fmt: skip

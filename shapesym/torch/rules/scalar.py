@@ -6,17 +6,11 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
-from shapesym.dims import Dim, ge, le
-from shapesym.engine.control_flow.scopes import truth_of
-from shapesym.facts import Facts
-from shapesym.ops import pointwise as ops
-from shapesym.ops.concat_split import axis_size
-from shapesym.ops.creation import element_count
-from shapesym.ops.operands import equal_shapes, scalar
-from shapesym.ops.reshape_squeeze import reshape
+from shapesym import Dim, Facts, Tensor, ge, le, ops
+from shapesym.ops import element_count, reshape
+from shapesym.rules import axis_size, equal_shapes, scalar, truth_of
 from shapesym.torch.dtypes import Number, is_integral
 from shapesym.torch.tables import AtenRules
-from shapesym.values import Tensor
 
 rules = AtenRules()
 

@@ -4,16 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from shapesym.dims import UNKNOWN, Dim
-from shapesym.facts import Facts
-from shapesym.limits import FAR
-from shapesym.ops import (
-    slice_pad,
-)
-from shapesym.ops.operands import equal_shapes
-from shapesym.ops.slice_pad import strided_slice
+from shapesym import UNKNOWN, Dim, Facts, Tensor, ops
+from shapesym.ops import strided_slice
+from shapesym.rules import FAR, equal_shapes
 from shapesym.torch.tables import AtenRules
-from shapesym.values import Tensor
 
 rules = AtenRules()
 _PAD_MODES = {"replicate": "edge", "circular": "wrap"}
@@ -37,7 +31,7 @@ def slice_scatter(
 
 @rules.aten("select_scatter")
 def select_scatter(facts: Facts, x: Tensor, source: Tensor, axis: int, index: Dim) -> Tensor:
-    equal_shapes(facts, slice_pad.take_slice(facts, x, axis, index).shape, source.shape)
+    equal_shapes(facts, ops.take_slice(facts, x, axis, index).shape, source.shape)
     return x.like(x.dtype)
 
 
@@ -47,7 +41,7 @@ def pad(facts: Facts, x: Tensor, amounts: list[Dim], mode: str = "constant") -> 
     # Unlike NumPy's way, PyTorch may copy from what a negative amount crops.
     never_crops = all(isinstance(amount, int) and amount >= 0 for amount in amounts)
     mode = _PAD_MODES.get(mode, mode) if never_crops else "constant"
-    return slice_pad.pad(facts, x, amounts[::2], amounts[1::2], last_first, mode=mode, fill=UNKNOWN)
+    return ops.pad(facts, x, amounts[::2], amounts[1::2], last_first, mode=mode, fill=UNKNOWN)
 
 
 def _padding(mode: str) -> Callable[..., Tensor]:
@@ -55,8 +49,8 @@ def _padding(mode: str) -> Callable[..., Tensor]:
 
 
 rules.table({
-    "select.int": slice_pad.take_slice,
-    "narrow.default narrow_copy": slice_pad.narrow,
+    "select.int": ops.take_slice,
+    "narrow.default narrow_copy": ops.narrow,
     "constant_pad_nd": _padding("constant"),
     "reflection_pad1d reflection_pad2d reflection_pad3d": _padding("reflect"),
     "replication_pad1d replication_pad2d replication_pad3d": _padding("replicate"),

@@ -4,16 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from shapesym.dims import TRUE, UNKNOWN, Symbol, ge
-from shapesym.engine import Registry
-from shapesym.engine.control_flow.branches import branch
-from shapesym.engine.control_flow.fixpoint import Trip, iterate
-from shapesym.engine.walk import Region
-from shapesym.errors import InputError
-from shapesym.facts import Facts
-from shapesym.ops.creation import step_count
-from shapesym.ops.operands import scalar
-from shapesym.values import Tensor, Value
+from shapesym import UNKNOWN, Facts, InputError, Region, Registry, Symbol, Tensor, Value, ge
+from shapesym.rules import TRUE, Trip, branch, iterate, scalar, step_count
 
 rules = Registry()
 rules.add("scf.if", branch)

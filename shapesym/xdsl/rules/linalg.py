@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from shapesym.engine import Registry
-from shapesym.facts import Facts
-from shapesym.ops.linalg import IndexMap, counter, loop_nest
-from shapesym.ops.reshape_squeeze import without_axes
-from shapesym.values import Tensor
+from shapesym import Facts, Registry, Tensor
+from shapesym.rules import IndexMap, axis_indices, loop_index, loop_nest
 
 rules = Registry()
 
@@ -37,5 +34,6 @@ def reduce(facts: Facts, x: Tensor, init: Tensor, *, dimensions: Sequence[int]) 
 def _with_axes(facts: Facts, more: Tensor, fewer: Tensor, axes: Sequence[int]) -> list[Tensor]:
     if more.rank is None:
         return [more.like(more.dtype), fewer.like(fewer.dtype)]
-    maps = [list(map(counter, kept)) for kept in (range(more.rank), without_axes(more.rank, axes))]
+    loops, dropped = list(map(loop_index, range(more.rank))), axis_indices(axes, more.rank)
+    maps = [loops, [loop for axis, loop in enumerate(loops) if axis not in dropped]]
     return loop_nest(facts, [more, fewer], maps)

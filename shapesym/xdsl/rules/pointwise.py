@@ -5,43 +5,48 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from shapesym.dims import UNKNOWN, minimum
-from shapesym.engine import Registry
-from shapesym.errors import InputError
-from shapesym.facts import Facts
-from shapesym.ops import pointwise
-from shapesym.ops.linalg import IndexMap, apply_map
-from shapesym.ops.operands import scalar
-from shapesym.ops.pointwise import zipped
-from shapesym.ops.scalar import arithmetic, bits
-from shapesym.ops.scalar.arithmetic import Scalar
-from shapesym.ops.scalar.bits import unsigned
-from shapesym.values import Tensor, Value
+from shapesym import (
+    UNKNOWN,
+    Condition,
+    Expr,
+    Facts,
+    InputError,
+    Registry,
+    Tensor,
+    Value,
+    ge,
+    minimum,
+    ne,
+    scalars,
+    select,
+)
+from shapesym.rules import IndexMap, apply_index_map, broadcast_elements, scalar, zip_elements
+from shapesym.scalars import Scalar, unsigned
 from shapesym.xdsl.reader import is_tracked
 
 rules = Registry()
 
 _INTEGER_OPERATORS: dict[str, Scalar] = {
-    "addi": arithmetic.add,
-    "subi": arithmetic.subtract,
-    "muli": arithmetic.multiply,
-    "divsi": arithmetic.divide,
-    "floordivsi": arithmetic.floor_divide,
-    "ceildivsi": bits.ceil_divide,
-    "remsi": arithmetic.truncated_remainder,
-    "minsi": arithmetic.minimum,
-    "maxsi": arithmetic.maximum,
-    "divui": unsigned(arithmetic.floor_divide),
-    "ceildivui": unsigned(bits.ceil_divide),
-    "remui": unsigned(arithmetic.remainder),
-    "minui": bits.unsigned_minimum,
-    "maxui": bits.unsigned_maximum,
-    "andi": bits.bit_and,
-    "ori": bits.bit_or,
-    "xori": bits.bit_xor,
-    "shli": bits.shift_left,
-    "shrsi": bits.shift_right,
-    "shrui": bits.unsigned_shift_right,
+    "addi": scalars.add,
+    "subi": scalars.subtract,
+    "muli": scalars.multiply,
+    "divsi": scalars.divide,
+    "floordivsi": scalars.floor_divide,
+    "ceildivsi": scalars.ceil_divide,
+    "remsi": scalars.truncated_remainder,
+    "minsi": scalars.minimum,
+    "maxsi": scalars.maximum,
+    "divui": unsigned(scalars.floor_divide),
+    "ceildivui": unsigned(scalars.ceil_divide),
+    "remui": unsigned(scalars.remainder),
+    "minui": scalars.unsigned_minimum,
+    "maxui": scalars.unsigned_maximum,
+    "andi": scalars.bitwise_and,
+    "ori": scalars.bitwise_or,
+    "xori": scalars.bitwise_xor,
+    "shli": scalars.shift_left,
+    "shrsi": scalars.shift_right,
+    "shrui": scalars.unsigned_shift_right,
 }
 _SHAPE_ONLY = {
     "arith": """addf subf mulf divf negf cmpf minimumf maximumf minnumf maxnumf bitcast extf truncf
@@ -51,39 +56,65 @@ _SHAPE_ONLY = {
 }
 # By the number of `cmpi`'s predicate: the test, whether its operands swap, whether it is negated.
 _PREDICATES: list[tuple[Scalar, bool, bool]] = [
-    (arithmetic.equal, False, False),
-    (arithmetic.equal, False, True),
+    (scalars.equal, False, False),
+    (scalars.equal, False, True),
     *(
         (less, swapped, negated)
-        for less in (arithmetic.less, bits.below)
+        for less in (scalars.less, scalars.unsigned_less)
         for swapped, negated in ((False, False), (True, True), (True, False), (False, True))
     ),
 ]
 
 
+def choose(facts: Facts, test: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    """`a if test else b`, by element. A scalar test picks a whole tensor, of either shape."""
+    if test.shape != () or a.shape == b.shape == ():
+        return zip_elements(facts, scalars.where, test, a, b, dtype=a.dtype)
+    if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
+        return Tensor(None, a.dtype)
+    holds = scalars.truth(broadcast_elements(test, ())[0])
+    pairs = zip(a.shape, b.shape, strict=True)
+    return Tensor([x if x == y else select(holds, x, y) for x, y in pairs], a.dtype)
+
+
+def change_width(facts: Facts, x: Tensor, dtype: str | None, *, signed: bool = True) -> Tensor:
+    """Integers at another width: cut to their low bits, or extended with their sign or zeros."""
+
+    def scalar(facts: Facts, source: str | None, item: scalars.Element) -> scalars.Element:
+        if isinstance(item, Condition):
+            item = select(item, -1 if signed else 1, 0)
+        elif not isinstance(item, (int, Expr)) or source not in scalars.INTEGER_RANGES:
+            return UNKNOWN
+        elif not signed and not facts.proves(ge(item, 0)):
+            item = select(ge(item, 0), item, item + (1 << scalars.bit_width(source)))
+        return ne(item % 2, 0) if dtype == "bool" else scalars.fitted(facts, item, dtype)
+
+    return zip_elements(facts, scalar, x, dtype=dtype)
+
+
 def _by_element(operator: Scalar) -> Callable[..., Tensor]:
     def rule(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
-        return zipped(facts, operator if is_tracked(a.dtype) else None, a, b, dtype=a.dtype)
+        return zip_elements(facts, operator if is_tracked(a.dtype) else None, a, b, dtype=a.dtype)
 
     return rule
 
 
 def same_shape(facts: Facts, *operands: Tensor, output_count: int) -> list[Tensor]:
-    return [zipped(facts, None, *operands, dtype=None)] * output_count
+    return [zip_elements(facts, None, *operands, dtype=None)] * output_count
 
 
 for _name, _operator in _INTEGER_OPERATORS.items():
     rules.add(f"arith.{_name}", _by_element(_operator))
 for _dialect, _names in _SHAPE_ONLY.items():
     rules.rule(*[f"{_dialect}.{name}" for name in _names.split()])(same_shape)
-rules.add("arith.select", pointwise.choose)
+rules.add("arith.select", choose)
 
 
 @rules.rule("arith.constant")
 def constant(facts: Facts, *, value: Any, result_types: Sequence[Value]) -> Value:
     (declared,) = result_types
     if isinstance(value, int) and isinstance(declared, Tensor):
-        return Tensor((), declared.dtype, [arithmetic.fitted(facts, value, declared.dtype)])
+        return Tensor((), declared.dtype, [scalars.fitted(facts, value, declared.dtype)])
     return value if isinstance(value, Tensor) else UNKNOWN
 
 
@@ -93,19 +124,19 @@ def compare(facts: Facts, a: Tensor, b: Tensor, *, predicate: int) -> Tensor:
         raise InputError(f"there is no predicate {predicate}")
     test, swapped, negated = _PREDICATES[predicate]
     if a.dtype == "bool":
-        a, b = (pointwise.change_width(facts, x, "int8") for x in (a, b))
-    result = zipped(facts, test, *((b, a) if swapped else (a, b)), dtype="bool")
-    return zipped(facts, arithmetic.logical_not, result, dtype="bool") if negated else result
+        a, b = (change_width(facts, x, "int8") for x in (a, b))
+    result = zip_elements(facts, test, *((b, a) if swapped else (a, b)), dtype="bool")
+    return zip_elements(facts, scalars.logical_not, result, dtype="bool") if negated else result
 
 
 @rules.rule("arith.index_cast", "arith.extsi", "arith.trunci")
 def resize(facts: Facts, x: Tensor, *, result_types: Sequence[Value]) -> Tensor:
-    return pointwise.change_width(facts, x, _dtype(result_types))
+    return change_width(facts, x, _dtype(result_types))
 
 
 @rules.rule("arith.extui")
 def extend_with_zeros(facts: Facts, x: Tensor, *, result_types: Sequence[Value]) -> Tensor:
-    return pointwise.change_width(facts, x, _dtype(result_types), signed=False)
+    return change_width(facts, x, _dtype(result_types), signed=False)
 
 
 def _dtype(result_types: Sequence[Value]) -> str | None:
@@ -118,4 +149,4 @@ def least_result(facts: Facts, *operands: Tensor, map: IndexMap) -> Tensor:
     """The map of `affine.apply` has just one result."""
     if not map:
         raise InputError("the map has no result")
-    return Tensor((), "int64", [minimum(*apply_map(map, [scalar(x) for x in operands]))])
+    return Tensor((), "int64", [minimum(*apply_index_map(map, [scalar(x) for x in operands]))])

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from shapesym.dims import UNKNOWN, Dim
-from shapesym.engine import Registry
-from shapesym.errors import InputError
-from shapesym.facts import Facts
-from shapesym.ops import concat_split, creation, pointwise, reshape_squeeze, slice_pad
-from shapesym.ops.operands import rearranged, require_shape, scalar, sizes, stretched
-from shapesym.values import Shape, Tensor
+from shapesym import UNKNOWN, Dim, Facts, InputError, Registry, ShapeError, Tensor, ops
+from shapesym.rules import (
+    Shape,
+    broadcast_elements,
+    rearranged,
+    require_shape,
+    scalar,
+    size_along as size_along_rule,
+    sizes,
+)
 
 rules = Registry()
-rules.add("tensor.cast", pointwise.identity)  # the declared type does the rest
+rules.add("tensor.cast", ops.identity)  # the declared type does the rest
 
 Types = Sequence[Tensor]
+Groups = Sequence[Sequence[int]]
 
 
 def _mixed(dynamic: Sequence[Tensor], *lists: Shape | None) -> list[list[Dim]]:
@@ -27,9 +31,23 @@ def _mixed(dynamic: Sequence[Tensor], *lists: Shape | None) -> list[list[Dim]]:
     return [[next(rest) if item is UNKNOWN else item for item in items or ()] for items in lists]
 
 
+def _kept_axes(full: Shape, reduced: Shape) -> list[int]:
+    """The axes of `full` that are left in `reduced`, which lacks some that have the size 1."""
+    kept: list[int] = []
+    for axis, size in enumerate(full):
+        may_drop = size == 1 and axis - len(kept) < len(full) - len(reduced)
+        if not may_drop or reduced[len(kept) : len(kept) + 1] == (1,):
+            kept.append(axis)
+    if len(kept) != len(reduced):
+        raise ShapeError(
+            f"no axes of size 1 can be dropped from rank {len(full)} to {len(reduced)}"
+        )
+    return kept
+
+
 @rules.rule("tensor.dim")
 def size_along(facts: Facts, x: Tensor, axis: Tensor) -> Tensor:
-    return Tensor((), "int64", [slice_pad.size_along(facts, x, scalar(axis))])
+    return Tensor((), "int64", [size_along_rule(facts, x, scalar(axis))])
 
 
 @rules.rule("tensor.empty")
@@ -40,23 +58,25 @@ def empty(facts: Facts, *dynamic: Tensor, result_types: Types) -> Tensor:
 @rules.rule("tensor.splat")
 def splat(facts: Facts, fill: Tensor, *dynamic: Tensor, result_types: Types) -> Tensor:
     (shape,) = _mixed(dynamic, result_types[0].shape)
-    return creation.full(facts, shape, fill)
+    return ops.full(facts, shape, fill)
 
 
 @rules.rule("tensor.from_elements")
 def from_elements(facts: Facts, *items: Tensor, result_types: Types) -> Tensor:
     (declared,) = result_types
-    return Tensor(declared.shape, declared.dtype, [stretched(item, ())[0] for item in items])
+    return Tensor(
+        declared.shape, declared.dtype, [broadcast_elements(item, ())[0] for item in items]
+    )
 
 
 @rules.rule("tensor.extract")
 def extract(facts: Facts, x: Tensor, *indices: Tensor) -> Tensor:
-    return slice_pad.extract_element(facts, x, list(map(scalar, indices)))
+    return ops.extract_element(facts, x, list(map(scalar, indices)))
 
 
 @rules.rule("tensor.insert")
 def insert(facts: Facts, item: Tensor, x: Tensor, *indices: Tensor) -> Tensor:
-    return slice_pad.insert_element(facts, x, stretched(item, ())[0], list(map(scalar, indices)))
+    return ops.insert_element(facts, x, broadcast_elements(item, ())[0], list(map(scalar, indices)))
 
 
 @rules.rule("tensor.extract_slice")
@@ -70,8 +90,8 @@ def extract_slice(
     result_types: Types,
 ) -> Tensor:
     offsets, counts, strides = _mixed(dynamic, static_offsets, static_sizes, static_strides)
-    part = slice_pad.extract_slice(facts, x, offsets, counts, strides)
-    kept = reshape_squeeze.kept_axes(static_sizes, result_types[0].shape or ())
+    part = ops.extract_slice(facts, x, offsets, counts, strides)
+    kept = _kept_axes(static_sizes, result_types[0].shape or ())
     return rearranged(part, tuple(counts[axis] for axis in kept), part.data)
 
 
@@ -87,15 +107,15 @@ def insert_slice(
     operand_types: Types,
 ) -> Tensor:
     offsets, counts, strides = _mixed(dynamic, static_offsets, static_sizes, static_strides)
-    kept = reshape_squeeze.kept_axes(static_sizes, operand_types[0].shape or ())
+    kept = _kept_axes(static_sizes, operand_types[0].shape or ())
     require_shape(facts, source, tuple(counts[axis] for axis in kept), "the source")
-    slice_pad.extract_slice(facts, x, offsets, counts, strides)
+    ops.extract_slice(facts, x, offsets, counts, strides)
     return x.like(x.dtype)
 
 
 @rules.rule("tensor.collapse_shape")
-def collapse_shape(facts: Facts, x: Tensor, *, reassociation: reshape_squeeze.Groups) -> Tensor:
-    return reshape_squeeze.collapse_axes(facts, x, reassociation)
+def collapse_shape(facts: Facts, x: Tensor, *, reassociation: Groups) -> Tensor:
+    return ops.collapse_axes(facts, x, reassociation)
 
 
 @rules.rule("tensor.expand_shape")
@@ -103,25 +123,25 @@ def expand_shape(
     facts: Facts,
     x: Tensor,
     *dynamic: Tensor,
-    reassociation: reshape_squeeze.Groups,
+    reassociation: Groups,
     static_output_shape: Shape,
 ) -> Tensor:
     (target,) = _mixed(dynamic, static_output_shape)
-    return reshape_squeeze.expand_axes(facts, x, reassociation, target)
+    return ops.expand_axes(facts, x, reassociation, target)
 
 
 @rules.rule("tensor.reshape")
 def reshape(facts: Facts, x: Tensor, shape: Tensor) -> Tensor:
     sizes(facts, shape)  # no -1 stands for the rest
-    return reshape_squeeze.reshape(facts, x, shape, allow_zero=True)
+    return ops.reshape(facts, x, shape, allow_zero=True)
 
 
 @rules.rule("tensor.pad")
 def pad(facts: Facts, x: Tensor, *dynamic: Tensor, static_low: Shape, static_high: Shape) -> Tensor:
     before, after = _mixed(dynamic, static_low, static_high)
-    return slice_pad.pad(facts, x, before, after, fill=UNKNOWN)
+    return ops.pad(facts, x, before, after, fill=UNKNOWN)
 
 
 @rules.rule("tensor.concat")
 def concat(facts: Facts, *tensors: Tensor, dim: int) -> Tensor:
-    return concat_split.concat(facts, tensors, dim)
+    return ops.concat(facts, tensors, dim)

@@ -2,8 +2,7 @@
 
 import numpy as np
 import onnx
-from hypothesis import given, note
-from hypothesis import strategies as st
+from hypothesis import given, note, strategies as st
 
 import shapesym.onnx
 from shapesym.onnx.fusing.pipeline import fusion

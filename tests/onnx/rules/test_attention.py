@@ -145,5 +145,5 @@ def test_given_positions_lift_the_limit_on_the_length():
 
 def test_heads_that_cannot_be_shared_are_named():
     model = parse("(float[b,4,s,8] q, float[b,3,s,8] k) => (y) { y = Attention (q, k, k) }", 24)
-    with pytest.raises(ShapeError, match="4 heads cannot share 3"):
+    with pytest.raises(ShapeError, match="4 query heads are not a multiple of 3 key heads"):
         shapesym.onnx.analyze(model, strict=True)

@@ -2,24 +2,37 @@
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN, Dim, any_of, eq, ge, le, maximum
-from shapesym.engine import Registry
-from shapesym.errors import InputError
-from shapesym.facts import Facts
-from shapesym.ops.gather_scatter import require_in_range
-from shapesym.ops.nn.attention import (
-    dot_product_attention,
-    extend_cache,
+from shapesym import (
+    UNKNOWN,
+    Dim,
+    Facts,
+    InputError,
+    Registry,
+    Tensor,
+    any_of,
+    eq,
+    ge,
+    le,
+    maximum,
+    ops,
+)
+from shapesym.onnx.shapes.transformers import (
+    causal_conv,
     linear_attention,
-    merge_heads,
     require_padding_mask,
     require_score_bias,
     require_table_covers,
-    split_heads,
 )
-from shapesym.ops.nn.recurrent import causal_conv
-from shapesym.ops.operands import ranked, require_shape, scalar, share, with_size
-from shapesym.values import Shape, Tensor
+from shapesym.ops import merge_heads, split_heads
+from shapesym.rules import (
+    Shape,
+    ranked,
+    require_in_range,
+    require_multiple,
+    require_shape,
+    scalar,
+    with_size,
+)
 
 rules = Registry()
 
@@ -41,7 +54,7 @@ def attention(
 ) -> tuple[Tensor, Tensor]:
     batch, length, width = ranked(x, 3, "the input")
     hidden = value_width(facts, width, weights, bias, qkv_hidden_sizes)
-    size = share(facts, hidden, num_heads, "heads")
+    size = require_multiple(facts, hidden, num_heads, "{} does not divide into {} heads")
     held: Dim = 0
     if past is not None:
         cache = require_shape(facts, past, (2, batch, num_heads, UNKNOWN, size), "the cache")
@@ -62,7 +75,11 @@ def value_width(
         raise InputError(f"the attribute 'qkv_hidden_sizes' has {len(parts)} sizes, not 3")
     _, merged = require_shape(facts, weights, (width, sum(parts) or UNKNOWN), "the weights")
     (merged,) = require_shape(facts, bias, (merged,), "the bias")
-    return parts[2] if parts else share(facts, merged, 3, "projections")
+    return (
+        parts[2]
+        if parts
+        else require_multiple(facts, merged, 3, "{} does not divide into {} projections")
+    )
 
 
 @rules.rule("com.microsoft.QAttention")
@@ -105,12 +122,15 @@ def multi_head_attention(
 ) -> tuple[Tensor, ...]:
     queries, keys, values = _heads_of(facts, query, key, value, num_heads)
     if past_key is None or past_value is None or past_length is None:
-        keys, values = extend_cache(facts, past_key, keys), extend_cache(facts, past_value, values)
+        keys, values = (
+            ops.extend_kv_cache(facts, past_key, keys),
+            ops.extend_kv_cache(facts, past_value, values),
+        )
         presents = keys, values
     else:  # buffers that are written in place, and filled to a length that only a run can tell
         presents = past_key, past_value
         keys, values = (Tensor(with_size(ranked(t, 4), 2, UNKNOWN)) for t in (keys, values))
-    output, scores = dot_product_attention(facts, queries, keys, values)
+    output, scores = ops.grouped_query_attention(facts, queries, keys, values)
     require_padding_mask(facts, mask, scores)
     require_score_bias(facts, score_bias, scores)
     return merge_heads(facts, output), *(t.like(query.dtype) for t in presents), scores.like(None)
@@ -131,7 +151,7 @@ def _heads_of(
 def _unpacked(facts: Facts, x: Tensor, heads: int, count: int) -> Tensor:
     if x.shape is not None and len(x.shape) == 3:
         batch, length, width = x.shape
-        size = share(facts, width, count * heads, "heads")
+        size = require_multiple(facts, width, count * heads, "{} does not divide into {} heads")
     else:
         pattern = (UNKNOWN, UNKNOWN, heads, count, UNKNOWN)
         batch, length, _, _, size = require_shape(facts, x, pattern, "the packed operand")
@@ -158,7 +178,12 @@ def group_query_attention(
     if total_length is None:
         raise InputError("the operand 'total_sequence_length' is missing")
     batch, length, width = ranked(query, 3, "the query")
-    size = share(facts, width, num_heads + (0 if key else 2 * kv_num_heads), "heads")
+    size = require_multiple(
+        facts,
+        width,
+        num_heads + (0 if key else 2 * kv_num_heads),
+        "{} does not divide into {} heads",
+    )
     new = (batch, UNKNOWN if key else length, kv_num_heads * size)
     batch, added, _ = require_shape(
         facts, value, require_shape(facts, key, new, "the key"), "the value"
@@ -286,7 +311,12 @@ def attention_in_buffers(
     caches = [cache.like(cache.dtype) for cache in (key_cache, value_cache) if cache]
     if not query.shape:
         return Tensor(None, query.dtype), *caches
-    size = share(facts, query.shape[-1], num_heads + (0 if key else 2 * kv_num_heads), "heads")
+    size = require_multiple(
+        facts,
+        query.shape[-1],
+        num_heads + (0 if key else 2 * kv_num_heads),
+        "{} does not divide into {} heads",
+    )
     return Tensor((*query.shape[:-1], num_heads * (v_head_size or size)), query.dtype), *caches
 
 

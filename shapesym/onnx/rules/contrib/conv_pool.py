@@ -5,14 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from shapesym import ops
-from shapesym.engine import Registry
-from shapesym.errors import InputError
-from shapesym.facts import Facts
+from shapesym import Facts, InputError, Registry, Tensor, ops
 from shapesym.onnx.rules.conv_pool import conv, in_layout, moved, pool
-from shapesym.ops.nn.conv_pool import global_pool
-from shapesym.ops.operands import equal_shapes, ranked, with_size
-from shapesym.values import Tensor
+from shapesym.ops import global_pool
+from shapesym.rules import equal_shapes, ranked, with_size
 
 rules = Registry()
 

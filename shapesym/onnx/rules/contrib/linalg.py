@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from shapesym import ops
-from shapesym.engine import Registry
-from shapesym.facts import Facts
+from shapesym import Facts, Registry, Tensor, ops
 from shapesym.onnx.rules.linalg import gemm, matmul_as
-from shapesym.ops.linalg import matmul, mix_experts, project
-from shapesym.values import Tensor
+from shapesym.onnx.shapes.quantization import project
+from shapesym.onnx.shapes.transformers import mix_experts
+from shapesym.ops import matmul
 
 rules = Registry()
 

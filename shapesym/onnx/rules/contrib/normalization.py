@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from shapesym.dims import UNKNOWN
-from shapesym.engine import Registry
-from shapesym.facts import Facts
+from shapesym import UNKNOWN, Facts, Registry, Tensor
+from shapesym.onnx.shapes.transformers import embed_tokens
 from shapesym.onnx.types import element_type
-from shapesym.ops.nn.attention import embed_tokens
-from shapesym.ops.nn.normalization import layer_norm
-from shapesym.ops.operands import axis_index, equal_shapes, ranked, require_shape, share
-from shapesym.values import Tensor
+from shapesym.ops import layer_norm
+from shapesym.rules import axis_index, equal_shapes, ranked, require_multiple, require_shape
 
 rules = Registry()
 
@@ -34,7 +31,10 @@ def bias_gelu(facts: Facts, x: Tensor, bias: Tensor | None = None) -> Tensor:
 def bias_split_gelu(facts: Facts, x: Tensor, bias: Tensor) -> Tensor:
     batch, length, width = ranked(x, 3, "the input")
     (width,) = require_shape(facts, bias, (width,), "the bias")
-    return Tensor((batch, length, share(facts, width, 2, "halves")), x.dtype)
+    return Tensor(
+        (batch, length, require_multiple(facts, width, 2, "{} does not divide into {} halves")),
+        x.dtype,
+    )
 
 
 @rules.rule("com.microsoft.BiasAdd")
@@ -79,7 +79,9 @@ def group_norm(
     groups: int,
     channels_last: int = 1,
 ) -> tuple[Tensor, Tensor]:
-    share(facts, ranked(scale, 1, "the scale")[0], groups, "groups")
+    require_multiple(
+        facts, ranked(scale, 1, "the scale")[0], groups, "{} does not divide into {} groups"
+    )
     image = Tensor(ranked(x, 4, "the input"), x.dtype)
     normalized = _with_channels(facts, image, 3 if channels_last else 1, scale, bias)
     return normalized, normalized

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from shapesym import ops
-from shapesym.engine import Registry
-from shapesym.facts import Facts
+from shapesym import Facts, Registry, Tensor, ops
 from shapesym.onnx.rules.pointwise import identity
-from shapesym.values import Tensor
 
 rules = Registry()
 

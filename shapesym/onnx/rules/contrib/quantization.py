@@ -2,17 +2,10 @@
 
 from __future__ import annotations
 
-from shapesym import ops
-from shapesym.dims import UNKNOWN, Dim
-from shapesym.engine import Registry
-from shapesym.errors import InputError
-from shapesym.facts import Facts
+from shapesym import UNKNOWN, Dim, Facts, InputError, Registry, Tensor, ops
 from shapesym.onnx.rules.conv_pool import qlinear_conv
 from shapesym.onnx.rules.quantization import dequantize_linear, quantize_linear
-from shapesym.ops import gather
-from shapesym.ops.nn.recurrent import recurrent_layer
-from shapesym.ops.reductions import reduce
-from shapesym.values import Tensor
+from shapesym.ops import gather, recurrent_layer, reduce
 
 rules = Registry()
 

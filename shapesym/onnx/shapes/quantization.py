@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from shapesym.dims import Dim, ceil_div, ge
-from shapesym.errors import InputError
-from shapesym.facts import Facts
-from shapesym.ops.operands import axis_index, equal_shapes, require_one_of, require_shape, with_size
-from shapesym.values import Tensor
+from shapesym import Dim, Facts, InputError, ShapeError, Tensor, ge
+from shapesym.rules import (
+    axis_index,
+    ceil_div,
+    equal_shapes,
+    require_one_of,
+    require_shape,
+    with_size,
+)
 
 
 def require_scales(
@@ -52,3 +56,14 @@ def unpack(facts: Facts, x: Tensor, count: Dim, axis: int, radix: int, group: in
         needed = word_count(count, radix, group, word_bits)
         facts.require_equal(x.shape[axis], needed, "there are {} words, but the codes fill {}")
     return Tensor(with_size(x.shape, axis, count), "uint8")
+
+
+def project(facts: Facts, x: Tensor, inner: int, outer: int, bias: Tensor | None = None) -> Tensor:
+    """`x` times a packed matrix, of which only its user knows the shape `[inner, outer]`."""
+    if x.shape is None:
+        return Tensor(None, x.dtype)
+    if not x.shape:
+        raise ShapeError("a scalar cannot be multiplied with a matrix")
+    facts.require_equal(x.shape[-1], inner, "the inner sizes {} and {} differ")
+    require_shape(facts, bias, (outer,), "the bias")
+    return Tensor((*x.shape[:-1], outer), x.dtype)

@@ -1,0 +1,1 @@
+"""The shape logic of operators that only ONNX has, written on the public interface."""
