@@ -15,9 +15,9 @@ _EXPORTS = {
     "codegen.shape_function": "ShapeFunction shape_function",
     "dims": """Condition ConditionLike Dim DimLike Expr Symbol UNKNOWN all_of any_of
         condition dim eq evaluate factor from_sympy ge gt le lt maximum minimum ne
-        select symbol symbols to_sympy""",
+        select symbol symbols to_sympy ceildiv truncdiv truncmod""",
     "engine": "Graph Node Region Registry",
-    "errors": "InputError LimitError ShapeError",
+    "errors": "InputError LimitError ShapeError SignWarning",
     "facts": "Facts Statement counterexample prove",
     "session": "Group Session analyze_group",
     "transforms.fuse": "expand_shapes fuse_shapes",
@@ -50,6 +50,7 @@ if TYPE_CHECKING:  # the same table, for type checkers and editors
         Symbol as Symbol,
         all_of as all_of,
         any_of as any_of,
+        ceildiv as ceildiv,
         condition as condition,
         dim as dim,
         eq as eq,
@@ -67,12 +68,15 @@ if TYPE_CHECKING:  # the same table, for type checkers and editors
         symbol as symbol,
         symbols as symbols,
         to_sympy as to_sympy,
+        truncdiv as truncdiv,
+        truncmod as truncmod,
     )
     from shapesym.engine import Graph as Graph, Node as Node, Region as Region, Registry as Registry
     from shapesym.errors import (
         InputError as InputError,
         LimitError as LimitError,
         ShapeError as ShapeError,
+        SignWarning as SignWarning,
     )
     from shapesym.facts import (
         Facts as Facts,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import warnings
 from types import ModuleType
 
 
@@ -56,3 +57,13 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise MissingExtraError(
             f"this needs {error.name}, which is not installed: pip install 'shapesym[{extra}]'"
         ) from None
+
+
+class SignWarning(UserWarning):
+    """A name is read as a size, though the way it is used suggests that it may be negative."""
+
+
+def warn_of_size(name: str, hint: str) -> None:
+    message = f"`{name}` {hint}, but is read as a size, which is at least 0"
+    cure = f"pass signed=[{name!r}] or --signed {name}, or write signed({name})"
+    warnings.warn(f"{message}: {cure}", SignWarning, stacklevel=2)

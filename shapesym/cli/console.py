@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 from typing import TextIO
 
@@ -54,6 +57,16 @@ class Console:
 
     def warn(self, message: str) -> None:
         self.err.line(f"warning: {message}", Ink.WARNING)
+
+    @contextmanager
+    def showing_warnings(self) -> Iterator[None]:
+        """Write each of Python's warnings once, as a line of our own."""
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            try:
+                yield
+            finally:
+                for message in dict.fromkeys(str(each.message) for each in caught or ()):
+                    self.warn(message)
 
     def error(self, message: str) -> None:
         self.err.line(f"error: {message}", Ink.ERROR)

@@ -24,6 +24,17 @@ def add_assume(parser: ArgumentParser) -> None:
     )
 
 
+def add_signed(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--signed",
+        action="extend",
+        default=[],
+        type=lambda names: names.replace(",", " ").split(),
+        metavar="NAME",
+        help="let a name be negative, such as an offset or a stride (repeatable)",
+    )
+
+
 def add_model_arguments(parser: ArgumentParser) -> None:
     """MODEL, and the options that say how to analyse it."""
     parser.add_argument("model", metavar="MODEL", help="the model's file")

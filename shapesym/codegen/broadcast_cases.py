@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from shapesym.codegen.binding import Binding
-from shapesym.codegen.lowering import domain
 from shapesym.codegen.module import Module, dims_of, run_source
 from shapesym.codegen.shape_function import (
     Conditions,
@@ -22,7 +21,7 @@ from shapesym.dims import FALSE, Condition, Expr, Formula, Known
 from shapesym.dims.broadcasting import broadcast_dims, can_broadcast
 from shapesym.dims.nodes import Broadcast
 from shapesym.dims.normal_form import is_zero
-from shapesym.dims.traversal import Substitution, subformulas
+from shapesym.dims.traversal import Substitution, domain, subformulas
 from shapesym.errors import InputError, LimitError, ShapeError
 from shapesym.facts import Facts, Statement
 from shapesym.facts.prover import entails

@@ -10,13 +10,9 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import combinations
 from typing import Any, TypeAlias
 
-from shapesym.caching import cached
 from shapesym.dims import FALSE, TRUE, Condition, Formula, Known, Symbol, ne, nodes
-from shapesym.dims.broadcasting import can_broadcast
-from shapesym.dims.normal_form import conjoin, disjoin, is_zero
 from shapesym.dims.polynomial import from_sorted_terms, split_factors, terms_of
 from shapesym.dims.traversal import is_total
 
@@ -100,8 +96,8 @@ class Lowering:
             return formula
         if isinstance(formula, nodes.Sum):
             return self._sum(formula)
-        if kind in _RELATIONS:
-            added, taken, constant = _sides(formula.args[0])
+        if isinstance(formula, nodes.Comparison):
+            added, taken, constant = _sides(formula.operand)
             left, right = (added, taken - constant) if added != 0 else (constant, taken)
             return self.step(_RELATIONS[kind], self(left), self(right))
         operands = [self(arg) for arg in formula.args]
@@ -112,7 +108,8 @@ class Lowering:
         if kind is nodes.Broadcast:
             return reduce(lambda a, b: self.step("select", self.step("==", a, 1), b, a), operands)
         dividend, divisor = operands
-        if not self._is_never_zero(formula.args[1]):
+        assert isinstance(formula, nodes.Division)
+        if not self._is_never_zero(formula.divisor):
             divisor = self.step("nonzero", divisor)
         return self.step("//" if kind is nodes.FloorDiv else "%", dividend, divisor, source=formula)
 
@@ -147,25 +144,3 @@ def _sides(dim: Known) -> tuple[Known, Known, int]:
     terms, constant = terms_of(dim)
     added = from_sorted_terms([(m, c) for m, c in terms if c > 0])
     return added, from_sorted_terms([(m, -c) for m, c in terms if c < 0]), constant
-
-
-@cached
-def domain(formula: Known | Condition) -> tuple[Condition, ...]:
-    """The conditions under which a formula has a value. Each has one where those before hold."""
-    if isinstance(formula, int) or is_total(formula):
-        return ()
-    kind, args = type(formula), formula.args
-    inner = [condition for arg in args for condition in domain(arg)]
-    if kind is nodes.Select:
-        test, then, otherwise = args
-        found = [*domain(test), ~test | conjoin(domain(then)), test | conjoin(domain(otherwise))]
-    elif kind is nodes.And or kind is nodes.Or:
-        settled = [conjoin((*domain(part), part if kind is nodes.Or else ~part)) for part in args]
-        found = [disjoin((conjoin(inner), *settled))]
-    elif kind is nodes.Broadcast:
-        found = [*inner, *(can_broadcast(a, b) for a, b in combinations(args, 2))]
-    elif kind is nodes.FloorDiv or kind is nodes.Mod:
-        found = [*inner, ~is_zero(args[1])]
-    else:
-        found = inner
-    return tuple(dict.fromkeys(condition for condition in found if condition is not TRUE))

@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import Any
 
 from shapesym.codegen.binding import Binding
-from shapesym.codegen.lowering import Lowering, Term, domain
+from shapesym.codegen.lowering import Lowering, Term
 from shapesym.codegen.python import Body, Identifiers, literal
 from shapesym.codegen.runtime import helper_sources
 from shapesym.dims import TRUE, Condition, Expr, Known, Symbol, symbols_in
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.normal_form import conjuncts, is_non_negative
-from shapesym.dims.traversal import Substitution
+from shapesym.dims.traversal import Substitution, domain
 from shapesym.errors import LimitError
 from shapesym.facts import Statement
 from shapesym.facts.prover import entails

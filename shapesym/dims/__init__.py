@@ -7,6 +7,7 @@ from shapesym.dims.builders import (
     all_of,
     any_of,
     ceil_div,
+    ceildiv,
     eq,
     evaluate,
     factor,
@@ -24,6 +25,8 @@ from shapesym.dims.builders import (
     symbols,
     to_sympy,
     total,
+    truncdiv,
+    truncmod,
 )
 from shapesym.dims.nodes import (
     FALSE,
@@ -58,6 +61,7 @@ __all__ = [
     "all_of",
     "any_of",
     "ceil_div",
+    "ceildiv",
     "condition",
     "dim",
     "eq",
@@ -78,4 +82,6 @@ __all__ = [
     "symbols_in",
     "to_sympy",
     "total",
+    "truncdiv",
+    "truncmod",
 ]  # fmt: skip

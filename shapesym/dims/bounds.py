@@ -13,7 +13,6 @@ from typing import TypeAlias
 
 from shapesym.caching import cached
 from shapesym.dims.nodes import (
-    Broadcast,
     Expr,
     FloorDiv,
     Known,
@@ -60,7 +59,12 @@ def bounds_from_operands(dim: Expr, bounds: Callable[[Known], Interval]) -> Inte
         return _least(map(bounds, dim.args))
     if kind is Max:
         return _negated(_least(_negated(bounds(arg)) for arg in dim.args))
-    return hull(map(bounds, dim.args if kind is Broadcast else dim.args[1:]))
+    return hull(map(bounds, value_operands(dim)))
+
+
+def value_operands(dim: Expr) -> tuple[Known, ...]:
+    """The operands of a node, without the condition of a conditional."""
+    return (dim.then, dim.otherwise) if type(dim) is Select else dim.args
 
 
 def hull(intervals: Iterable[Interval]) -> Interval:
@@ -112,7 +116,7 @@ def _quotient(dividend: Interval, divisor: Interval) -> Interval:
     (low, high), (least, most) = dividend, divisor
     if least is None or least < 0 or most == 0:
         return UNBOUNDED
-    least = max(least, 1)  # there is no value at 0
+    least = max(least, 1)  # the quotient is undefined at 0
     if low is not None:
         low = low // least if low < 0 else 0 if most is None else low // most
     if high is not None:
@@ -139,7 +143,7 @@ def congruence_from_operands(dim: Expr, congruence: Callable[[Known], Congruence
     kind = type(dim)
     if kind is Symbol:
         return ANY
-    operands = [congruence(arg) for arg in dim.args[kind is Select :]]
+    operands = [congruence(arg) for arg in value_operands(dim)]
     if kind is Product:
         return reduce(_congruence_of_product, operands)
     if kind is FloorDiv:

@@ -1,4 +1,4 @@
-"""The public way to build formulas. Each takes text too, and lets `UNKNOWN` absorb."""
+"""The public way to build formulas. Each takes strings too, and lets `UNKNOWN` absorb."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from shapesym.caching import cached
-from shapesym.dims import normal_form, polynomial
+from shapesym.dims import derived, normal_form, polynomial
 from shapesym.dims.nodes import (
     FALSE,
+    SIGNED,
     TRUE,
     UNKNOWN,
     Condition,
@@ -20,7 +21,7 @@ from shapesym.dims.nodes import (
     Unknown,
     symbols_in,
 )
-from shapesym.dims.parsing import condition, dim, formula
+from shapesym.dims.parsing import Names, condition, dim, formula, names_in
 from shapesym.dims.traversal import value_at
 from shapesym.errors import InputError
 
@@ -28,16 +29,18 @@ DimLike: TypeAlias = Dim | str
 ConditionLike: TypeAlias = Truth | str
 
 
-def symbol(name: str) -> Symbol:
-    """The size symbol with this name, which may be any text."""
+def symbol(name: str, *, signed: bool = False) -> Symbol:
+    """The symbol with this name, which may be any string: a size, unless it is `signed`."""
     if not isinstance(name, str) or not name:
         raise InputError(f"a symbol needs a name, not {name!r}")
-    return Symbol(str(name))  # not a subclass, which would be interned for all to see
+    name = str(name)  # not a subclass, which would be interned for all to see
+    return Symbol(name, SIGNED) if signed else Symbol(name)
 
 
-def symbols(names: str | Iterable[str]) -> tuple[Symbol, ...]:
-    """One size symbol for each name in a text such as `"n m"` or `"n, m"`, or in a list."""
-    return tuple(map(symbol, names.replace(",", " ").split() if isinstance(names, str) else names))
+def symbols(names: Names, *, signed: bool = False) -> tuple[Symbol, ...]:
+    """One symbol for each name in a string such as `"n m"` or `"n, m"`, or in a list."""
+    listed = names.replace(",", " ").split() if isinstance(names, str) else names
+    return tuple(symbol(name, signed=signed) for name in listed)
 
 
 def _unless_unknown(build: Callable[[list[Known]], Known], sources: Iterable[DimLike]) -> Dim:
@@ -76,6 +79,21 @@ def ceil_div(dividend: DimLike, divisor: DimLike) -> Dim:
     """The quotient rounded up, for a positive divisor."""
     divisor = dim(divisor)
     return (dim(dividend) + (divisor - 1)) // divisor
+
+
+def ceildiv(dividend: DimLike, divisor: DimLike) -> Dim:
+    """The quotient rounded up, for a divisor of either sign."""
+    return _unless_unknown(lambda known: derived.ceiling_divide(*known), (dividend, divisor))
+
+
+def truncdiv(dividend: DimLike, divisor: DimLike) -> Dim:
+    """The quotient rounded towards zero, as in C."""
+    return _unless_unknown(lambda known: derived.truncating_divide(*known), (dividend, divisor))
+
+
+def truncmod(dividend: DimLike, divisor: DimLike) -> Dim:
+    """The remainder with the sign of the dividend, as in C."""
+    return _unless_unknown(lambda known: derived.truncating_remainder(*known), (dividend, divisor))
 
 
 def select(test: ConditionLike, then: DimLike, otherwise: DimLike) -> Dim:
@@ -170,11 +188,14 @@ def to_sympy(source: DimLike | ConditionLike) -> Any:
     return sympy_bridge.to_sympy(parsed)
 
 
-def from_sympy(expression: Any) -> Known | Condition:
-    """A SymPy expression or relation as a dim or a condition with the same value."""
+def from_sympy(expression: Any, signed: Names = ()) -> Known | Condition:
+    """A SymPy expression or relation as a dim or a condition with the same value.
+
+    Each `Symbol` is a size, unless `signed` lists it or its name.
+    """
     from shapesym.dims import sympy_bridge
 
-    return sympy_bridge.from_sympy(expression)
+    return sympy_bridge.from_sympy(expression, names_in(signed))
 
 
 def evaluate(source: DimLike | ConditionLike, sizes: Mapping[Any, int]) -> int:

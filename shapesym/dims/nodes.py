@@ -27,6 +27,8 @@ from shapesym.limits import MAX_DEPTH, MAX_SIZE
 _interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 _interning = Lock()
 
+SIGNED: Final = -1  # stands in place of the index of a `Symbol`
+
 _Arithmetic: TypeAlias = "Callable[[Expr, Known], Known]"
 
 
@@ -94,6 +96,10 @@ class Expr(Formula):
     __mod__: ClassVar[_Arithmetic]
     __rmod__: ClassVar[_Arithmetic]
     __pow__: ClassVar[Callable[[Expr, int], Known]]
+    __lshift__: ClassVar[Callable[[Expr, int], Known]]
+    __rshift__: ClassVar[Callable[[Expr, int], Known]]
+    __and__: ClassVar[Callable[[Expr, int], Known]]
+    __rand__: ClassVar[Callable[[Expr, int], Known]]
     __neg__: ClassVar[Callable[[Expr], Known]]
 
     def __pos__(self) -> Self:
@@ -113,21 +119,31 @@ class Expr(Formula):
 
 @final
 class Symbol(Expr):
-    """A size, which is `>= 0`, or an element of a tensor, such as `ends[0]`, of either sign."""
+    """An integer that only a run can tell.
 
-    __slots__ = ("name",)
+    `Symbol("n")` is a size, which is at least 0. `Symbol("ends", 0)` is the tensor element
+    `ends[0]`, and `Symbol("offset", SIGNED)` is `signed(offset)`; both have either sign.
+    """
+
+    __slots__ = ("base", "index", "is_size", "name")
     order = 1
-    name: str
+    name: str  # the key of its value, as in `{"n": 3, "ends[0]": -1, "offset": -2}`
+    base: str
+    index: int | None  # of a tensor element
+    is_size: bool
 
     def _measure(self) -> None:
-        base, *index = self.args
-        self.name = f"{base}[{index[0]}]" if index else base
+        self.base, *kind = self.args
+        self.is_size = not kind
+        self.index = kind[0] if kind and kind[0] != SIGNED else None
+        self.name = self.base if self.index is None else f"{self.base}[{self.index}]"
         self.key = (self.order, *self.args)
         self.symbols, self.depth, self.size = frozenset((self,)), 0, 1
 
     @property
-    def is_size(self) -> bool:
-        return len(self.args) == 1
+    def is_declared_signed(self) -> bool:
+        """Whether this is a plain name of either sign, and neither a size nor an element."""
+        return not self.is_size and self.index is None
 
 
 @final
@@ -158,17 +174,29 @@ class Product(Expr):
         self.key = (-len(self.args), *self.key[1:])
 
 
+class Division(Expr):
+    """A quotient or a remainder, as in Python. A constant divisor is at least 2."""
+
+    __slots__ = ("dividend", "divisor")
+    dividend: Known
+    divisor: Known
+
+    def _measure(self) -> None:
+        Formula._measure(self)
+        self.dividend, self.divisor = self.args
+
+
 @final
-class FloorDiv(Expr):
-    """`args[0] // args[1]`. A constant divisor is at least 2."""
+class FloorDiv(Division):
+    """`dividend // divisor`."""
 
     __slots__ = ()
     order = 2
 
 
 @final
-class Mod(Expr):
-    """`args[0] % args[1]`. A constant divisor is at least 2."""
+class Mod(Division):
+    """`dividend % divisor`."""
 
     __slots__ = ()
     order = 3
@@ -200,10 +228,17 @@ class Broadcast(Expr):
 
 @final
 class Select(Expr):
-    """`args[1] if args[0] else args[2]`. The side not taken need not have a value."""
+    """`then if condition else otherwise`. The side not taken may be undefined."""
 
-    __slots__ = ()
+    __slots__ = ("condition", "otherwise", "then")
     order = 7
+    condition: Condition
+    then: Known
+    otherwise: Known
+
+    def _measure(self) -> None:
+        Formula._measure(self)
+        self.condition, self.then, self.otherwise = self.args
 
 
 class Condition(Formula):
@@ -222,25 +257,36 @@ class Condition(Formula):
         return f"condition({str(self)!r})"
 
 
+class Comparison(Condition):
+    """A dim compared with 0."""
+
+    __slots__ = ("operand",)
+    operand: Expr
+
+    def _measure(self) -> None:
+        Formula._measure(self)
+        (self.operand,) = self.args
+
+
 @final
-class NonNegative(Condition):
-    """`args[0] >= 0`, with coprime coefficients."""
+class NonNegative(Comparison):
+    """`operand >= 0`, with coprime coefficients."""
 
     __slots__ = ()
     order = 9
 
 
 @final
-class Zero(Condition):
-    """`args[0] == 0`, with coprime coefficients of which the first is positive."""
+class Zero(Comparison):
+    """`operand == 0`, with coprime coefficients of which the first is positive."""
 
     __slots__ = ()
     order = 10
 
 
 @final
-class NonZero(Condition):
-    """`args[0] != 0`, normalised like `Zero`."""
+class NonZero(Comparison):
+    """`operand != 0`, normalised like `Zero`."""
 
     __slots__ = ()
     order = 11

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from math import gcd
+from typing import cast
 
 from shapesym.caching import cached
 from shapesym.dims.bounds import natural_bounds
@@ -14,6 +15,7 @@ from shapesym.dims.nodes import (
     FALSE,
     TRUE,
     And,
+    Comparison,
     Condition,
     Expr,
     FloorDiv,
@@ -77,17 +79,25 @@ def _quotient(dividend: Known, divisor: int) -> Known:
         flipped = from_sorted_terms([(m, -c) for m, c in rest], divisor - 1 - constant)
         return subtract(whole, floor_divide(flipped, divisor))
     dividend = from_sorted_terms(rest, constant)
-    inner = [(m, c) for m, c in rest if type(m) is FloorDiv and type(m.args[1]) is int]
+    inner = [(m, c) for m, c in rest if type(m) is FloorDiv and type(m.divisor) is int]
     if len(inner) == 1 and abs(inner[0][1]) == 1:
         # (x // a + y) // c == (x + a*y) // (a*c), with -(x // a) flipped as above
         quotient, sign = inner[0]
-        x, a = quotient.args
-        merged = combine(((x, sign), (dividend, a), (quotient, -sign * a)), (a - 1) * (sign < 0))
+        a = cast(int, quotient.divisor)
+        x = signed_dividend(quotient, sign)
+        merged = combine(((x, 1), (dividend, a), (quotient, -sign * a)))
         return add(whole, floor_divide(merged, a * divisor))
     low, high = natural_bounds(dividend)
     if low is not None and high is not None and low // divisor == high // divisor:
         return add(whole, low // divisor)
     return add(whole, FloorDiv(dividend, divisor))
+
+
+def signed_dividend(quotient: FloorDiv, sign: int) -> Known:
+    """The `y` with `sign * (x // c) == y // c`, for a sign of 1 or -1 and a positive `c`."""
+    if sign > 0:
+        return quotient.dividend
+    return combine(((quotient.divisor, 1), (quotient.dividend, -1)), -1)
 
 
 @cached
@@ -110,10 +120,10 @@ def remainder(dividend: Known, divisor: Known) -> Known:
 def _residue(dividend: Known, divisor: int) -> Known:
     terms, constant = terms_of(dividend)
     for monomial, c in terms:
-        if type(monomial) is Mod and type(modulus := monomial.args[1]) is int:  # noqa: SIM102
+        if type(monomial) is Mod and type(modulus := monomial.divisor) is int:  # noqa: SIM102
             if modulus * c % divisor == 0:
                 # (k*(x % m) + y) % c == (k*x + y) % c, if c divides k*m
-                bare = combine(((dividend, 1), (monomial, -c), (monomial.args[0], c)))
+                bare = combine(((dividend, 1), (monomial, -c), (monomial.dividend, c)))
                 return remainder(bare, divisor)
     half = (divisor - 1) // 2
     rest = [(m, (c + half) % divisor - half) for m, c in terms if c % divisor]
@@ -157,10 +167,9 @@ def is_non_negative(dim: Known) -> Condition:
         reduced = [(m, c // common) for m, c in terms]
         return is_non_negative(from_sorted_terms(reduced, constant // common))
     monomial, sign = terms[0]
-    if len(terms) == 1 and type(monomial) is FloorDiv and type(monomial.args[1]) is int:
+    if len(terms) == 1 and type(monomial) is FloorDiv and type(c := monomial.divisor) is int:
         # x // c >= k is x >= c*k, and x // c <= k is x <= c*k + c - 1
-        x, c = monomial.args
-        return is_non_negative(combine(((x, sign),), constant * c + (c - 1) * (sign < 0)))
+        return is_non_negative(add(signed_dividend(monomial, sign), constant * c))
     return is_zero(dim) if high == 0 else NonNegative(dim)
 
 
@@ -182,11 +191,9 @@ def is_zero(dim: Known) -> Condition:
 @cached
 def negate(condition: Condition) -> Condition:
     kind = type(condition)
-    if kind is And:
-        return disjoin(map(negate, condition.args))
-    if kind is Or:
-        return conjoin(map(negate, condition.args))
-    (dim,) = condition.args
+    if not isinstance(condition, Comparison):
+        return (disjoin if kind is And else conjoin)(map(negate, condition.args))
+    dim = condition.operand
     if kind is NonZero:
         return Zero(dim)
     low, high = natural_bounds(dim)
@@ -234,10 +241,11 @@ def _extreme(kind: type[Expr], dims: Iterable[Known]) -> Known:
 
     operands = flat_operands(kind, dims)
     if constants := [dim for dim in operands if isinstance(dim, int)]:
-        operands[-len(constants) :] = [constants[0 if kind is Min else -1]]
-    for dim in operands[:] if len(operands) <= _MAX_COMPARED else ():
-        if any(other != dim and never_beats(dim, other) for other in operands):
-            operands.remove(dim)
+        operands[-len(constants) :] = [min(constants) if kind is Min else max(constants)]
+    if len(operands) <= _MAX_COMPARED:
+        for dim in operands.copy():
+            if any(other != dim and never_beats(dim, other) for other in operands):
+                operands.remove(dim)
     return operands[0] if len(operands) == 1 else kind(*operands)
 
 
@@ -258,8 +266,8 @@ def choose(condition: Condition, then: Known, otherwise: Known) -> Known:
         return Select(negate(condition), otherwise, then)
     if type(condition) is NonNegative:
         # `a if a >= b else b` and `a if a > b else b` are max(a, b); mirrored, they are min.
-        if subtract(subtract(then, otherwise), condition.args[0]) in (0, 1):
+        if subtract(subtract(then, otherwise), condition.operand) in (0, 1):
             return greatest((then, otherwise))
-        if subtract(subtract(otherwise, then), condition.args[0]) in (0, 1):
+        if subtract(subtract(otherwise, then), condition.operand) in (0, 1):
             return least((then, otherwise))
     return Select(condition, then, otherwise)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from shapesym.dims import normal_form, parsing, polynomial, printing
+from shapesym.dims import derived, normal_form, parsing, polynomial, printing
 from shapesym.dims.nodes import UNKNOWN, Condition, Expr, Formula, Known, Unknown
 
 
@@ -18,7 +18,9 @@ def _arithmetic(
 ) -> Callable[[Expr, Any], Any]:
     def method(self: Expr, other: Any) -> Any:
         if type(other) is not int and not isinstance(other, Expr):
-            other = parsing.dim(other)
+            other = (
+                derived.as_integer(other) if isinstance(other, Condition) else parsing.dim(other)
+            )
             if other is UNKNOWN:
                 return UNKNOWN
         return build(other, self) if reflected else build(self, other)
@@ -46,6 +48,9 @@ Expr.__rfloordiv__ = _arithmetic(normal_form.floor_divide, reflected=True)
 Expr.__mod__ = _arithmetic(normal_form.remainder)
 Expr.__rmod__ = _arithmetic(normal_form.remainder, reflected=True)
 Expr.__pow__ = lambda self, exponent: polynomial.power(self, parsing.dim(exponent))
+Expr.__lshift__ = _arithmetic(derived.shift_left)
+Expr.__rshift__ = _arithmetic(derived.shift_right)
+Expr.__and__ = Expr.__rand__ = _arithmetic(derived.bitwise_and)
 Expr.__neg__ = lambda self: polynomial.multiply(self, -1)
 
 Condition.__and__ = _connective(normal_form.conjoin)

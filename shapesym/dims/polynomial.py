@@ -219,8 +219,9 @@ def split_factors(dim: Expr) -> tuple[Known, ...]:
     parts = [(divide_monomial(monomial, (atom,)), c) for monomial, c in rest.terms]
     coefficient = combine((part, c) for part, c in parts if part is not None)
     sums = []
-    for factor in split_factors(coefficient)[1:] if isinstance(coefficient, Sum) else ():
-        if isinstance(quotient := divide_exactly(rest, factor), Sum):
-            sums.append(factor)
-            rest = quotient
+    if isinstance(coefficient, Sum):
+        for factor in split_factors(coefficient)[1:]:
+            if isinstance(quotient := divide_exactly(rest, factor), Sum):
+                sums.append(factor)
+                rest = quotient
     return (common, rest, *sums)

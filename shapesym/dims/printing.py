@@ -51,6 +51,13 @@ def quote(name: str) -> str:
     return f"`{''.join(plain)}`"
 
 
+def _symbol(symbol: Symbol) -> str:
+    base = quote(symbol.base)
+    if symbol.is_size:
+        return base
+    return f"signed({base})" if symbol.index is None else f"{base}[{symbol.index}]"
+
+
 @cached
 def _written(formula: Known | Formula) -> _Text:
     return _Printer({}).compose(formula)
@@ -79,14 +86,13 @@ class _Printer:
         if isinstance(formula, int):
             return _Text(str(formula), _ATOM)
         if isinstance(formula, Symbol):
-            base, *index = formula.args
-            return _Text(quote(base) + "".join(f"[{i}]" for i in index), _ATOM)
+            return _Text(_symbol(formula), _ATOM)
         if isinstance(formula, Sum):
             forms = [self._terms(formula), self._one_quotient(formula), self._factored(formula)]
             return min(filter(None, forms), key=lambda form: form.operators)
         kind = type(formula)
-        if kind in _RELATIONS:
-            return self._comparison(kind, formula.args[0])
+        if isinstance(formula, nodes.Comparison):
+            return self._comparison(kind, formula.operand)
         if kind in (FloorDiv, nodes.Mod):
             return self._division("//" if kind is FloorDiv else "%", *formula.args)
         if kind is nodes.And and (chain := self._between(*formula.args)):

@@ -5,7 +5,7 @@ Importing SymPy takes a third of a second, so import this module only where it i
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from shapesym.dims.bounds import natural_bounds
 from shapesym.dims.nodes import FALSE, TRUE, Condition, Expr, Formula, Known, Symbol, sort_key
 from shapesym.dims.normal_form import floor_divide, remainder
 from shapesym.dims.polynomial import combine, divide_exactly, multiply, power
-from shapesym.errors import InputError, LimitError
+from shapesym.errors import InputError, LimitError, warn_of_size
 
 # Factoring takes exponential time at worst, so larger polynomials are left whole.
 _MAX_TERMS = 64
@@ -56,20 +56,41 @@ def to_sympy(node: int | Formula) -> Any:
         return _WRITERS[type(node)](*map(to_sympy, node.args))
     if node.is_size:
         return sympy.Symbol(node.name, integer=True, nonnegative=True)
-    base, index = node.args
-    return sympy.IndexedBase(sympy.Symbol(base, integer=True))[index]
+    base = sympy.Symbol(node.base, integer=True)
+    return base if node.index is None else sympy.IndexedBase(base)[node.index]
 
 
-def from_sympy(expression: object) -> Known | Condition:
-    """The dim or the condition that a SymPy expression stands for. Each `Symbol` is a size."""
+def from_sympy(expression: object, signed: Set[str] = frozenset()) -> Known | Condition:
+    """The dim or the condition that a SymPy expression stands for.
+
+    Each `Symbol` is a size, unless its name is in `signed`.
+    """
     if not isinstance(expression, sympy.Basic):
         raise TypeError(f"expected a SymPy expression, not {type(expression).__name__}")
     try:
-        return read(expression)
+        return read(_with_signs(expression, signed))
     except RecursionError:
         raise LimitError(f"a formula is nested more than {limits.MAX_DEPTH} deep") from None
     except ArithmeticError as error:
-        raise InputError(f"`{expression}` has no value: {error}") from None
+        raise InputError(f"`{expression}` is undefined: {error}") from None
+
+
+class _Signed(sympy.Symbol):  # type: ignore[misc]
+    """A symbol that the caller has declared to be of either sign."""
+
+
+def _with_signs(expression: Any, signed: Set[str]) -> Any:
+    elements = {indexed.base.label for indexed in expression.atoms(sympy.Indexed)}
+    declared = {}
+    for symbol in sorted(expression.atoms(sympy.Symbol) - elements, key=str):
+        if symbol.name in signed:
+            declared[symbol] = _Signed(symbol.name, **symbol.assumptions0)
+        elif symbol.is_integer and symbol.is_nonnegative is None:
+            warn_of_size(symbol.name, "is declared as an integer of either sign")
+    if not declared:
+        return expression
+    with sympy.evaluate(False):  # SymPy's own rules for Mod are not all sound
+        return expression.xreplace(declared)
 
 
 @cached
@@ -167,6 +188,8 @@ def _symbol(symbol: Any) -> Symbol:
         return Symbol(symbol.base.name, int(symbol.indices[0]))
     if isinstance(symbol, sympy.Dummy) or not symbol.name:
         raise InputError(f"`{symbol}` has no name of its own, and sizes are told apart by name")
+    if isinstance(symbol, _Signed) and symbol.is_integer is not False:
+        return Symbol(symbol.name, nodes.SIGNED)
     if symbol.is_integer is False or symbol.is_positive is False:
         raise InputError(f"`{symbol}` cannot be a size: it is declared to be no positive integer")
     return Symbol(symbol.name)

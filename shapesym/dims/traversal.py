@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
+from itertools import combinations
 from math import prod
+from operator import floordiv, mod
 from typing import Any, overload
 
 from shapesym.caching import cached
 from shapesym.dims import broadcasting, nodes, normal_form, polynomial
 from shapesym.dims.nodes import FALSE, TRUE, Condition, Expr, Formula, Known, Select, Sum, Symbol
+from shapesym.dims.normal_form import conjoin, disjoin, is_zero
 from shapesym.errors import InputError
 
 _CONSTRUCTORS: dict[type, Callable[[Sequence[Any]], Any]] = {
@@ -36,12 +39,12 @@ def map_operands(formula: Condition, change: Callable[[Any], Any]) -> Condition:
 def map_operands(formula: Formula, change: Callable[[Any], Any]) -> Any:
     """Apply `change` to each operand that is no constant, and normalise the result.
 
-    Raises ArithmeticError if the result has no value at all.
+    Raises ArithmeticError if the result is undefined everywhere.
     """
     kind = type(formula)
     if kind is Symbol:
         return formula
-    if kind is Select:
+    if type(formula) is Select:
         args = _map_select(formula, change)
     elif kind is nodes.And or kind is nodes.Or:
         args = _map_defined(formula.args, change)
@@ -50,15 +53,20 @@ def map_operands(formula: Formula, change: Callable[[Any], Any]) -> Any:
     return formula if args == formula.args else _CONSTRUCTORS[kind](args)
 
 
-def _map_select(formula: Formula, change: Callable[[Any], Any]) -> tuple[Any, ...]:
-    condition = change(formula.args[0])
-    sides = formula.args[1 + (condition is FALSE) : 3 - (condition is TRUE)]
+def _map_select(select: Select, change: Callable[[Any], Any]) -> tuple[Any, ...]:
+    condition = change(select.condition)
+    if condition is TRUE:
+        sides = [select.then]
+    elif condition is FALSE:
+        sides = [select.otherwise]
+    else:
+        sides = [select.then, select.otherwise]
     changed = _map_defined(sides, change)
     return condition, changed[0], changed[-1]
 
 
 def _map_defined(options: Sequence[Any], change: Callable[[Any], Any]) -> tuple[Any, ...]:
-    """Leave out options without a value: where the whole has one, another option gave it."""
+    """Leave out undefined options: where the whole is defined, another option decided it."""
     changed, failure = [], None
     for option in options:
         try:
@@ -84,24 +92,50 @@ def subformulas(formula: object) -> Iterator[Formula]:
     return visit(formula)
 
 
+def has_symbolic_divisor(node: Formula) -> bool:
+    return isinstance(node, nodes.Division) and type(node.divisor) is not int
+
+
 @cached
 def is_total(formula: Known | Condition) -> bool:
-    """Whether a formula has a value at all sizes: no broadcast, no divisor that may be 0."""
-    if isinstance(formula, (int, Symbol)):
-        return True
-    if type(formula) in (nodes.FloorDiv, nodes.Mod) and type(formula.args[1]) is not int:
-        return False
-    return type(formula) is not nodes.Broadcast and all(map(is_total, formula.args))
+    """Whether a formula is defined at all sizes: it has no broadcast and no symbolic divisor."""
+    return _is_free_of(nodes.Broadcast, formula, is_total)
 
 
 @cached
 def is_linear(formula: Known | Condition) -> bool:
-    """Whether a formula has no product of unknowns, and only constant divisors."""
+    """Whether a formula has no product of unknowns and no symbolic divisor."""
+    return _is_free_of(nodes.Product, formula, is_linear)
+
+
+def _is_free_of(kind: type, formula: Known | Condition, recurse: Callable[[Any], bool]) -> bool:
     if isinstance(formula, (int, Symbol)):
         return True
-    if type(formula) in (nodes.FloorDiv, nodes.Mod) and type(formula.args[1]) is not int:
+    if type(formula) is kind or has_symbolic_divisor(formula):
         return False
-    return type(formula) is not nodes.Product and all(map(is_linear, formula.args))
+    return all(map(recurse, formula.args))
+
+
+@cached
+def domain(formula: Known | Condition) -> tuple[Condition, ...]:
+    """The conditions under which a formula is defined. Each is defined where those before hold."""
+    if isinstance(formula, int) or is_total(formula):
+        return ()
+    kind, args = type(formula), formula.args
+    inner = [condition for arg in args for condition in domain(arg)]
+    if kind is nodes.Select:
+        test, then, otherwise = args
+        found = [*domain(test), ~test | conjoin(domain(then)), test | conjoin(domain(otherwise))]
+    elif kind is nodes.And or kind is nodes.Or:
+        settled = [conjoin((*domain(part), part if kind is nodes.Or else ~part)) for part in args]
+        found = [disjoin((conjoin(inner), *settled))]
+    elif kind is nodes.Broadcast:
+        found = [*inner, *(broadcasting.can_broadcast(a, b) for a, b in combinations(args, 2))]
+    elif isinstance(formula, nodes.Division):
+        found = [*inner, ~is_zero(formula.divisor)]
+    else:
+        found = inner
+    return tuple(dict.fromkeys(condition for condition in found if condition is not TRUE))
 
 
 class Substitution:
@@ -123,10 +157,11 @@ class Substitution:
 
     def _replace(self, formula: Any) -> Any:
         # Sums and products are flat, so `a + b` is no node of `a + b + c`: divide it out.
-        for old, new in self._compounds if type(formula) in (Sum, nodes.Product) else ():
-            if found := _occurrence(old, formula):
-                times, rest = found
-                return polynomial.add(polynomial.multiply(self(times), new), self(rest))
+        if type(formula) in (Sum, nodes.Product):
+            for old, new in self._compounds:
+                if found := _occurrence(old, formula):
+                    times, rest = found
+                    return polynomial.add(polynomial.multiply(self(times), new), self(rest))
         return map_operands(formula, self)
 
 
@@ -150,7 +185,7 @@ def value_at(formula: Known, sizes: Mapping[str, int]) -> int: ...
 @overload
 def value_at(formula: Condition, sizes: Mapping[str, int]) -> bool: ...
 def value_at(formula: Any, sizes: Mapping[str, int]) -> Any:
-    """The value of a formula, given its symbols by name. ArithmeticError if it has none."""
+    """The value of a formula, given its symbols by name. ArithmeticError if it is undefined."""
     kind = type(formula)
     if kind is int:
         return formula
@@ -164,10 +199,19 @@ def value_at(formula: Any, sizes: Mapping[str, int]) -> Any:
             total += coefficient * value_at(monomial, sizes)
         return total
     if kind is Select:
-        return value_at(formula.args[1 if value_at(formula.args[0], sizes) else 2], sizes)
+        taken = formula.then if value_at(formula.condition, sizes) else formula.otherwise
+        return value_at(taken, sizes)
     if kind is nodes.And or kind is nodes.Or:
         return _connective_at(formula.args, kind is nodes.Or, sizes)
     return _OPERATIONS[kind]([value_at(arg, sizes) for arg in formula.args])
+
+
+def holds_at(conditions: Iterable[Condition], sizes: Mapping[str, int]) -> bool:
+    """Whether every condition is defined and true."""
+    try:
+        return all(value_at(condition, sizes) for condition in conditions)
+    except ArithmeticError:
+        return False
 
 
 def _connective_at(parts: Sequence[Condition], decisive: bool, sizes: Mapping[str, int]) -> bool:
@@ -186,8 +230,8 @@ def _connective_at(parts: Sequence[Condition], decisive: bool, sizes: Mapping[st
 
 _OPERATIONS: dict[type, Callable[[list[int]], Any]] = {
     nodes.Product: prod,
-    nodes.FloorDiv: lambda args: args[0] // args[1],
-    nodes.Mod: lambda args: args[0] % args[1],
+    nodes.FloorDiv: lambda args: floordiv(*args),
+    nodes.Mod: lambda args: mod(*args),
     nodes.Min: min,
     nodes.Max: max,
     nodes.Broadcast: broadcasting.broadcast_dims,

@@ -24,12 +24,14 @@ from shapesym.dims import (
     dim,
     eq,
     ge,
+    parsing,
     symbols_in,
 )
 from shapesym.dims.bounds import Interval
 from shapesym.dims.broadcasting import broadcast_dims, can_broadcast
 from shapesym.dims.normal_form import disjoin
-from shapesym.dims.parsing import conditions_in, known_condition
+from shapesym.dims.parsing import Names, conditions_in, signed_names, written_domain
+from shapesym.dims.traversal import domain
 from shapesym.errors import InputError, LimitError, ShapeError
 from shapesym.facts.prover import entails, find_sizes
 from shapesym.facts.reasoner import Reasoner
@@ -48,20 +50,25 @@ class Facts:
     >>> facts.decide("h // 4 * 4 == h"), facts.decide("h == 3"), facts.decide("h == 4")
     (True, False, None)
 
-    `effort` is the prover's budget of steps for each question.
+    `effort` is the prover's budget of steps for each question. A name in a string is a size,
+    unless `signed` lists it or an assumption has it as a signed symbol.
     """
 
     def __init__(
-        self, assume: Iterable[ConditionLike] | ConditionLike = (), *, effort: int = THOROUGH
+        self, assume: Assumptions = (), *, effort: int = THOROUGH, signed: Names = ()
     ) -> None:
+        assumptions = conditions_in(assume)
         self._symbols = SymbolTable()
-        self._reasoner = Reasoner(self._symbols, effort)
+        self._reasoner = Reasoner(self._symbols, effort, signed_names(assumptions, signed))
         self._ledger = Ledger(self._reasoner.known, self._symbols)
         self._by_key: dict[Hashable, Symbol] = {}
         self._may_be_empty: dict[Symbol, None] = {}
         self._guards: tuple[Condition, ...] = ()  # what the open scopes take as given
-        for assumption in conditions_in(assume):
+        for assumption in assumptions:
             self.assume(assumption)
+
+    def _dim(self, source: DimLike) -> Dim:
+        return source if type(source) is int else dim(source, self._reasoner.signed)
 
     # Questions
 
@@ -81,19 +88,20 @@ class Facts:
         if type(a) is int and type(b) is int:
             return a == b
         with suppress(LimitError):
-            return (a is b and isinstance(a, Expr)) or self.proves(eq(a, b))
+            return (a is b and isinstance(a, Expr)) or self.proves(eq(self._dim(a), self._dim(b)))
         return False
 
     def divides(self, divisor: DimLike, size: DimLike) -> bool | None:
-        """Whether `size` is a multiple of `divisor`; None if that is not known."""
-        divisor = dim(divisor)
+        """Whether `size` is a multiple of `divisor`, as only 0 is of 0; None if not known."""
+        divisor, size = self._dim(divisor), self._dim(size)
         if divisor == 0:
             return self.decide(eq(size, 0))
-        return self.decide(eq(dim(size) % divisor, 0))
+        by_zero = eq(divisor, 0)
+        return self.decide((by_zero & eq(size, 0)) | (~by_zero & eq(size % divisor, 0)))
 
     def bounds(self, size: DimLike) -> Interval:
         """A lower and an upper bound, each None where there is none to be found."""
-        size = self.simplify(dim(size))
+        size = self.simplify(self._dim(size))
         return (
             (None, None)
             if isinstance(size, Unknown)
@@ -130,7 +138,7 @@ class Facts:
 
     @property
     def origin(self) -> object:
-        """The node to credit with what is stated next."""
+        """The node that is recorded as the origin of what is stated next."""
         return self._ledger.origin
 
     @origin.setter
@@ -139,7 +147,8 @@ class Facts:
 
     def assume(self, assumption: ConditionLike) -> None:
         """Take a condition as given. Raises InputError if it contradicts those before it."""
-        parsed = known_condition(assumption)
+        self._reasoner.signed = signed_names((assumption,), self._reasoner.signed)
+        parsed = parsing.assumption(assumption, self._reasoner.signed)
         if self.decide(parsed) is False:
             others = [str(other) for other in self._ledger.contradicting(parsed)]
             if not others:
@@ -159,7 +168,7 @@ class Facts:
         """
         if needed is TRUE:
             return
-        needed = condition(needed)
+        needed = condition(needed, self._reasoner.signed)
         if isinstance(needed, Unknown) or self._ledger.require_again(needed):
             return
         simplified = self.simplify(needed)
@@ -169,7 +178,7 @@ class Facts:
 
     def require_equal(self, a: DimLike, b: DimLike, reason: str = "{} and {} must be equal") -> Dim:
         """Require two dims to be equal, and return the one that they then are."""
-        a, b = dim(a), dim(b)
+        a, b = self._dim(a), self._dim(b)
         if a == b or b is UNKNOWN:
             return a
         if a is UNKNOWN:
@@ -180,7 +189,7 @@ class Facts:
 
     def broadcast(self, a: DimLike, b: DimLike) -> Dim:
         """Require two dims to broadcast, and return the result."""
-        a, b = dim(a), dim(b)
+        a, b = self._dim(a), self._dim(b)
         if a == b or b == 1:
             return a
         if a == 1:
@@ -201,7 +210,7 @@ class Facts:
         Only the sizes of inputs may be assumed about, and never so as to rule out a 0 that
         `allow_empty` has allowed.
         """
-        choice = condition(choice)
+        choice = condition(choice, self._reasoner.signed)
         if isinstance(choice, Unknown):
             return False
         choice = self.simplify(choice)
@@ -239,13 +248,14 @@ class Facts:
         Raises ShapeError if `given` cannot hold.
         """
         guards = self._guards
-        self._guards += tuple(g for g in map(condition, given) if isinstance(g, Condition))
+        parsed = [condition(fact, self._reasoner.signed) for fact in given]
+        self._guards += tuple(g for g in parsed if isinstance(g, Condition))
         try:
             with self._reasoner.known.scope(), self._ledger.scope():
                 for fact in given:
                     if self.decide(fact) is False:
                         raise ShapeError(f"{fact} cannot hold")
-                    self.learn(self.simplify(condition(fact)))
+                    self.learn(self.simplify(condition(fact, self._reasoner.signed)))
                 yield self
         finally:
             self._guards = guards
@@ -254,14 +264,14 @@ class Facts:
 
     @property
     def fresh_symbols(self) -> dict[Symbol, Source]:
-        """Each symbol that was made up for an unknown, in order, with where it came from."""
+        """Each fresh symbol, in order, with where it came from."""
         return self._symbols.sources
 
     def fresh(self, low: DimLike = 0, high: DimLike = UNKNOWN, *, key: Hashable = None) -> Symbol:
         """A size that only a run can tell, within bounds. One `key` always gives one symbol."""
         if key in self._by_key:
             return self._by_key[key]
-        size = self._reasoner.new_size(self.origin, dim(low), dim(high))
+        size = self._reasoner.new_size(self.origin, self._dim(low), self._dim(high))
         if key is not None:
             self._reasoner.known.set(self._by_key, key, size)
         return size
@@ -321,11 +331,11 @@ class Facts:
 
     def origin_lists(self) -> tuple[list[object], ...]:
         """The origins of each condition that `origin` has stated. Append a node that does too."""
-        return tuple(self._ledger.credits)
+        return tuple(self._ledger.origin_lists)
 
     def drop_origin(self, origin: object) -> None:
         """Take a node off the origins of all conditions. The conditions stay."""
-        self._ledger.uncredit(origin)
+        self._ledger.drop_origin(origin)
 
 
 def facts_or_new(facts: Facts | None) -> Facts:
@@ -335,36 +345,64 @@ def facts_or_new(facts: Facts | None) -> Facts:
     return facts or Facts()
 
 
-def prove(claim: ConditionLike, assume: Assumptions = ()) -> bool:
+def prove(claim: ConditionLike, assume: Assumptions = (), *, signed: Names = ()) -> bool:
     """Whether the claim is proved to hold for all sizes that meet the assumptions.
 
     False means "not proved"; `counterexample` tells a false claim from an undecided one.
-    Raises InputError if the assumptions contradict each other.
+    The names in `signed` may be negative. Raises InputError if the assumptions contradict
+    each other.
     """
-    premises, parsed = _premises(assume), _claim(claim)
-    return parsed is not None and entails(premises, parsed, THOROUGH)
+    sources = [claim, *conditions_in(assume)]
+    signed = signed_names(sources, signed)
+    parsed, premises = _question(sources, signed)
+    if parsed is None:
+        return False
+    if entails(premises, parsed, THOROUGH):
+        return True
+    # The claim may fail only where a divisor that has cancelled is 0.
+    written = [c for source in sources for c in written_domain(source, signed).necessary]
+    kept = {c for whole in (parsed, *premises) for c in domain(whole)}
+    lost = [c for c in written if c not in kept and c is not TRUE]
+    return bool(lost) and entails((*premises, *lost), parsed, THOROUGH)
 
 
-def counterexample(claim: ConditionLike, assume: Assumptions = ()) -> dict[str, int] | None:
+def counterexample(
+    claim: ConditionLike, assume: Assumptions = (), *, signed: Names = ()
+) -> dict[str, int] | None:
     """Small sizes, by name, that meet the assumptions and make the claim false, if any are found.
 
+    Strings are defined there as they are written. The names in `signed` may be negative.
     Raises InputError if the assumptions contradict each other.
     """
-    premises, parsed = _premises(assume), _claim(claim)
-    return None if parsed is None else find_sizes((~parsed, *premises))
-
-
-def _claim(source: ConditionLike) -> Condition | None:
-    """The claim, or None if it mentions an unknown or is past a limit."""
-    try:
-        parsed = condition(source)
-    except LimitError:
+    sources = [claim, *conditions_in(assume)]
+    signed = signed_names(sources, signed)
+    parsed, premises = _question(sources, signed)
+    if parsed is None:
         return None
-    return None if isinstance(parsed, Unknown) else parsed
+    written = [c for source in sources for c in written_domain(source, signed).sufficient]
+    return find_sizes((~parsed, *premises, *written))
 
 
-def _premises(assume: Assumptions) -> tuple[Condition, ...]:
-    sources = {known_condition(source): source for source in conditions_in(assume)}
+def _question(
+    sources: list[ConditionLike], signed: frozenset[str]
+) -> tuple[Condition | None, tuple[Condition, ...]]:
+    """A claim and its premises. The claim is None if it mentions an unknown or is past a limit."""
+    claim, *assumptions = sources
+    premises = _premises(assumptions, signed)
+    try:
+        parsed = condition(claim, signed)
+    except LimitError:
+        return None, premises
+    if isinstance(parsed, Unknown):
+        return None, premises
+    for name in sorted(signed):
+        if any(Symbol(name) in whole.symbols for whole in (parsed, *premises)):
+            raise InputError(f"`{name}` stands both for a size and for a signed symbol")
+    return parsed, premises
+
+
+def _premises(assumptions: list[ConditionLike], signed: frozenset[str]) -> tuple[Condition, ...]:
+    sources = {parsing.assumption(source, signed): source for source in assumptions}
     premises = tuple(sources)
     if premises and (clash := clashing(premises)):
         quoted = [f"`{sources[premise]}`" for premise in clash]

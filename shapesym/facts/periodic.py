@@ -1,4 +1,7 @@
-"""Formulas of one symbol with constant divisors repeat, so one period tells all about them."""
+"""Formulas of one symbol with constant divisors repeat, so one period tells all about them.
+
+`(n + 1) // 2 + n // 2` grows by 2 whenever `n` does, and is 0, 1, 2 at `n` = 0, 1, 2. So it is `n`.
+"""
 
 from __future__ import annotations
 
@@ -8,15 +11,18 @@ from math import gcd, lcm
 
 from shapesym.caching import cached
 from shapesym.dims import Condition, Expr, Known, Symbol
-from shapesym.dims.nodes import And, FloorDiv, Max, Min, Mod, Or, Select, Sum
+from shapesym.dims.bounds import value_operands
+from shapesym.dims.nodes import Comparison, Division, FloorDiv, Max, Min, Select, Sum
 from shapesym.dims.normal_form import is_non_negative, is_zero
 from shapesym.dims.traversal import value_at
 from shapesym.limits import MAX_PERIOD
 
 
 @cached
-def _growth(dim: Expr) -> tuple[int, int] | None:
+def _growth(dim: Known) -> tuple[int, int] | None:
     """`period, step` such that the dim grows by `step` whenever its symbol does by `period`."""
+    if isinstance(dim, int):
+        return 1, 0
     if isinstance(dim, Symbol):
         return 1, 1
     if isinstance(dim, Sum):
@@ -26,11 +32,12 @@ def _growth(dim: Expr) -> tuple[int, int] | None:
                 return None
             both = lcm(period, found[0])
             period, step = both, step * both // period + coefficient * found[1] * both // found[0]
-    elif type(dim) in (FloorDiv, Mod) and type(divisor := dim.args[1]) is int:
-        if (found := _growth(dim.args[0])) is None:
+    elif isinstance(dim, Division) and type(divisor := dim.divisor) is int:
+        if (found := _growth(dim.dividend)) is None:
             return None
         repeats = divisor // gcd(divisor, found[1])
-        period, step = found[0] * repeats, found[1] * repeats // divisor * (type(dim) is FloorDiv)
+        period = found[0] * repeats
+        step = found[1] * repeats // divisor if type(dim) is FloorDiv else 0
     elif type(dim) in (Min, Max, Select):
         return _growth_of_choice(dim)
     else:
@@ -40,9 +47,8 @@ def _growth(dim: Expr) -> tuple[int, int] | None:
 
 def _growth_of_choice(dim: Expr) -> tuple[int, int] | None:
     """A choice repeats if its options grow alike, and its test repeats."""
-    is_select = type(dim) is Select
-    period = _period(dim.args[0]) if is_select else 1
-    growths = [(1, 0) if isinstance(x, int) else _growth(x) for x in dim.args[is_select:]]
+    period = _period(dim.condition) if type(dim) is Select else 1
+    growths = [_growth(option) for option in value_operands(dim)]
     slopes = {growth and Fraction(growth[1], growth[0]) for growth in growths}
     if period is None or len(slopes) > 1 or (slope := slopes.pop()) is None:
         return None
@@ -76,11 +82,11 @@ def one_division(dim: Expr) -> Known:
 
 
 def _period(condition: Condition) -> int | None:
-    if type(condition) in (And, Or):
+    if not isinstance(condition, Comparison):
         periods = [_period(part) for part in condition.args]
         period = None if None in periods else lcm(*filter(None, periods))
         return period if period and period <= MAX_PERIOD else None
-    growth = _growth(condition.args[0])
+    growth = _growth(condition.operand)
     return growth[0] if growth and not growth[1] else None
 
 

@@ -44,9 +44,10 @@ _MAX_MEMO = 20_000
 class Reasoner:
     """Knows what holds, but not who said so."""
 
-    def __init__(self, symbols: SymbolTable, effort: int) -> None:
+    def __init__(self, symbols: SymbolTable, effort: int, signed: frozenset[str]) -> None:
+        self.signed = signed  # the names that are not sizes in a string
         self.effort = effort  # the prover's budget for each question
-        self.known = Store(made_up=symbols.sources)
+        self.known = Store(fresh=symbols.sources)
         self._symbols = symbols
         self._simplify = Simplifier(self.known)
         self._chains: dict[Symbol, int] = {}  # the most rewrites that lead to each symbol
@@ -60,14 +61,14 @@ class Reasoner:
         if type(item) is int:
             return item
         if not isinstance(item, Formula):
-            item = formula(item)
+            item = formula(item, self.signed)
         if len(self.known.memo) > _MAX_MEMO:  # the last pass over a huge graph learns nothing new
             self.known.memo.clear()
         self._simplify.start(self.effort > QUICK)
         try:
             return item if item is UNKNOWN else self._simplify(item)
         except ArithmeticError as error:
-            raise ShapeError(f"{item} has no value: {error}") from None
+            raise ShapeError(f"{item} is undefined: {error}") from None
 
     def are_simplified(self, formulas: Iterable[Formula]) -> bool:
         """Whether simplifying leaves each of some formulas as it is."""
@@ -83,7 +84,7 @@ class Reasoner:
             return claim
         self._simplify.start(self.effort > QUICK)
         try:
-            claim = condition(claim)
+            claim = condition(claim, self.signed)
             return claim if isinstance(claim, Unknown) else self._simplify.operands_of(claim)
         except (ArithmeticError, LimitError):
             return UNKNOWN
@@ -101,10 +102,11 @@ class Reasoner:
         if type(fact) is And:  # one by one, since each may rewrite the next
             return [learnt for part in fact.args for learnt in self.learn(part)]
         self.known.add(fact)
-        is_equality = type(fact) is Zero or (
-            type(fact) is NonNegative and self.known.bounds(fact.args[0]) == (0, 0)
-        )
-        return [fact, *self._learn_equality(fact.args[0])] if is_equality else [fact]
+        if type(fact) is Zero or (
+            type(fact) is NonNegative and self.known.bounds(fact.operand) == (0, 0)
+        ):
+            return [fact, *self._learn_equality(fact.operand)]
+        return [fact]
 
     def _learn_equality(self, zero: Expr) -> list[Condition]:
         if not (solution := solve(zero, self._symbols.rank)):
@@ -132,9 +134,9 @@ class Reasoner:
             for replaced in reversed([key for key in rewrites if isinstance(key, Symbol)]):
                 self.known.set(rewrites, replaced, self.simplify(rewrites[replaced]))
 
-    def _gave_a_rewrite(self, equality: Condition) -> bool:
+    def _gave_a_rewrite(self, equality: Zero) -> bool:
         """Whether simplifying an equality would apply it to itself, and so lose it."""
-        terms, _ = terms_of(equality.args[0])
+        terms, _ = terms_of(equality.operand)
         return any(term.depth and term in self.known.rewrites for term, _ in terms)
 
     def new_size(self, origin: object, low: Dim, high: Dim) -> Symbol:

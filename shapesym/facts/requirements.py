@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from shapesym.dims import FALSE, Condition, Symbol
-from shapesym.dims.nodes import NonNegative, Or, sort_key
+from shapesym.dims.nodes import NonNegative, Or
 from shapesym.dims.normal_form import conjuncts, disjoin
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import is_total
 from shapesym.facts.periodic import is_periodic, one_remainder
 from shapesym.facts.prover import entails
-from shapesym.facts.store import Store, is_tangled
+from shapesym.facts.store import Store, is_tangled, nearest
 from shapesym.facts.symbols import SymbolTable
 from shapesym.limits import MAX_PREMISES, THOROUGH
 
@@ -31,7 +31,7 @@ class Statement:
 
     @property
     def origin(self) -> str:
-        """The first node that states the condition, or an empty text."""
+        """The first node that states the condition, or an empty string."""
         return self.origins[0] if self.origins else ""
 
     def __str__(self) -> str:
@@ -54,7 +54,7 @@ def without_ruled_out(stated: Stated, given: Iterable[Condition]) -> Stated:
     """Take out of each `or` the options that a bound on one symbol, stated or given, excludes."""
     if not (choices := [condition for condition in stated if type(condition) is Or]):
         return stated
-    bounds = Store(made_up=())
+    bounds = Store(fresh=())
     for condition in (*given, *stated):
         if type(condition) is NonNegative and len(condition.symbols) == 1 and condition.depth <= 2:
             bounds.add(condition)
@@ -78,19 +78,12 @@ def without_implied(conditions: Sequence[Condition], given: Sequence[Condition])
             mentions.setdefault(symbol, {})[condition] = None
 
     def neighbours(condition: Condition) -> tuple[Condition, ...]:
-        found = {condition: None}
-        queue, seen = sorted(condition.symbols, key=sort_key), set(condition.symbols)
-        for symbol in queue:
-            for other in reversed(mentions[symbol]):
-                if len(found) > MAX_PREMISES:
-                    return tuple(found)[1:]
-                # A later condition may have a value only because this one holds.
-                is_usable = is_total(other) or position.get(other, -1) < position[condition]
-                if is_usable and not is_tangled(other):
-                    found[other] = None
-                    queue += sorted(other.symbols - seen, key=sort_key)
-                    seen |= other.symbols
-        return tuple(found)[1:]
+        def is_usable(other: Condition) -> bool:
+            # A later condition may be defined only because this one holds.
+            is_defined = is_total(other) or position.get(other, -1) < position[condition]
+            return is_defined and other is not condition and not is_tangled(other)
+
+        return tuple(nearest(condition.symbols, mentions, is_usable, MAX_PREMISES))
 
     kept = dict.fromkeys(conditions)
     for condition in sorted(conditions, key=operator_count, reverse=True):
@@ -107,33 +100,33 @@ class Ledger:
     """Lists conditions, each with the nodes that stated it. It draws no conclusions from them."""
 
     def __init__(self, known: Store, symbols: SymbolTable) -> None:
-        self.origin: object = None  # the node to credit with what is stated next
-        self.credits: list[Origins] = []  # the lists that the node was put on since `begin`
+        self.origin: object = None  # the origin of what is stated next
+        self.origin_lists: list[Origins] = []  # the lists that the node was put on since `begin`
         self._known, self._symbols = known, symbols
         self._required: dict[Condition, Origins] = {}  # in the current scope
         self._assumed: dict[Condition, Origins] = {}
         self._as_stated: dict[Condition, list[Origins]] = {}
 
     def begin(self, origin: object) -> None:
-        """Credit what follows to a node."""
-        self.origin, self.credits = origin, []
+        """Make a node the origin of what follows."""
+        self.origin, self.origin_lists = origin, []
 
     def require(self, stated: Condition, simplified: Condition, learnt: list[Condition]) -> None:
-        """List a requirement, and what it was learnt to mean for symbols that are not made up.
+        """List a requirement, and what it was learnt to mean for symbols that are not fresh.
 
         Those consequences will make later requirements needless, so they must be checked too.
         """
-        parts, made_up_in = conjuncts(simplified), self._known.made_up_in
-        if made_up_in(simplified):
-            parts += tuple(fact for fact in learnt if not made_up_in(fact))
+        parts, fresh_in = conjuncts(simplified), self._known.fresh_in
+        if fresh_in(simplified):
+            parts += tuple(fact for fact in learnt if not fresh_in(fact))
         entries = [self._required.setdefault(part, []) for part in parts]
         self._known.set(self._as_stated, stated, entries)
-        self._credit(entries)
+        self._add_origin(entries)
 
     def require_again(self, stated: Condition) -> bool:
-        """Credit a requirement once more, if it was stated before; say whether it was."""
+        """Add an origin to a requirement, if it was stated before; say whether it was."""
         if (entries := self._as_stated.get(stated)) is not None:
-            self._credit(entries)
+            self._add_origin(entries)
         return entries is not None
 
     def assume(self, given: Condition) -> None:
@@ -142,15 +135,15 @@ class Ledger:
 
     def choose(self, choice: Condition) -> None:
         """List an assumption that a rule chose. It outlasts the current scope."""
-        self._credit([self._assumed.setdefault(part, []) for part in conjuncts(choice)])
+        self._add_origin([self._assumed.setdefault(part, []) for part in conjuncts(choice)])
 
-    def _credit(self, entries: list[Origins]) -> None:
-        self.credits += entries
+    def _add_origin(self, entries: list[Origins]) -> None:
+        self.origin_lists += entries
         for origins in entries:
             if not origins or origins[-1] is not self.origin:
                 origins.append(self.origin)
 
-    def uncredit(self, origin: object) -> None:
+    def drop_origin(self, origin: object) -> None:
         """Take a node off the conditions that it stated after another had."""
         for origins in (*self._required.values(), *self._assumed.values()):
             if origin in origins:
@@ -181,11 +174,11 @@ class Ledger:
         return list(self._required)
 
     def requirements(self) -> tuple[Statement, ...]:
-        # One on a data-dependent size is worth knowing; one that relates such sizes is not.
+        # A requirement is listed only if it has at most one fresh symbol.
         stated = with_residues_merged(without_ruled_out(self._required, self._assumed))
-        made_up = {c: len(self._known.made_up_in(c)) for c in stated}
-        kept = set(without_implied([c for c in made_up if not made_up[c]], list(self._assumed)))
-        listed = [c for c in stated if c in kept or made_up[c] == 1]
+        fresh = {c: len(self._known.fresh_in(c)) for c in stated}
+        kept = set(without_implied([c for c in fresh if not fresh[c]], list(self._assumed)))
+        listed = [c for c in stated if c in kept or fresh[c] == 1]
         # The guard of a division may have given way to a later, stronger condition.
         listed.sort(key=is_total, reverse=True)
         return tuple(_statement(required, stated[required]) for required in listed)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from shapesym.caching import cached
 from shapesym.dims import FALSE, TRUE, Condition, Expr, Formula, Known, Symbol
@@ -18,8 +18,8 @@ from shapesym.dims.bounds import (
     intersect,
 )
 from shapesym.dims.nodes import (
-    And,
     Broadcast,
+    Comparison,
     Mod,
     NonNegative,
     NonZero,
@@ -38,6 +38,8 @@ from shapesym.facts.periodic import is_periodic, shared_residue
 from shapesym.facts.prover import entails
 from shapesym.limits import MAX_FRESH_IN_QUESTION, MAX_PREMISES, QUICK
 
+E = TypeVar("E", bound=Formula)
+
 _ABSENT = object()
 
 _FAR = 1 << 64
@@ -53,11 +55,32 @@ def is_tangled(formula: Formula) -> bool:
     return sum(type(part) in (Broadcast, Select) for part in factors) > 1
 
 
+def nearest(
+    symbols: frozenset[Symbol],
+    index: Mapping[Symbol, dict[E, None]],
+    is_usable: Callable[[E], bool],
+    limit: int,
+    start: Iterable[E] = (),
+) -> dict[E, None]:
+    """Up to `limit` entries of an index, breadth first through shared symbols, newest first."""
+    found = dict.fromkeys(start)
+    queue, seen = sorted(symbols, key=sort_key), set(symbols)
+    for symbol in queue:
+        for entry in reversed(index.get(symbol, {})):
+            if len(found) >= limit:
+                return found
+            if entry not in found and is_usable(entry):
+                found[entry] = None
+                queue += sorted(entry.symbols - seen, key=sort_key)
+                seen |= entry.symbols
+    return found
+
+
 class Store:
     """Conditions that hold, indexed so that a query costs the same however many there are."""
 
-    def __init__(self, made_up: Collection[Symbol]) -> None:
-        self._made_up = made_up
+    def __init__(self, fresh: Collection[Symbol]) -> None:
+        self._fresh = fresh
         self.rewrites: dict[Formula, Known] = {}
         # Results that hold until more is learnt. A new dict marks each new state.
         self.memo: dict[Any, Any] = {}
@@ -66,7 +89,7 @@ class Store:
         self._periodic: dict[Symbol, tuple[Condition, ...]] = {}
         # For each symbol, the premises and the keys of `_ranges` that mention it.
         self._mentions: dict[Symbol, dict[Condition | Expr, None]] = {}
-        # The same for the prover: what is said of a made-up symbol is found only through it.
+        # The same for the prover: what is said of a fresh symbol is found only through it.
         self._links: dict[Symbol, dict[Condition | Expr, None]] = {}
         self._trail: list[tuple[dict[Any, Any], Any, Any]] | None = None
 
@@ -97,11 +120,11 @@ class Store:
             if is_periodic(part):
                 self._add_periodic(part)
             if type(part) is NonNegative:
-                self._add_bound(part.args[0])
+                self._add_bound(part.operand)
                 continue
             self._mention(part)
             if type(part) is Zero:
-                self._add_residue(part.args[0])
+                self._add_residue(part.operand)
 
     def add_rewrite(self, old: Expr, new: Known) -> None:
         self.memo = {}
@@ -110,13 +133,13 @@ class Store:
     def _mention(self, entry: Condition | Expr) -> None:
         for symbol in entry.symbols:
             self.set(self._mentions.setdefault(symbol, {}), entry, None)
-        made_up = self.made_up_in(entry)
-        is_useful = len(made_up) < MAX_FRESH_IN_QUESTION and not is_tangled(entry)
-        for symbol in made_up or entry.symbols if is_useful else ():
-            self.set(self._links.setdefault(symbol, {}), entry, None)
+        fresh = self.fresh_in(entry)
+        if len(fresh) < MAX_FRESH_IN_QUESTION and not is_tangled(entry):
+            for symbol in fresh or entry.symbols:
+                self.set(self._links.setdefault(symbol, {}), entry, None)
 
-    def made_up_in(self, formula: Formula) -> list[Symbol]:
-        return [symbol for symbol in formula.symbols if symbol in self._made_up]
+    def fresh_in(self, formula: Formula) -> list[Symbol]:
+        return [symbol for symbol in formula.symbols if symbol in self._fresh]
 
     def _add_bound(self, dim: Expr) -> None:
         sign, part, constant = primitive_part(dim)
@@ -133,8 +156,12 @@ class Store:
 
     def _add_residue(self, dim: Expr) -> None:
         _, atom, constant = primitive_part(dim)
-        if type(atom) is Mod and type(modulus := atom.args[1]) is int:
-            scale, part, offset = primitive_part(atom.args[0])
+        if (
+            type(atom) is Mod
+            and isinstance(atom.dividend, Expr)
+            and type(modulus := atom.divisor) is int
+        ):
+            scale, part, offset = primitive_part(atom.dividend)
             learnt = (modulus, (-constant - offset) * pow(scale, -1, modulus) % modulus)
             self.set(self._residues, part, both(self._residues.get(part, ANY), learnt))
 
@@ -147,8 +174,10 @@ class Store:
             found = bounds_from_operands(dim, self.bounds)
             scale, part, constant = primitive_part(dim) if type(dim) is Sum else (1, dim, 0)
             if part in self._ranges:
-                ends = [None if b is None else scale * b + constant for b in self._ranges[part]]
-                found = intersect(found, (ends[scale < 0], ends[scale > 0]))
+                low, high = (
+                    None if b is None else scale * b + constant for b in self._ranges[part]
+                )
+                found = intersect(found, (low, high) if scale > 0 else (high, low))
             self.memo["bounds", dim] = found
         return found
 
@@ -167,11 +196,11 @@ class Store:
 
     def decide_by_bounds(self, condition: Condition) -> bool | None:
         kind = type(condition)
-        if kind is And or kind is Or:
+        if not isinstance(condition, Comparison):
             verdicts = [self.decide_by_bounds(part) for part in condition.args]
             decisive = kind is Or
             return decisive if decisive in verdicts else None if None in verdicts else not decisive
-        low, high = self.bounds(condition.args[0])
+        low, high = self.bounds(condition.operand)
         if high is not None and high < 0:
             return kind is NonZero
         if low is not None and (low > 0 or (low == 0 and (kind is NonNegative or high == 0))):
@@ -194,7 +223,7 @@ class Store:
 
     def _needs_prover(self, condition: Condition, effort: int) -> bool:
         """Whether the prover may do better than intervals did."""
-        if len(self.made_up_in(condition)) > MAX_FRESH_IN_QUESTION:
+        if len(self.fresh_in(condition)) > MAX_FRESH_IN_QUESTION:
             return False
         if effort <= QUICK and is_tangled(condition):
             return False
@@ -202,7 +231,7 @@ class Store:
         return not (
             type(condition) is NonNegative
             and condition.depth <= 2
-            and type(condition.args[0]) in (Symbol, Sum)
+            and type(condition.operand) in (Symbol, Sum)
             and all(self._links.get(s, {}).keys() <= {s} for s in condition.symbols)
         )
 
@@ -221,18 +250,12 @@ class Store:
         return found
 
     def _nearest(self, symbols: frozenset[Symbol]) -> tuple[Condition, ...]:
-        queue, seen = sorted(symbols, key=sort_key), set(symbols)
-        entries: dict[Condition | Expr, None] = {s: None for s in queue if s in self._ranges}
-        limit = MAX_PREMISES // 3 if any(s in self._made_up for s in symbols) else MAX_PREMISES
-        for symbol in queue:
-            for entry in reversed(self._links.get(symbol, {})):
-                if len(entries) >= limit:
-                    return self._as_conditions(entries)
-                if entry not in entries and not any(s in self.rewrites for s in entry.symbols):
-                    entries[entry] = None
-                    queue += sorted(entry.symbols - seen, key=sort_key)
-                    seen |= entry.symbols
-        return self._as_conditions(entries)
+        def is_current(entry: Condition | Expr) -> bool:
+            return not any(symbol in self.rewrites for symbol in entry.symbols)
+
+        bounded = [symbol for symbol in sorted(symbols, key=sort_key) if symbol in self._ranges]
+        limit = MAX_PREMISES // 3 if any(s in self._fresh for s in symbols) else MAX_PREMISES
+        return self._as_conditions(nearest(symbols, self._links, is_current, limit, bounded))
 
     def about(self, symbol: Symbol) -> tuple[Condition, ...]:
         """Every condition that mentions a symbol."""
@@ -271,5 +294,6 @@ def _lower_bound(known: Store, dim: Known) -> int | None:
     while step < _FAR and holds(low + step):
         low, step = low + step, step * 2
     while step := step // 2:
-        low += step * holds(low + step)
+        if holds(low + step):
+            low += step
     return low

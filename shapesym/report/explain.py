@@ -212,7 +212,7 @@ def _choices(dims: Iterable[Any]) -> Iterator[Any]:
     """The conditions that would settle a conditional or a broadcast."""
     for part in (part for item in dims for part in subformulas(item)):
         if isinstance(part, Select):
-            yield from (part.args[0], ~part.args[0])
+            yield from (part.condition, ~part.condition)
         elif isinstance(part, Broadcast):
             yield all_of(*(eq(part.args[0], other) for other in part.args[1:]))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import reduce
-from typing import Any, TypeVar, cast, overload
+from typing import Any, TypeAlias, TypeVar, cast, overload
 
 from shapesym.dims import (
     UNKNOWN,
@@ -21,7 +21,7 @@ from shapesym.dims import (
     dim,
 )
 from shapesym.dims.nodes import And, Broadcast, Or, Select
-from shapesym.dims.parsing import formula
+from shapesym.dims.parsing import Names, formula, signed_names
 from shapesym.dims.traversal import Substitution, subformulas
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
@@ -162,17 +162,31 @@ def _apply(change: Callable[[Any], Any], item: Any) -> Any:
     return MapFormulas(change)(item) if isinstance(item, ShapeOrData) else change(formula(item))
 
 
+Given: TypeAlias = ConditionLike | Iterable[ConditionLike] | Facts
+
+
 @overload
-def simplify(item: V, assume: Iterable[ConditionLike] | Facts = ()) -> V: ...
+def simplify(item: V, assume: Given = (), *, signed: Names = ()) -> V: ...
 @overload
-def simplify(item: Known, assume: Iterable[ConditionLike] | Facts = ()) -> Known: ...
+def simplify(item: Known, assume: Given = (), *, signed: Names = ()) -> Known: ...
 @overload
-def simplify(item: Condition, assume: Iterable[ConditionLike] | Facts = ()) -> Condition: ...
+def simplify(item: Condition, assume: Given = (), *, signed: Names = ()) -> Condition: ...
 @overload
-def simplify(item: str, assume: Iterable[ConditionLike] | Facts = ()) -> Dim | Condition: ...
-def simplify(item: Any, assume: Iterable[ConditionLike] | Facts = ()) -> Any:
-    """The shortest form found for a dim, a condition or a value, under assumptions or `Facts`."""
-    return _apply((assume if isinstance(assume, Facts) else Facts(assume)).simplify, item)
+def simplify(item: str, assume: Given = (), *, signed: Names = ()) -> Dim | Condition: ...
+def simplify(item: Any, assume: Given = (), *, signed: Names = ()) -> Any:
+    """The shortest form found for a dim, a condition or a value, under assumptions or `Facts`.
+
+    The names in `signed` may be negative.
+    """
+    if isinstance(assume, Facts):
+        if signed:
+            raise InputError("give `signed` to the Facts, which read the formula")
+        facts = assume
+    else:
+        facts = Facts(assume, signed=signed_names((item,), signed))
+    if isinstance(item, ShapeOrData):
+        return MapFormulas(facts.simplify)(item)
+    return facts.simplify(item)
 
 
 @overload
@@ -231,8 +245,9 @@ def resolve_broadcasts(facts: Facts, value: V) -> V:
 
 def _require_fit(facts: Facts, item: Formula) -> None:
     # What stands under a condition may never be evaluated.
-    guarded = type(item) in (And, Or)
-    for operand in () if guarded else item.args[:1] if type(item) is Select else item.args:
+    if type(item) in (And, Or):
+        return
+    for operand in (item.condition,) if type(item) is Select else item.args:
         if isinstance(operand, Formula):
             _require_fit(facts, operand)
     if type(item) is Broadcast:

@@ -113,7 +113,7 @@ def test_reads_the_functions_of_pytorch_by_name(name, operands, text):
         (sympy.Symbol("x", negative=True), "cannot be a size"),
         (sympy.Symbol("p") & (n > 1), "no condition on sizes"),
         (sympy.IndexedBase("t")[n], "one constant index"),
-        (sympy.Mod(n, 0, evaluate=False), "has no value"),
+        (sympy.Mod(n, 0, evaluate=False), "is undefined"),
     ],
     ids=str,
 )

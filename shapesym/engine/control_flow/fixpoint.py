@@ -258,7 +258,7 @@ class TripLimit:
             return 1
         if not isinstance(goes_on, (NonNegative, NonZero)):
             return UNKNOWN
-        (slack,) = goes_on.args
+        slack = goes_on.operand
         first, step = replaced(slack, {self._trip: 0}), step_of(slack, self._trip)
         if isinstance(goes_on, NonZero):
             return maximum(-first * step, 0) + 1 if step in (1, -1) else UNKNOWN

@@ -1,8 +1,11 @@
-"""Conditions as polynomial constraints, with a variable for each atom."""
+"""Conditions as polynomial constraints, with a variable for each atom.
+
+`n // 4` is a variable `q` with `0 <= n - 4*q <= 3`, and `n % 4` is `n - 4*q`. `min(a, b)` is a
+variable `v` with `v <= a` and `v <= b`, and the choice that `v == a` or `v == b`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 from zlib import crc32
 
@@ -11,7 +14,7 @@ from shapesym.dims import nodes
 from shapesym.dims.bounds import natural_bounds
 from shapesym.dims.nodes import TRUE, Condition, Expr, Known, Sum, Symbol
 from shapesym.dims.normal_form import negate
-from shapesym.dims.traversal import value_at
+from shapesym.dims.traversal import holds_at, value_at
 from shapesym.errors import LimitError
 from shapesym.facts.prover.budget import Budget, check_magnitude
 from shapesym.facts.prover.polynomials import (
@@ -36,8 +39,8 @@ class Case(NamedTuple):
     """Constraints that hold together."""
 
     equations: tuple[Poly, ...] = ()  # each is 0
-    rows: tuple[Poly, ...] = ()  # each is at least 0
-    lemmas: tuple[Poly, ...] = ()  # rows that follow from the others
+    inequalities: tuple[Poly, ...] = ()  # each is at least 0
+    lemmas: tuple[Poly, ...] = ()  # inequalities that follow from the others
     condition: Condition = TRUE
     selected: tuple[Expr, Known] | None = None  # a conditional, and the side that it equals
 
@@ -46,14 +49,14 @@ Choice: TypeAlias = tuple[Case, ...]  # one of the cases holds
 
 
 class Problem:
-    """Equations, rows and open choices whose integer solutions are those of some conditions."""
+    """Constraints and open choices whose integer solutions are those of some conditions."""
 
     def __init__(self, budget: Budget, zeros: Sizes) -> None:
         self.budget = budget
         self.zeros = zeros  # for the symbols that no constraint mentions yet
         self.variables = 0
         self.equations: list[Poly] = []
-        self.rows: list[Poly] = []
+        self.inequalities: list[Poly] = []
         self.lemmas: list[Poly] = []  # kept apart, since multiplying them again never ends
         self.choices: list[Choice] = []
         self.polys: dict[Expr, Poly] = {}  # of the atoms
@@ -67,7 +70,7 @@ class Problem:
         self.budget.spend(2 + len(self.choices) // 4)
         copy = Problem(self.budget, self.zeros)
         copy.variables, copy.turns = self.variables, self.turns
-        copy.equations, copy.rows = self.equations.copy(), self.rows.copy()
+        copy.equations, copy.inequalities = self.equations.copy(), self.inequalities.copy()
         copy.lemmas, copy.choices = self.lemmas.copy(), self.choices.copy()
         copy.polys, copy.quotients = self.polys.copy(), self.quotients.copy()
         copy.fractions, copy.residues = self.fractions.copy(), self.residues.copy()
@@ -90,12 +93,12 @@ class Problem:
                 self.budget.spend(1 + len(changed) // 4)
             return changed
 
-        self.budget.spend(1 + (len(self.rows) + len(self.choices) + len(self.polys)) // 8)
+        self.budget.spend(1 + (len(self.inequalities) + len(self.choices) + len(self.polys)) // 8)
         self.equations = list(map(change, self.equations))
-        self.rows = list(map(change, self.rows))
+        self.inequalities = list(map(change, self.inequalities))
         self.choices = [
             tuple(
-                Case(tuple(map(change, c.equations)), tuple(map(change, c.rows)), *c[2:])
+                Case(tuple(map(change, c.equations)), tuple(map(change, c.inequalities)), *c[2:])
                 for c in choice
             )
             for choice in self.choices
@@ -141,15 +144,7 @@ class Problem:
 def _meets(case: Case, model: Model) -> bool:
     if any(value_in(equation, model) for equation in case.equations):
         return False
-    return all(value_in(row, model) >= 0 for row in case.rows)
-
-
-def holds_at(conditions: Iterable[Condition], sizes: Mapping[str, int]) -> bool:
-    """Whether every condition has a value and is true."""
-    try:
-        return all(value_at(condition, sizes) for condition in conditions)
-    except ArithmeticError:
-        return False
+    return all(value_in(inequality, model) >= 0 for inequality in case.inequalities)
 
 
 @cached
@@ -162,7 +157,7 @@ def branch(parent: Problem, case: Case) -> Problem:
     """A copy of a problem in which a case holds. The choices that the case brings come first."""
     problem = parent.copy()
     problem.equations += case.equations
-    problem.rows += case.rows
+    problem.inequalities += case.inequalities
     problem.lemmas += case.lemmas
     if case.condition is not TRUE:
         problem.choices = []
@@ -174,15 +169,14 @@ def branch(parent: Problem, case: Case) -> Problem:
 
 
 def assume(problem: Problem, condition: Condition) -> None:
-    kind = type(condition)
-    if kind is nodes.NonNegative:
-        problem.rows.append(_encode(problem, condition.args[0]))
-    elif kind is nodes.Zero:
-        problem.equations.append(_encode(problem, condition.args[0]))
-    elif kind is nodes.NonZero:
-        poly = _encode(problem, condition.args[0])
+    if type(condition) is nodes.NonNegative:
+        problem.inequalities.append(_encode(problem, condition.operand))
+    elif type(condition) is nodes.Zero:
+        problem.equations.append(_encode(problem, condition.operand))
+    elif type(condition) is nodes.NonZero:
+        poly = _encode(problem, condition.operand)
         problem.choices.append((Case((), (above(poly, 1),)), Case((), (below(poly, -1),))))
-    elif kind is nodes.And:
+    elif type(condition) is nodes.And:
         for part in condition.args:
             assume(problem, part)
     else:
@@ -215,17 +209,16 @@ def _define(problem: Problem, atom: Expr) -> Poly:
     if isinstance(atom, Symbol):
         value = problem.fresh()
         if atom.is_size:
-            problem.rows.append(value)
+            problem.inequalities.append(value)
         return value
-    if kind is nodes.Select:
-        test, then, otherwise = atom.args
-        sides = ((test, then), (negate(test), otherwise))
+    if type(atom) is nodes.Select:
+        sides = ((atom.condition, atom.then), (negate(atom.condition), atom.otherwise))
         problem.choices.append(tuple(Case(condition=c, selected=(atom, side)) for c, side in sides))
         return _bounded(problem, atom)
     operands = [_encode(problem, arg) for arg in atom.args]
-    if kind is nodes.FloorDiv or kind is nodes.Mod:
+    if isinstance(atom, nodes.Division):
         dividend, divisor = operands
-        low, _ = natural_bounds(atom.args[1])
+        low, _ = natural_bounds(atom.divisor)
         whole, rest = _split(dividend, divisor)
         quotient = plus(whole, _quotient(problem, rest, divisor, low is not None and low >= 0))
         return quotient if kind is nodes.FloorDiv else minus(dividend, times(divisor, quotient))
@@ -237,7 +230,7 @@ def _define(problem: Problem, atom: Expr) -> Poly:
         return value
     value = problem.fresh()
     gaps = [minus(value, o) if kind is nodes.Max else minus(o, value) for o in operands]
-    problem.rows += gaps
+    problem.inequalities += gaps
     # The first operand to reach the value is the one taken, so that no two cases overlap.
     missed = [above(gap, 1) for gap in gaps[:-1]]
     problem.choices.append(tuple([Case((gap,), tuple(missed[:i])) for i, gap in enumerate(gaps)]))
@@ -247,9 +240,9 @@ def _define(problem: Problem, atom: Expr) -> Poly:
 def _bounded(problem: Problem, atom: Expr) -> Poly:
     value, (low, high) = problem.fresh(), natural_bounds(atom)
     if low is not None:
-        problem.rows.append(above(value, low))
+        problem.inequalities.append(above(value, low))
     if high is not None:
-        problem.rows.append(below(value, high))
+        problem.inequalities.append(below(value, high))
     return value
 
 
@@ -274,7 +267,7 @@ def _quotient(problem: Problem, dividend: Poly, divisor: Poly, is_positive: bool
     remainder = minus(dividend, times(divisor, quotient))
     positive = (remainder, above(minus(divisor, remainder), 1))
     if is_positive:
-        problem.rows += positive
+        problem.inequalities += positive
     else:
         negative = (below(remainder, 0), above(minus(remainder, divisor), 1))
         problem.choices.append((Case((), positive), Case((), negative)))
@@ -287,16 +280,17 @@ def _quotient(problem: Problem, dividend: Poly, divisor: Poly, is_positive: bool
 
 def _floor_of(problem: Problem, top: Poly, bottom: Poly, is_positive: bool) -> Poly:
     """The variable for the floor of a fraction; equal fractions of products share theirs."""
-    for variable, coefficient in top.items() if is_positive else ():
-        if coefficient == 1 and variable in problem.fractions:
+    for variable, coefficient in top.items():
+        if is_positive and coefficient == 1 and variable in problem.fractions:
             # (x // a + y) // b == (x + a*y) // (a*b), if b > 0
             x, a = problem.fractions[variable]
             top, bottom = plus(x, times(a, minus(top, {variable: 1}))), times(a, bottom)
             break
-    for variable, (x, a) in problem.fractions.items() if bottom.keys() != {1} else ():
-        problem.budget.spend(1 + len(top) * len(a) // 8)
-        if len(x) == len(top) and times(x, bottom) == times(top, a):
-            return {variable: 1}
+    if bottom.keys() != {1}:
+        for variable, (x, a) in problem.fractions.items():
+            problem.budget.spend(1 + len(top) * len(a) // 8)
+            if len(x) == len(top) and times(x, bottom) == times(top, a):
+                return {variable: 1}
     quotient = problem.fresh()
     (variable,) = quotient
     problem.fractions[variable] = top, bottom

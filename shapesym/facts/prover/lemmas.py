@@ -22,41 +22,43 @@ _ROUNDS = 3
 
 
 class Ranges:
-    """Bounds that follow from some rows."""
+    """Bounds that follow from some inequalities."""
 
-    def __init__(self, rows: list[Poly], budget: Budget) -> None:
+    def __init__(self, inequalities: list[Poly], budget: Budget) -> None:
         self.low: dict[int, int] = {1: 1}
         self.high: dict[int, int] = {1: 1}
-        products = {m: None for row in rows for m in row if len(variables_of(m)) > 1}
+        products = {
+            m: None for inequality in inequalities for m in inequality if len(variables_of(m)) > 1
+        }
         for _ in range(_ROUNDS):
-            budget.spend(1 + (len(rows) + len(products)) // 2)
+            budget.spend(1 + (len(inequalities) + len(products)) // 2)
             before = self.low.copy(), self.high.copy()
-            for row in rows:
-                self._propagate(row)
+            for inequality in inequalities:
+                self._propagate(inequality)
             for product in products:
                 self._multiply(product)
                 self._divide(product)
             if before == (self.low, self.high):
                 break
 
-    def rows(self, monomial: int) -> list[Poly]:
-        """The bounds of a monomial, as rows."""
+    def inequalities(self, monomial: int) -> list[Poly]:
+        """The bounds of a monomial, as inequalities."""
         self._multiply(monomial)
         low, high = self.low.get(monomial), self.high.get(monomial)
-        rows = [] if low is None else [above({monomial: 1}, low)]
-        return rows if high is None else [*rows, below({monomial: 1}, high)]
+        inequalities = [] if low is None else [above({monomial: 1}, low)]
+        return inequalities if high is None else [*inequalities, below({monomial: 1}, high)]
 
     def has_sign(self, variable: int) -> bool:
         return bool(self._sign(variable)[0])
 
     def signs(self, monomial: int) -> list[Poly]:
         """The bounds of a monomial, and its sign, whose multiples have fewer terms."""
-        rows = self.rows(monomial)
+        inequalities = self.inequalities(monomial)
         if self.low.get(monomial, 0) > 0:
-            rows.append({monomial: 1})
+            inequalities.append({monomial: 1})
         if self.high.get(monomial, 0) < 0:
-            rows.append({monomial: -1})
-        return rows
+            inequalities.append({monomial: -1})
+        return inequalities
 
     def _raise(self, monomial: int, low: int) -> None:
         if low > self.low.get(monomial, low - 1) and low.bit_length() <= MAX_BITS:
@@ -66,9 +68,9 @@ class Ranges:
         if high < self.high.get(monomial, high + 1) and high.bit_length() <= MAX_BITS:
             self.high[monomial] = high
 
-    def _propagate(self, row: Poly) -> None:
+    def _propagate(self, inequality: Poly) -> None:
         most, unbounded = 0, 0
-        for monomial, c in row.items():
+        for monomial, c in inequality.items():
             bound = (self.high if c > 0 else self.low).get(monomial)
             if bound is not None:
                 most += c * bound
@@ -76,9 +78,8 @@ class Ranges:
                 return
             else:
                 unbounded = monomial
-        for monomial in (unbounded,) if unbounded else row:
-            if monomial != 1:
-                c = row[monomial]
+        for monomial, c in inequality.items():
+            if monomial != 1 and unbounded in (0, monomial):
                 others = most - (
                     0 if unbounded else c * (self.high if c > 0 else self.low)[monomial]
                 )
@@ -136,19 +137,25 @@ class Ranges:
 class Lemmas:
     """The consequences of multiplying facts: if `f >= 0` and `g >= 0`, then `f*g >= 0`."""
 
-    def __init__(self, rows: list[Poly], ranges: Ranges, model: Model, budget: Budget) -> None:
+    def __init__(
+        self, inequalities: list[Poly], ranges: Ranges, model: Model, budget: Budget
+    ) -> None:
         self.ranges, self.model, self.budget = ranges, model, budget
         self.products = [m for m in model if len(variables_of(m)) > 1]
-        self.degree = max(len(variables_of(m)) for row in [ONE, *rows] for m in row)
-        self.rows_with: dict[int, list[Poly]] = {}
-        for row in rows:
-            if len(row) - (1 in row) > 1:
-                for monomial in row:
-                    self.rows_with.setdefault(monomial, []).append(row)
+        self.degree = max(
+            len(variables_of(m)) for inequality in [ONE, *inequalities] for m in inequality
+        )
+        self.inequalities_with: dict[int, list[Poly]] = {}
+        for inequality in inequalities:
+            if len(inequality) - (1 in inequality) > 1:
+                for monomial in inequality:
+                    self.inequalities_with.setdefault(monomial, []).append(inequality)
 
     def broken(self, new_monomials: int) -> list[Poly]:
         """Lemmas that the model breaks, with at most so many monomials that it lacks."""
-        bounds = [] if new_monomials else [r for p in self.products for r in self.ranges.rows(p)]
+        bounds = (
+            [] if new_monomials else [r for p in self.products for r in self.ranges.inequalities(p)]
+        )
         found = {frozenset(r.items()): r for r in bounds if value_in(r, self.model) < 0}
         for lacking, f, g in self._candidates:
             if lacking == new_monomials:
@@ -188,7 +195,7 @@ class Lemmas:
             yield from self._squares(product)
 
     def _facts_on(self, monomial: int) -> list[Poly]:
-        return self.ranges.signs(monomial) + self.rows_with.get(monomial, [])
+        return self.ranges.signs(monomial) + self.inequalities_with.get(monomial, [])
 
     def _squares(self, product: int) -> Iterator[tuple[Poly, Poly]]:
         """No integer lies between `k` and `k + 1`, so `(p - k) * (p - k - 1) >= 0`."""

@@ -1,4 +1,16 @@
-"""What to do about a model whose products are wrong: add lemmas, or split into cases."""
+"""What to do about a model whose products are wrong: add lemmas, or split into cases.
+
+This is incremental linearization. The linear solver takes each product for an unknown of its
+own, and a tactic then rules out the model in which that unknown differs from the true product.
+
+To prove `i*w + j < h*w` from `i < h` and `j < w`, the solver is given `iw + j >= hw`, with `iw`
+and `hw` as unknowns, and finds a model such as `i = j = iw = hw = 0`, `h = w = 1`. There `hw` is
+wrong. Multiplying the facts `h - i - 1 >= 0` and `w >= 0` gives the lemma `hw - iw - w >= 0`,
+which the model breaks. With it `j >= w` follows, so no model is left.
+
+A. Cimatti, A. Griggio, A. Irfan, M. Roveri and R. Sebastiani, "Incremental linearization for
+satisfiability and verification modulo nonlinear arithmetic and transcendental functions", 2018.
+"""
 
 from __future__ import annotations
 
@@ -18,6 +30,7 @@ from shapesym.facts.prover.polynomials import (
     above,
     below,
     divide,
+    euclid_step,
     exact_value,
     minus,
     plus,
@@ -33,8 +46,10 @@ _MAX_MODULUS = 16
 def wrong_products(problem: Problem, model: Model) -> list[int]:
     """The monomials of a problem, lemmas aside, that a model takes for something else."""
     wrong = {m for m, value in model.items() if value != exact_value(m, model)}
-    open_cases = [p for choice in problem.choices for c in choice for p in c.equations + c.rows]
-    polys = problem.equations + problem.rows + open_cases + list(problem.polys.values())
+    open_cases = [
+        p for choice in problem.choices for c in choice for p in c.equations + c.inequalities
+    ]
+    polys = problem.equations + problem.inequalities + open_cases + list(problem.polys.values())
     return list({m: None for poly in polys for m in poly if m in wrong})
 
 
@@ -56,12 +71,14 @@ def refine(problem: Problem, model: Model, wrong: list[int], rename: bool) -> Ch
 class _Refinement:
     def __init__(self, problem: Problem, model: Model, wrong: list[int]) -> None:
         self.problem, self.model, self.wrong = problem, model, wrong
-        self.rows = problem.rows + problem.equations + [below(e, 0) for e in problem.equations]
-        self.ranges = Ranges(self.rows, problem.budget)
+        self.inequalities = (
+            problem.inequalities + problem.equations + [below(e, 0) for e in problem.equations]
+        )
+        self.ranges = Ranges(self.inequalities, problem.budget)
 
     @cached_property
     def lemmas(self) -> Lemmas:
-        return Lemmas(self.rows, self.ranges, self.model, self.problem.budget)
+        return Lemmas(self.inequalities, self.ranges, self.model, self.problem.budget)
 
     def multiply_facts(self) -> Choice:
         """Products of facts that mention no new monomial."""
@@ -89,7 +106,7 @@ class _Refinement:
                     return self.problem.choices.pop(position)
         return ()
 
-    def split_twins(self) -> Choice:
+    def split_difference(self) -> Choice:
         """Try whether two factors that seem to differ by a constant do, so that one can go."""
         seen: dict[tuple[int, ...], Poly] = {}
         factors = lcm(*[m for m in self.model if len(variables_of(m)) > 1])
@@ -103,7 +120,7 @@ class _Refinement:
         return ()
 
     def split_cofactor(self) -> Choice:
-        """Where a row has `x * p` between `x*k` and `x*(k + 1)`, try `p <= k` and `p > k`."""
+        """Where a bound has `x * p` between `x*k` and `x*(k + 1)`, try `p <= k` and `p > k`."""
         best: tuple[tuple[int, ...], int, Poly, int] | None = None
         for x, cofactor in self._factored_parts():
             factor, value = value_in({x: 1}, self.model), value_in(cofactor, self.model)
@@ -125,15 +142,17 @@ class _Refinement:
         return tuple(Case((), (side,), tuple(times(side, s) for s in signs)) for side in sides)
 
     def _factored_parts(self) -> Iterator[tuple[int, Poly]]:
-        """For each factor of a wrong product in a row, the terms that have it, factored."""
-        for row in self.rows:
-            for x in dict.fromkeys(v for m in self.wrong if m in row for v in variables_of(m)):
-                self.problem.budget.spend(1 + len(row) // 8)
-                part = [m for m in row if m % x == 0 and m != x]
+        """For each factor of a wrong product in an inequality, the terms that have it, factored."""
+        for inequality in self.inequalities:
+            for x in dict.fromkeys(
+                v for m in self.wrong if m in inequality for v in variables_of(m)
+            ):
+                self.problem.budget.spend(1 + len(inequality) // 8)
+                part = [m for m in inequality if m % x == 0 and m != x]
                 common = gcd(*part) if len(part) > 1 else x
                 if part := [m for m in part if m != common]:
-                    scale = gcd(*[row[m] for m in part])
-                    yield common, {m // common: row[m] // scale for m in part}
+                    scale = gcd(*[inequality[m] for m in part])
+                    yield common, {m // common: inequality[m] // scale for m in part}
 
     def split_residue(self) -> Choice:
         """Try each remainder of a factor, where a remainder of its product or of itself matters."""
@@ -167,21 +186,23 @@ class _Refinement:
         return _around({x: 1}, self.model.get(x, 0))
 
 
+# A tactic of cost `c` gets about one turn in `c` on each path of the search. The costs rank how
+# much a tactic grows the problem against how often it ends a proof; they affect no answer's truth.
 _COSTS: dict[Callable[[_Refinement], Choice], int] = {
-    _Refinement.split_twins: 1,
-    _Refinement.multiply_facts: 2,
-    _Refinement.split_choice: 2,
-    _Refinement.split_cofactor: 3,
-    _Refinement.multiply_facts_freely: 5,
-    _Refinement.split_residue: 7,
-    _Refinement.raise_degree: 11,
-    _Refinement.split_value: 20,
+    _Refinement.split_difference: 1,  # seldom applies, and then removes a variable
+    _Refinement.multiply_facts: 2,  # no new case and no new unknown
+    _Refinement.split_choice: 2,  # cases that the problem has anyway
+    _Refinement.split_cofactor: 3,  # two cases, each with its lemmas
+    _Refinement.multiply_facts_freely: 5,  # new products, which may be wrong in turn
+    _Refinement.split_residue: 7,  # up to `_MAX_MODULUS` cases
+    _Refinement.raise_degree: 11,  # many new products
+    _Refinement.split_value: 20,  # always applies, but ends only on a bounded factor
 }
 
 
 @cached
 def _growth(atom: Expr) -> tuple[int, ...]:
-    """How an atom changes between some scattered points; nothing if it lacks a value at one."""
+    """How an atom changes between some scattered points; nothing if it is undefined at one."""
     points = [{s.name: scatter(s, seed) % 4_096 for s in atom.symbols} for seed in range(8)]
     try:
         first, *others = [value_at(atom, point) for point in points]
@@ -190,8 +211,8 @@ def _growth(atom: Expr) -> tuple[int, ...]:
     return tuple([value - first for value in others])
 
 
-def _adding(rows: list[Poly]) -> Choice:
-    return (Case(lemmas=tuple(rows[:_LEMMAS_AT_ONCE])),) if rows else ()
+def _adding(inequalities: list[Poly]) -> Choice:
+    return (Case(lemmas=tuple(inequalities[:_LEMMAS_AT_ONCE])),) if inequalities else ()
 
 
 def _each_value(poly: Poly, count: int) -> Choice:
@@ -215,19 +236,25 @@ def substitute_equations(problem: Problem) -> bool:
         changed = True
     for equation in problem.equations:
         variables = list(_linear_variables(equation))
-        if len(variables) == 1 and any(variables[0] in row for row in problem.rows):
-            # `3*n == c*q` gives no integer `n`, but a row that is tripled can do without it.
-            problem.rows = [_cancel(row, equation, variables[0]) for row in problem.rows]
+        if len(variables) == 1 and any(
+            variables[0] in inequality for inequality in problem.inequalities
+        ):
+            # `3*n == c*q` gives no integer `n`, but a tripled inequality can do without it.
+            problem.inequalities = [
+                _cancel(inequality, equation, variables[0]) for inequality in problem.inequalities
+            ]
             problem.operands, changed = [], True
     return changed
 
 
-def _cancel(row: Poly, equation: Poly, variable: int) -> Poly:
-    if variable not in row:
-        return row
+def _cancel(inequality: Poly, equation: Poly, variable: int) -> Poly:
+    if variable not in inequality:
+        return inequality
     pivot = equation[variable]
     return plus(
-        times(row, {1: abs(pivot)}), equation, -row[variable] if pivot > 0 else row[variable]
+        times(inequality, {1: abs(pivot)}),
+        equation,
+        -inequality[variable] if pivot > 0 else inequality[variable],
     )
 
 
@@ -236,14 +263,16 @@ def merge_factors(problem: Problem) -> bool:
     cases = [case for choice in problem.choices for case in choice]
     if any(case.condition is not TRUE for case in cases):
         return False  # what it says of the sizes is not known yet
-    polys = problem.equations + [poly for case in cases for poly in case.equations + case.rows]
+    polys = problem.equations + [
+        poly for case in cases for poly in case.equations + case.inequalities
+    ]
     least: dict[int, int] = {}
-    for row in problem.rows:
-        x = max(row, default=1)
-        if row in ({x: 1}, {x: 1, 1: -1}) and len(variables_of(x)) == 1:
-            least[x] = max(least.get(x, 0), -row.get(1, 0))
+    for inequality in problem.inequalities:
+        x = max(inequality, default=1)
+        if inequality in ({x: 1}, {x: 1, 1: -1}) and len(variables_of(x)) == 1:
+            least[x] = max(least.get(x, 0), -inequality.get(1, 0))
         else:
-            polys.append(row)
+            polys.append(inequality)
     monomials = [variables_of(m) for m in {m for poly in polys for m in poly}]
     problem.budget.spend(1 + len(least) * len(monomials) // 32)
     kept: dict[tuple[int, ...], int] = {}
@@ -295,28 +324,27 @@ def _changes(problem: Problem, equation: Poly) -> Iterator[tuple[int, Poly]]:
         if abs(pivot) == common:
             yield variable, {m: -c // pivot for m, c in rest.items()}
         elif abs(pivot) == least and any(c % pivot for m, c in rest.items() if m != 1):
-            shift = {m: q for m, c in rest.items() if (q := (2 * c + pivot) // (2 * pivot))}
-            yield variable, minus(problem.fresh(), shift)
+            yield variable, plus(problem.fresh(), euclid_step(rest, pivot))
 
 
 def _tidy(problem: Problem) -> None:
-    """Keep the tightest row in each direction, and make an equation of two that meet."""
-    problem.budget.spend(len(problem.rows) // 2)
+    """Keep the tightest inequality in each direction, and make an equation of two that meet."""
+    problem.budget.spend(len(problem.inequalities) // 2)
     constants: dict[frozenset[tuple[int, int]], int] = {}
-    rows = {}
-    for row in problem.rows:
-        terms = {m: c for m, c in row.items() if m != 1}
+    inequalities = {}
+    for inequality in problem.inequalities:
+        terms = {m: c for m, c in inequality.items() if m != 1}
         common = gcd(*terms.values()) or 1
         terms = {m: c // common for m, c in terms.items()}
-        direction, constant = frozenset(terms.items()), row.get(1, 0) // common
+        direction, constant = frozenset(terms.items()), inequality.get(1, 0) // common
         if (terms or constant < 0) and constant < constants.get(direction, constant + 1):
             constants[direction] = constant
-            rows[direction] = terms | {1: constant} if constant else terms
-    problem.rows = []
+            inequalities[direction] = terms | {1: constant} if constant else terms
+    problem.inequalities = []
     problem.equations = [equation for equation in problem.equations if equation]
-    for direction, row in rows.items():
+    for direction, inequality in inequalities.items():
         opposite = frozenset([(m, -c) for m, c in direction])
         if constants.get(opposite) != -constants[direction]:
-            problem.rows.append(row)
-        elif below(row, 0) not in problem.equations:
-            problem.equations.append(row)
+            problem.inequalities.append(inequality)
+        elif below(inequality, 0) not in problem.equations:
+            problem.equations.append(inequality)

@@ -2,6 +2,20 @@
 
 Each monomial counts as one unknown. Unknowns are eliminated one by one, equations first, and
 a solution is built on the way back, with each value as near to 0 as the earlier ones allow.
+
+An unknown with the bounds `a*x >= L` and `b*x <= U` is eliminated as by Fourier and Motzkin:
+
+- The real shadow `a*U - b*L >= 0` says that a rational `x` fits. If `a` or `b` is 1, so does
+  an integer, and the step is exact.
+- The dark shadow `a*U - b*L >= (a - 1)*(b - 1)` says that an integer is sure to fit.
+- Any other solution lies on a splinter: one of a few planes `a*x == L + k` next to a bound.
+
+Take `3*x >= y` and `2*x <= y - 1`, with `y <= 4`. The real shadow is `y >= 3`, and the dark
+shadow is `y >= 5`, which cannot hold. The first is tried at `y = 3`, where `x = 1` fits. With
+`y == 4` no integer lies between 4/3 and 3/2, and the splinters would show that.
+
+W. Pugh, "The Omega test: a fast and practical integer programming algorithm for dependence
+analysis", Supercomputing 1991.
 """
 
 from __future__ import annotations
@@ -11,7 +25,7 @@ from math import gcd
 from typing import TypeAlias
 
 from shapesym.facts.prover.budget import Budget
-from shapesym.facts.prover.polynomials import Model, Poly, above, plus
+from shapesym.facts.prover.polynomials import Model, Poly, above, euclid_step, plus
 
 _Terms: TypeAlias = tuple[tuple[int, int], ...]
 _MAX_BITS = 512  # a coefficient longer than this costs more than one step
@@ -21,42 +35,46 @@ class _Infeasible(Exception):
     """The constraints so far contradict each other."""
 
 
-def solve(equations: Iterable[Poly], rows: Iterable[Poly], budget: Budget) -> Model | None:
-    """Integers with which every equation is 0 and every row is at least 0, if there are any."""
-    return _System(budget).solve_with(equations, rows)
+def solve(equations: Iterable[Poly], inequalities: Iterable[Poly], budget: Budget) -> Model | None:
+    """Integers that make each equation 0 and each inequality at least 0, if there are any."""
+    return _System(budget).solve_with(equations, inequalities)
 
 
 class _System:
-    __slots__ = ("budget", "equations", "high", "low", "rows")
+    __slots__ = ("budget", "equations", "high", "inequalities", "low")
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self.equations: list[Poly] = []
         self.low: dict[int, int] = {}
         self.high: dict[int, int] = {}
-        self.rows: dict[_Terms, Poly] = {}  # the tightest one in each direction
+        self.inequalities: dict[_Terms, Poly] = {}  # the tightest one in each direction
 
-    def solve_with(self, equations: Iterable[Poly], rows: Iterable[Poly]) -> Model | None:
+    def solve_with(self, equations: Iterable[Poly], inequalities: Iterable[Poly]) -> Model | None:
         """Solve a copy of this system that has more constraints."""
         system = _System(self.budget)
-        system.low, system.high, system.rows = self.low.copy(), self.high.copy(), self.rows.copy()
+        system.low, system.high, system.inequalities = (
+            self.low.copy(),
+            self.high.copy(),
+            self.inequalities.copy(),
+        )
         system.equations.extend(equations)
         try:
-            system._add(rows)
+            system._add(inequalities)
             return system._solve()
         except _Infeasible:
             return None
 
-    def _add(self, rows: Iterable[Poly]) -> None:
+    def _add(self, inequalities: Iterable[Poly]) -> None:
         spend = self.budget.spend
-        for row in rows:
+        for inequality in inequalities:
             spend(1)
-            constant = row.get(1, 0)
-            terms = sorted(row.items())
+            constant = inequality.get(1, 0)
+            terms = sorted(inequality.items())
             if constant:
                 del terms[0]
             if len(terms) > 1:
-                self._add_row(row, terms, constant)
+                self._add_inequality(inequality, terms, constant)
             elif terms:
                 self._add_bound(*terms[0], constant)
             elif constant < 0:
@@ -79,7 +97,9 @@ class _System:
                 raise _Infeasible
             self.equations.append(above({unknown: 1}, low))
 
-    def _add_row(self, row: Poly, terms: list[tuple[int, int]], constant: int) -> None:
+    def _add_inequality(
+        self, inequality: Poly, terms: list[tuple[int, int]], constant: int
+    ) -> None:
         least = constant
         for unknown, coefficient in terms:
             bound = (self.low if coefficient > 0 else self.high).get(unknown)
@@ -93,23 +113,26 @@ class _System:
             self.budget.spend(len(terms) * (1 + terms[0][1].bit_length() // _MAX_BITS) // 8)
         if (common := gcd(*[c for _, c in terms])) > 1:
             terms = [(unknown, c // common) for unknown, c in terms]
-            row = dict(terms)
+            inequality = dict(terms)
             if constant := constant // common:
-                row[1] = constant
+                inequality[1] = constant
         direction = tuple(terms)
-        known = self.rows.get(direction)
+        known = self.inequalities.get(direction)
         if known is not None and known.get(1, 0) <= constant:
             return
-        self.rows[direction] = row
-        opposite = self.rows.get(tuple([(unknown, -c) for unknown, c in terms]))
+        self.inequalities[direction] = inequality
+        opposite = self.inequalities.get(tuple([(unknown, -c) for unknown, c in terms]))
         if opposite is not None and (width := constant + opposite.get(1, 0)) <= 0:
             if width < 0:
                 raise _Infeasible
-            self.equations.append(row)
+            self.equations.append(inequality)
 
     def _take(self, unknown: int) -> list[Poly]:
-        """Remove the rows and bounds that mention an unknown."""
-        taken = [self.rows.pop(key) for key in [k for k, r in self.rows.items() if unknown in r]]
+        """Remove the inequalities and bounds that mention an unknown."""
+        taken = [
+            self.inequalities.pop(key)
+            for key in [k for k, r in self.inequalities.items() if unknown in r]
+        ]
         if (low := self.low.pop(unknown, None)) is not None:
             taken.append({unknown: 1, 1: -low} if low else {unknown: 1})
         if (high := self.high.pop(unknown, None)) is not None:
@@ -120,11 +143,11 @@ class _System:
         eliminated: list[tuple[int, Poly | list[Poly]]] = []
         model = None
         while model is None:
-            self.budget.spend(1 + len(self.rows) // 4)
+            self.budget.spend(1 + len(self.inequalities) // 4)
             if self.equations:
                 if step := self._eliminate_by_equation():
                     eliminated.append(step)
-            elif not self.rows:
+            elif not self.inequalities:
                 model = {unknown: min(high, 0) for unknown, high in self.high.items()}
                 for unknown, low in self.low.items():
                     model[unknown] = max(low, model.get(unknown, 0))
@@ -159,20 +182,22 @@ class _System:
         pivot = equation[unknown]
         # With a unit pivot this solves the equation. Otherwise it is a step of Euclid's
         # algorithm: a change of variable that leaves the equation with smaller coefficients.
-        change = {u: q for u, c in equation.items() if (q := -((2 * c + pivot) // (2 * pivot)))}
+        change = euclid_step(equation, pivot)
         if size != common:
             del change[unknown]
             self.equations.append(equation)
         self.equations = [
             plus(e, change, e[unknown]) if unknown in e else e for e in self.equations
         ]
-        self._add([plus(row, change, row[unknown]) for row in self._take(unknown)])
+        self._add(
+            [plus(inequality, change, inequality[unknown]) for inequality in self._take(unknown)]
+        )
         return unknown, plus(change, {unknown: 1})
 
     def _cheapest(self) -> tuple[bool, int, int]:
-        """Whether eliminating the best unknown is inexact, the rows it adds, and the unknown."""
+        """Whether the best elimination is inexact, the inequalities it adds, and its unknown."""
         counts: dict[int, list[int]] = {}  # lower and upper bounds; the largest coefficient of each
-        for terms in self.rows:
+        for terms in self.inequalities:
             for unknown, c in terms:
                 count = counts.get(unknown)
                 if count is None:
@@ -194,16 +219,16 @@ class _System:
         return coefficient > 1, growth, -unknown
 
     def _narrowest_band(self, limit: int) -> Iterator[Poly] | None:
-        """An equation for each value of the row that has the fewest, if at most `limit`."""
+        """An equation for each value of the inequality that has the fewest, if at most `limit`."""
         bands = []
-        for terms, row in self.rows.items():
-            if opposite := self.rows.get(tuple([(unknown, -c) for unknown, c in terms])):
-                bands.append((row.get(1, 0) + opposite.get(1, 0) + 1, row))
+        for terms, inequality in self.inequalities.items():
+            if opposite := self.inequalities.get(tuple([(unknown, -c) for unknown, c in terms])):
+                bands.append((inequality.get(1, 0) + opposite.get(1, 0) + 1, inequality))
             for unknown, _ in terms:
                 if unknown in self.high and (low := self.low.get(unknown)) is not None:
                     bands.append((self.high[unknown] - low + 1, above({unknown: 1}, low)))
-        count, row = min(bands, key=lambda band: band[0], default=(limit + 1, {}))
-        return (above(row, value) for value in range(count)) if count <= limit else None
+        count, inequality = min(bands, key=lambda band: band[0], default=(limit + 1, {}))
+        return (above(inequality, value) for value in range(count)) if count <= limit else None
 
     def _first_solution(self, cases: Iterable[Poly]) -> Model:
         for equation in cases:
@@ -227,37 +252,43 @@ class _System:
         self._add(bounds)
         return self._first_solution(
             self._narrowest_band(sum(count for _, count in splinters))
-            or (above(row, value) for row, count in splinters for value in range(count))
+            or (
+                above(inequality, value)
+                for inequality, count in splinters
+                for value in range(count)
+            )
         )
 
 
 def _shadow(unknown: int, bounds: list[Poly], dark: bool = False) -> Iterator[Poly]:
-    """Rows that leave room for a rational between the bounds, or, if dark, for an integer."""
-    uppers = [row for row in bounds if row[unknown] < 0]
+    """What leaves room for a rational between the bounds, or, if dark, for an integer."""
+    uppers = [inequality for inequality in bounds if inequality[unknown] < 0]
     for lower in bounds:
         if (a := lower[unknown]) > 0:
             for upper in uppers:
                 b = -upper[unknown]
-                row = plus(lower if b == 1 else {u: c * b for u, c in lower.items()}, upper, a)
-                yield above(row, (a - 1) * (b - 1)) if dark else row
+                inequality = plus(
+                    lower if b == 1 else {u: c * b for u, c in lower.items()}, upper, a
+                )
+                yield above(inequality, (a - 1) * (b - 1)) if dark else inequality
 
 
 def _splinters(unknown: int, bounds: list[Poly], sign: int) -> list[tuple[Poly, int]]:
     """The bounds on one side, each with the number of its values that the dark shadow omits."""
-    most = max(-sign * row[unknown] for row in bounds)
-    side = [(row, sign * row[unknown]) for row in bounds]
-    return [(row, (a * most - a - most) // most + 1) for row, a in side if a > 0]
+    most = max(-sign * inequality[unknown] for inequality in bounds)
+    side = [(inequality, sign * inequality[unknown]) for inequality in bounds]
+    return [(inequality, (a * most - a - most) // most + 1) for inequality, a in side if a > 0]
 
 
 def _extend(model: Model, unknown: int, bounds: list[Poly]) -> bool:
     """Give an unknown the value nearest to 0 within its bounds; False if they hold no integer."""
     model[unknown] = 0
     low = high = None
-    for row in bounds:
+    for inequality in bounds:
         rest = 0
-        for other, coefficient in row.items():
+        for other, coefficient in inequality.items():
             rest += coefficient * model.setdefault(other, 0)
-        if (coefficient := row[unknown]) > 0:
+        if (coefficient := inequality[unknown]) > 0:
             if low is None or low * coefficient + rest < 0:
                 low = -(rest // coefficient)
         elif high is None or high * coefficient + rest < 0:

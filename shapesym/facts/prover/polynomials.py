@@ -37,8 +37,10 @@ def variables_of(monomial: int) -> tuple[int, ...]:
 
 def plus(a: Poly, b: Poly, scale: int = 1) -> Poly:
     """`a + scale * b`."""
+    if not scale:
+        return a
     total = a.copy()
-    for monomial, coefficient in b.items() if scale else ():
+    for monomial, coefficient in b.items():
         if coefficient := total.get(monomial, 0) + scale * coefficient:
             total[monomial] = coefficient
         else:
@@ -51,12 +53,12 @@ def minus(a: Poly, b: Poly) -> Poly:
 
 
 def above(poly: Poly, bound: int) -> Poly:
-    """The row that says `poly >= bound`."""
+    """The inequality that says `poly >= bound`."""
     return plus(poly, ONE, -bound)
 
 
 def below(poly: Poly, bound: int) -> Poly:
-    """The row that says `poly <= bound`."""
+    """The inequality that says `poly <= bound`."""
     return plus({1: bound} if bound else {}, poly, -1)
 
 
@@ -81,6 +83,14 @@ def divide(poly: Poly, monomial: int, coefficient: int = 1) -> tuple[Poly, Poly]
         else:
             whole[m // monomial] = c // coefficient
     return whole, rest
+
+
+def euclid_step(poly: Poly, pivot: int) -> Poly:
+    """`-poly / pivot` rounded term by term, so that `poly + pivot*step` has small coefficients.
+
+    In `3*x + 7*y == 1` the step for `7*y` is `-2*y`, and `x = z - 2*y` leaves `3*z + y == 1`.
+    """
+    return {m: q for m, c in poly.items() if (q := -((2 * c + pivot) // (2 * pivot)))}
 
 
 def substitute(poly: Poly, variable: int, value: Poly) -> Poly:

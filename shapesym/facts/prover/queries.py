@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from shapesym.caching import cached
 from shapesym.dims import nodes, normal_form
-from shapesym.dims.nodes import FALSE, TRUE, Condition, FloorDiv, Formula, Mod, Product, Sum
-from shapesym.dims.normal_form import floor_divide, negate, remainder
+from shapesym.dims.nodes import FALSE, TRUE, Condition, Product, Sum, Symbol
+from shapesym.dims.normal_form import floor_divide, is_non_negative, is_zero, negate, remainder
 from shapesym.dims.polynomial import multiply
-from shapesym.dims.traversal import map_operands, subformulas
+from shapesym.dims.traversal import holds_at, is_linear, map_operands
 from shapesym.errors import LimitError
 from shapesym.facts.prover.budget import Budget
-from shapesym.facts.prover.encoding import Sizes, holds_at
+from shapesym.facts.prover.encoding import Sizes
 from shapesym.facts.prover.samples import groups_of, guess, holds_at_a_sample, round_sizes, shrink
 from shapesym.facts.prover.search import satisfy
 from shapesym.limits import QUICK, THOROUGH
 
 _FEW_PREMISES = 6
+_DISTINCT = 7  # earlier sizes from which one that has to move should differ
 
 
 def entails(premises: tuple[Condition, ...], claim: Condition, effort: int = QUICK) -> bool:
-    """True only if the claim is proved wherever it and the premises have a value.
+    """True only if the claim is proved wherever it and the premises are defined.
 
     Premises that no symbol links to the claim are ignored, unless the claim is `FALSE`.
     """
@@ -48,8 +50,48 @@ def entails(premises: tuple[Condition, ...], claim: Condition, effort: int = QUI
     return _is_impossible((denial, *linked), effort)
 
 
-def find_sizes(conditions: tuple[Condition, ...], effort: int = THOROUGH) -> Sizes | None:
-    """Small values, by the name of each symbol, at which all the conditions are true."""
+def find_sizes(
+    conditions: tuple[Condition, ...],
+    effort: int = THOROUGH,
+    *,
+    near: Mapping[Symbol, int] | None = None,
+) -> Sizes | None:
+    """Values, by the name of each symbol, at which all the conditions are true; small by default.
+
+    The symbols of `near` are fixed in its order. Each gets its wanted value if it can, or else
+    the next above that will do. For `h % 8 == 0` near `h = 13, w = 5`, that is `h = 16, w = 5`.
+    """
+    if not near:
+        return _smallest(conditions, effort)
+    wanted = {symbol.name: size for symbol, size in near.items()}
+    if all(c.symbols <= near.keys() for c in conditions) and holds_at(conditions, wanted):
+        return wanted
+    if (found := _smallest(conditions, effort)) is None:
+        return None
+    # Fixing one size must not force a later one to be 0, if that can be helped.
+    chosen = [is_non_negative(symbol - 1) for symbol, size in near.items() if size > 0]
+    if _smallest((*conditions, *chosen), effort) is None:
+        chosen = []
+    taken: dict[str, int] = {}
+    for symbol, size in near.items():
+        wishes = _wishes(symbol, size, list(taken.values())[-_DISTINCT:])
+        answers = (_smallest((*conditions, *chosen, *wish), effort) for wish in wishes)
+        found = next(filter(None, answers), found)
+        taken[symbol.name] = found.get(symbol.name, 0)
+        chosen.append(is_zero(symbol - taken[symbol.name]))
+    return found | taken
+
+
+def _wishes(symbol: Symbol, size: int, taken: list[int]) -> Iterator[list[Condition]]:
+    """What to ask of a size, best first. Equal sizes would hide one being taken for the other."""
+    yield [is_zero(symbol - size)]
+    at_least = is_non_negative(symbol - size)
+    if size > 1:
+        yield [at_least, *(~is_zero(symbol - other) for other in taken)]
+    yield [at_least]
+
+
+def _smallest(conditions: tuple[Condition, ...], effort: int) -> Sizes | None:
     sizes: Sizes = {}
     for group in groups_of(conditions):
         try:
@@ -78,45 +120,39 @@ def _solve(conditions: tuple[Condition, ...], effort: int) -> Sizes | None:
             raise
     if sizes := guess(conditions, effort // 32):
         return sizes
-    if not any(_multiplies(node) for c in conditions for node in subformulas(c)):
+    if all(map(is_linear, conditions)):
         return satisfy(conditions, Budget(effort))
     for rename in (True, False):
         with suppress(LimitError):
             return satisfy(conditions, Budget(effort // 8), rename=rename)
     with suppress(LimitError, ArithmeticError):
         rewritten = tuple(map(factored, conditions))
-        # These can have a value where the given ones have none, so their solutions do not count.
+        # These can be defined where the given ones are not, so their solutions do not count.
         if rewritten != conditions and satisfy(rewritten, Budget(effort // 8)) is None:
             return None
     return satisfy(conditions, Budget(effort // 2))
-
-
-def _multiplies(node: Formula) -> bool:
-    return type(node) is Product or (
-        type(node) in (FloorDiv, Mod) and type(node.args[1]) is not int
-    )
 
 
 @cached
 def factored(formula: Any) -> Any:
     """A formula with equations split by their factors, and with common factors cancelled.
 
-    It has the same value wherever the original has one.
+    It has the same value wherever the original is defined.
     """
     formula = map_operands(formula, factored)
     kind = type(formula)
-    if kind in (nodes.Zero, nodes.NonZero) and _is_nonlinear(formula.args[0]):
+    if kind in (nodes.Zero, nodes.NonZero) and _is_nonlinear(formula.operand):
         from shapesym.dims.sympy_bridge import factor
 
-        zero = normal_form.disjoin(map(normal_form.is_zero, factor(formula.args[0])))
+        zero = normal_form.disjoin(map(normal_form.is_zero, factor(formula.operand)))
         return zero if kind is nodes.Zero else normal_form.negate(zero)
-    if kind in (nodes.FloorDiv, nodes.Mod) and _is_nonlinear(formula.args[1]):
+    if kind in (nodes.FloorDiv, nodes.Mod) and _is_nonlinear(formula.divisor):
         from shapesym.dims.sympy_bridge import cancel
 
-        dividend, divisor = cancel(*formula.args)
+        dividend, divisor = cancel(formula.dividend, formula.divisor)
         if kind is nodes.FloorDiv:
             return floor_divide(dividend, divisor)
-        return multiply(floor_divide(formula.args[1], divisor), remainder(dividend, divisor))
+        return multiply(floor_divide(formula.divisor, divisor), remainder(dividend, divisor))
     return formula
 
 

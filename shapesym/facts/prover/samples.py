@@ -13,9 +13,10 @@ from shapesym.caching import cached
 from shapesym.dims.nodes import Condition, Symbol, sort_key
 from shapesym.dims.normal_form import conjuncts, greatest, is_non_negative
 from shapesym.dims.polynomial import combine
+from shapesym.dims.traversal import holds_at
 from shapesym.errors import LimitError
 from shapesym.facts.prover.budget import Budget
-from shapesym.facts.prover.encoding import Sizes, holds_at, scatter
+from shapesym.facts.prover.encoding import Sizes, scatter
 from shapesym.facts.prover.search import satisfy
 from shapesym.limits import QUICK
 

@@ -2,6 +2,10 @@
 
 The linear part of a problem is solved first. Only a choice or a product that this solution
 gets wrong is looked at, so what does not matter is never split.
+
+To prove `min(n, 4) // 2 <= 2`, its denial is encoded with `v` for the minimum and `q` for the
+quotient: `v <= n`, `v <= 4`, `0 <= v - 2*q <= 1` and `q >= 3`, with the choice `v == n or v == 4`
+left open. The inequalities have no solution, so the choice is never split.
 """
 
 from __future__ import annotations
@@ -10,9 +14,10 @@ from collections.abc import Iterator, Sequence
 from itertools import repeat
 
 from shapesym.dims.nodes import Condition, NonZero
+from shapesym.dims.traversal import holds_at
 from shapesym.facts.prover import nonlinear, omega
 from shapesym.facts.prover.budget import Budget, check_magnitude
-from shapesym.facts.prover.encoding import Problem, Sizes, assume, branch, holds_at
+from shapesym.facts.prover.encoding import Problem, Sizes, assume, branch
 from shapesym.facts.prover.polynomials import exact_value
 
 
@@ -34,7 +39,7 @@ def satisfy(conditions: Sequence[Condition], budget: Budget, rename: bool = True
         if problem is None:
             stack.pop()
             continue
-        model = omega.solve(problem.equations, problem.rows + problem.lemmas, budget)
+        model = omega.solve(problem.equations, problem.inequalities + problem.lemmas, budget)
         if model is None:
             continue
         check_magnitude(model.values())

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import helper
 
-from shapesym.dims import UNKNOWN, Condition, Dim, Expr, Symbol, Truth, eq, evaluate, ge, ne
+from shapesym.dims import UNKNOWN, Condition, Dim, Expr, Symbol, Truth, eq, evaluate, ge
 from shapesym.engine import Result
 from shapesym.engine.fixed_sizes import read_pins, refuse_unmet, symbols_in_order
 from shapesym.errors import InputError, LimitError
@@ -86,29 +86,8 @@ class SizeChooser:
 
     def _near(self, wanted: dict[Symbol, int]) -> Sizes | None:
         """The wanted sizes if they will do, or else as many of them as will and the rest nearby."""
-        found = self._solve([eq(symbol, size) for symbol, size in wanted.items()])
-        if found is None and (found := self._solve([])) is not None:
-            chosen = [ge(symbol, min(size, 1)) for symbol, size in wanted.items()]
-            if self._solve(chosen) is None:
-                chosen = []
-            taken: list[int] = []
-            for symbol, size in wanted.items():
-                answers = (self._solve([*chosen, *wish]) for wish in _wishes(symbol, size, taken))
-                found = next(filter(None, answers), found)
-                taken.append(found.get(symbol.name, 0))
-                chosen.append(eq(symbol, taken[-1]))
-        return None if found is None else {s.name: found.get(s.name, 0) for s in self._symbols}
-
-    def _solve(self, wishes: Sequence[Truth]) -> Sizes | None:
-        return find_sizes((*self._conditions, *_known(wishes)), _EFFORT)
-
-
-def _wishes(symbol: Symbol, size: int, taken: list[int]) -> Iterator[list[Truth]]:
-    """What to ask of a size, best first. Equal sizes would hide one being taken for the other."""
-    yield [eq(symbol, size)]
-    if size > 1:
-        yield [ge(symbol, size), *(ne(symbol, other) for other in taken[-len(_STEPS) :])]
-    yield [ge(symbol, size)]
+        found = find_sizes(self._conditions, _EFFORT, near=wanted)
+        return None if found is None else {s.name: found[s.name] for s in self._symbols}
 
 
 def _conditions(result: Result) -> Iterator[Truth]:
