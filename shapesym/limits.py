@@ -57,4 +57,7 @@ MAX_CASES = 64  # of unresolved broadcasts, each of which triples them
 # ONNX
 
 MAX_MODEL_BYTES = 2**31 - 1  # protobuf's limit for one message
+# Nodes of a model's functions, once for each call. Every call is walked, and a few lines of
+# functions that each call the next one twice stand for billions.
+MAX_EXPANDED_NODES = 500_000
 MAX_RANDOM_ELEMENTS = 1 << 28  # of an input that `check` generates: a gigabyte in float32

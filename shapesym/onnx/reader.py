@@ -14,7 +14,7 @@ from shapesym.engine import Graph, Node
 from shapesym.engine.graph import NO_ATTRIBUTES, NO_REGIONS
 from shapesym.engine.inputs import Shapes, generated_symbols
 from shapesym.errors import InputError, ShapeError
-from shapesym.onnx.functions import Functions
+from shapesym.onnx.functions import BODY, Functions, callee
 from shapesym.onnx.inputs import Inputs
 from shapesym.onnx.schemas import attribute_fault, domain_of, opset_versions
 from shapesym.onnx.tensors import ModelFolder, TensorReader
@@ -111,10 +111,13 @@ class ModelReader:
         # items, and tuples of names cost the garbage collector nothing.
         nodes = []
         operations, serialize = self._operations, AttributeProto.SerializeToString
+        has_overloads = self._functions and self._functions.has_overloads
         for proto in protos:
             op, stored = proto.op_type, proto.attribute
-            if not (count := len(stored)):
-                key: tuple[Any, ...] = (proto.domain, op)
+            if has_overloads and proto.overload:
+                key: tuple[Any, ...] = ()
+            elif not (count := len(stored)):
+                key = (proto.domain, op)
             elif op in _CONTROL_FLOW:
                 key = ()  # its graphs may hold all the weights
             elif count == 1:
@@ -132,7 +135,8 @@ class ModelReader:
         op, version = f"{domain}.{op_type}" if domain else op_type, self._versions.get(domain, 0)
         protos = proto.attribute[:]
         if self._functions and (body := self._functions.body(proto)):
-            return _Operation(op, Attributes(protos, self.tensors), version, {"body": body})
+            passed = Attributes([a for a in protos if a.name != BODY], self.tensors)
+            return _Operation(str(callee(proto)), passed, version, {BODY: body})
         if protos and (fault := attribute_fault(domain, op_type, version, protos)):
             return _Operation(op, {"fault": fault}, MALFORMED)
         regions = {a.name: self._region(a.g) for a in protos if a.type == AttributeProto.GRAPH}
@@ -152,7 +156,7 @@ def _names_in(function: FunctionProto) -> list[str]:
 
 
 def _refuse_undecoded(names: list[Any], nodes: Iterable[Node] = ()) -> None:
-    """Protobuf gives bytes for a text that is not UTF-8."""
+    """Protobuf gives bytes for a string that is not UTF-8."""
     for node in nodes:
         names += node.inputs
         names += node.outputs
@@ -164,7 +168,7 @@ def _refuse_undecoded(names: list[Any], nodes: Iterable[Node] = ()) -> None:
 
 
 class Attributes(Mapping[str, Any]):
-    """Numbers and texts as Python's, lists as tuples, tensors as `Tensor`, types as protos."""
+    """Numbers and strings as Python's, lists as tuples, tensors as `Tensor`, types as protos."""
 
     def __init__(self, protos: Iterable[AttributeProto], read_tensor: TensorReader) -> None:
         self._protos = {proto.name: proto for proto in protos}

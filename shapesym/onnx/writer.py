@@ -10,9 +10,11 @@ from onnx import AttributeProto, GraphProto, ModelProto, TypeProto, ValueInfoPro
 from shapesym.analysis import Analysis
 from shapesym.caching import cached
 from shapesym.dims import UNKNOWN, Expr, Symbol, Unknown
-from shapesym.engine import Graph, GraphResult, Result
+from shapesym.engine import GraphResult, Result
 from shapesym.errors import InputError
 from shapesym.onnx import metadata
+from shapesym.onnx.functions import callee, functions_of
+from shapesym.onnx.graphs import has_optionals, may_be_optional
 from shapesym.onnx.labels import is_formula, spelled
 from shapesym.onnx.reader import has_overridable_initializers
 from shapesym.onnx.types import DTYPE_CODES, read_type, tensor_type_in, write_dim, write_type
@@ -41,7 +43,7 @@ def annotate(model: ModelProto, analysis: Analysis) -> None:
     for info in graph.input:
         if isinstance(value := result.inputs.get(info.name), Tensor):
             _write_input(value, info.type)
-    _Writer(result, symbols).graph(graph, result.top)
+    _Writer(model, result, symbols).graph(graph, result.top)
     alone = {s for v in result.inputs.values() if isinstance(v, Tensor) for s in v.shape or ()}
     inside = {s for size in alone if isinstance(size, Expr) for s in size.symbols} - alone
     frozen = [Symbol(name) for name in names if name not in result.inputs]
@@ -86,16 +88,17 @@ def _write_input(value: Tensor, proto: TypeProto) -> None:
 
 
 class _Writer:
-    def __init__(self, result: Result, input_symbols: set[Symbol]) -> None:
+    def __init__(self, model: ModelProto, result: Result, input_symbols: set[Symbol]) -> None:
+        self._functions = functions_of(model)
         self._trusted = set(result.trusted)
         self._symbols = input_symbols | result.fresh_symbols.keys()
-        self._has_optionals = _has_optionals(result.top.graph)
+        self._has_optionals = has_optionals(result.top.graph)
         self._types: dict[object, bytes] = {}
 
     def graph(self, proto: GraphProto, found: GraphResult) -> None:
         values, declared = found.values, found.graph.declared
         outputs = set(found.graph.outputs)
-        unsure = _may_be_optional(found.graph) if self._has_optionals else set()
+        unsure = may_be_optional(found.graph) if self._has_optionals else set()
         done = {*found.graph.inputs, *found.graph.constants, *unsure}
         for info in (*proto.output, *proto.value_info):
             done.add(name := info.name)
@@ -108,7 +111,7 @@ class _Writer:
                 self._update(info.type, value)
         proto.MergeFromString(self._value_infos(values, done))
         for index, node in enumerate(found.graph.nodes if found.regions else ()):
-            if node in found.regions:
+            if node in found.regions and callee(proto.node[index]) not in self._functions:
                 for attribute in proto.node[index].attribute:
                     region = found.regions[node].get(attribute.name)
                     if region is not None and attribute.type == AttributeProto.GRAPH:
@@ -170,21 +173,6 @@ class _Writer:
             is_valid = old or tensor_type_in(proto).elem_type
             encoded = self._types[key] = proto.SerializeToString() if is_valid else b""
         return encoded
-
-
-def _has_optionals(graph: Graph) -> bool:
-    if any(getattr(value, "optional", False) for value in graph.inputs.values()):
-        return True
-    nodes = [node for node in graph.nodes if node.regions or node.op == "Optional"]
-    return any(
-        not node.regions or any(map(_has_optionals, node.regions.values())) for node in nodes
-    )
-
-
-def _may_be_optional(graph: Graph) -> set[str]:
-    """Names whose type only the file can tell: to an analysis, a full optional is its content."""
-    passing = (n for n in graph.nodes if n.regions or n.op in ("Optional", "Identity"))
-    return {name for node in passing for name in node.outputs}
 
 
 def _is_shapeless(value: Value) -> bool:

@@ -4,6 +4,7 @@ import pytest
 import shapesym as ss
 import shapesym.onnx
 from shapesym.errors import InputError
+from tests.support.fusing import fused, operators
 from tests.support.runtime import check, parse
 
 DOMAINS = {"local": 1}
@@ -70,3 +71,55 @@ def test_calls_that_cannot_be_made(call, message):
     model = parse(f"(float[n] x) => (y) {{ y = {call} }}\n{JOIN}{ping}{pong}", domains=DOMAINS)
     with pytest.raises(InputError, match=message):
         shapesym.onnx.analyze(model)
+
+
+def test_an_attribute_may_be_named_body():
+    rows = function(
+        "Rows <body> (a) => (b) { b = Scan <num_scan_inputs = 1, body: graph = @body> (a) }"
+    )
+    graph = """(float[n, m] x) => (float[?, ?] y) {
+        y = local.Rows <body = b (float[m] r) => (float[?] o) { o = Concat <axis = 0> (r, r) }> (x)
+    }"""
+    model = parse(f"{graph}\n{rows}", domains=DOMAINS)
+    assert str(shapesym.onnx.analyze(model)["y"]) == "float32[n, 2*m]"
+    assert shapesym.onnx.infer_shapes(model).graph.node == model.graph.node
+    assert operators(fused(model, sizes=(1, 2, 3))) == {"Scan": 1, "Concat": 1}
+
+
+def test_an_overload_does_not_take_the_place_of_an_operator():
+    model = parse("""(float[n] x) => (y) { y = Relu (x) z = Relu (x) w = Relu (x) }
+        <domain: "", overload: "t", opset_import: ["": 22]>
+        Relu (a) => (b) { b = Concat <axis = 0> (a, a) }""")
+    model.graph.node[1].overload = "t"
+    analysis = shapesym.onnx.analyze(model, strict=True)
+    assert [str(analysis[name].shape[0]) for name in "yzw"] == ["n", "2*n", "n"]
+
+
+def chain(length, body, last="b = Relu (a)", call="local.F0 (x)", attributes=""):
+    functions = [
+        function(f"F{i} {attributes} (a) => (b) {{ {body.replace('NEXT', f'local.F{i + 1}')} }}")
+        for i in range(length)
+    ]
+    functions.append(function(f"F{length} {attributes} (a) => (b) {{ {last} }}"))
+    return parse(f"(float[n] x) => (y) {{ y = {call} }}\n{''.join(functions)}", domains=DOMAINS)
+
+
+def test_calls_that_double_are_refused_before_they_are_expanded():
+    doubling = "t = NEXT (a) b = NEXT (t)"
+    assert str(shapesym.onnx.analyze(chain(4, doubling))["y"]) == "float32[n]"
+    for action in (shapesym.onnx.analyze, shapesym.onnx.fuse):
+        with pytest.raises(ss.LimitError, match="expand to over 500,000 nodes"):
+            action(chain(24, doubling))
+
+
+def test_so_is_a_graph_attribute_that_doubles():
+    both = "If (a) <then_branch: graph = @g, else_branch: graph = @g>"
+    call = "local.F0 <g = t () => (o) { o = Relu (x) }> (x)"
+    body = f"b = NEXT <g = t () => (o) {{ o = {both} }}> (a)"
+    with pytest.raises(ss.LimitError, match="expand to over"):
+        shapesym.onnx.analyze(chain(24, body, f"b = {both}", call, "<g>"))
+
+
+def test_calls_that_nest_too_deep_are_refused():
+    with pytest.raises(ss.LimitError, match="nested more than 32 deep"):
+        shapesym.onnx.analyze(chain(2000, "b = NEXT (a)"))

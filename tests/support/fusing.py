@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from shapesym.onnx.fusing.graphs import all_graphs
 from shapesym.onnx.fusing.pipeline import fusion
+from shapesym.onnx.graphs import all_graphs
 from tests.support.runtime import REFUSALS, SIZES, broken, make_inputs, parse, size_choices
 
 

@@ -13,7 +13,7 @@ from onnx.helper import make_node, make_tensor
 from shapesym.codegen.lowering import Lowering, Step, Term, steps_in
 from shapesym.dims import Known, Symbol, ge
 from shapesym.facts import Facts
-from shapesym.onnx.fusing.graphs import Names
+from shapesym.onnx.graphs import Names
 from shapesym.onnx.schemas import opset_versions
 from shapesym.onnx.types import DTYPE_CODES
 from shapesym.transforms.sources import Place, Sources
@@ -26,9 +26,11 @@ _SINCE = {
     **dict.fromkeys(("Min", "Max", "GreaterOrEqual"), 12),
 } | {"Concat": 4, "Reshape": 5, "Cast": 6, "Constant": 9, "Less": 9, "Where": 9, "Mod": 10}
 _MAX_EXACT = 1 << 53  # in float64
+_MAX_OPERAND = 1 << 48  # beside a larger constant, int64 could overflow where Python does not
 
 _DTYPES = {"bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
 _PLAIN = {"+": "Add", "-": "Sub", "*": "Mul", "==": "Equal", "and": "And", "or": "Or"}
+_PLAIN |= {"select": "Where"}
 
 
 class Inexpressible(Exception):
@@ -94,10 +96,6 @@ class Builder:
         else:  # an initializer would have to be an input too
             self.scopes[0].nodes.append(make_node("Constant", [], [name], value=tensor))
         return Ref(name, 0)
-
-
-_PLAIN |= {"select": "Where"}
-_MAX_OPERAND = 1 << 48  # beside a larger constant, int64 could overflow where Python does not
 
 
 class Arithmetic:
@@ -202,7 +200,8 @@ class Arithmetic:
         if op in ("min", "max"):
             if self._builder.has(op.title()):
                 return node(op.title(), a, b)
-            return node("Where", node("Less", a, b), *operands[:: 1 if op == "min" else -1])
+            is_less = node("Less", a, b)
+            return node("Where", is_less, a, b) if op == "min" else node("Where", is_less, b, a)
         return self._division(step, a, b)
 
     def _division(self, step: Step, a: Ref, b: Ref) -> Ref:

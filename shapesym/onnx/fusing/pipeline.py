@@ -7,8 +7,6 @@ from dataclasses import replace
 from typing import NamedTuple, Unpack
 
 from onnx import ModelProto
-from onnx.checker import ValidationError
-from onnx.inliner import inline_local_functions
 
 from shapesym.analysis import Analysis
 from shapesym.dims import UNKNOWN, Expr, Symbol, eq
@@ -20,9 +18,9 @@ from shapesym.facts import Facts, Statement
 from shapesym.files import PathLike
 from shapesym.onnx.api import Options, analyze
 from shapesym.onnx.files import load
-from shapesym.onnx.fusing.graphs import keep_named, node_count
-from shapesym.onnx.fusing.inlining import inline_decided_branches
+from shapesym.onnx.fusing.inlining import inline_calls, inline_decided_branches
 from shapesym.onnx.fusing.rewriting import fuse_sizes
+from shapesym.onnx.graphs import keep_named, node_count
 from shapesym.onnx.writer import annotate
 from shapesym.values import Tensor, Value, clear_data, substitute
 
@@ -59,7 +57,9 @@ def fusion(source: ModelProto | PathLike, at: Mapping[str, int], options: Option
         options["source"] = options.get("source") or source
     analysis = _analysis(model, options)
     warnings = analysis.warnings
-    is_stale = _inline_functions(model) or bool(at or analysis.result.trusted)
+    is_stale = bool(model.functions or at or analysis.result.trusted)
+    if model.functions:
+        inline_calls(model)
     nodes_before = node_count(model.graph)
     pins = valid_pins(analysis.result, at)
     options["assume"] = [*options["assume"], *(eq(symbol, size) for symbol, size in pins.items())]
@@ -96,17 +96,6 @@ def _analysis(model: ModelProto, options: Options) -> Analysis:
             valid_pins(general, implied_sizes(general, analysis.result))
             break
     raise analysis.errors[0]
-
-
-def _inline_functions(model: ModelProto) -> bool:
-    """Each call has sizes of its own, so its body must be its own too."""
-    if not model.functions:
-        return False
-    try:
-        model.CopyFrom(inline_local_functions(model))
-    except (RuntimeError, ValueError, ValidationError):
-        return False  # the calls stay, and so does what they compute
-    return True
 
 
 def _distrusting(analysis: Analysis, registry: Registry | None) -> Registry:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -14,12 +15,15 @@ from onnx.helper import make_node
 from shapesym.dims import Dim, ge
 from shapesym.engine import GraphResult, Node
 from shapesym.facts import Facts
+from shapesym.onnx.functions import callee, functions_of
 from shapesym.onnx.fusing.builder import Arithmetic, Builder, Inexpressible, Ref, Scope
-from shapesym.onnx.fusing.graphs import (
+from shapesym.onnx.graphs import (
     defined_in,
+    has_optionals,
     in_order,
     is_standard,
     keep_named,
+    may_be_optional,
     remove_dead,
     rename,
     replace_items,
@@ -50,13 +54,29 @@ class _Frame(NamedTuple):
 def fuse_sizes(model: ModelProto, found: GraphResult, facts: Facts) -> None:
     """Rewrite a model in place, given its values and what holds in its runs."""
     outside = _Frame(ChainMap(), {}, Sources(with_data=False), {})
+    if has_optionals(found.graph):
+        found = _without_optionals(found, may_be_optional(found.graph))
     _Rewriter(model, facts).rewrite(model.graph, found, outside)
     remove_dead(model.graph)
+
+
+def _without_optionals(found: GraphResult, optionals: set[str]) -> GraphResult:
+    """Hide the values that may be optionals: no tensor can replace one, and Shape takes none."""
+    regions = {
+        node: {
+            name: _without_optionals(inner, {*inner.graph.inputs, *may_be_optional(inner.graph)})
+            for name, inner in regions_that_ran(found, node).items()
+        }
+        for node in found.regions
+    }
+    values = found.values | dict.fromkeys(optionals & found.values.keys(), Tensor(None))
+    return replace(found, values=values, regions=regions)
 
 
 class _Rewriter:
     def __init__(self, model: ModelProto, facts: Facts) -> None:
         self._builder = Builder(model)
+        self._functions = functions_of(model)
         self._arithmetic = Arithmetic(self._builder, facts)
         self._target = cache(lambda op, before, after: _TARGETS[op](facts, before, after))
 
@@ -97,7 +117,7 @@ class _Rewriter:
         proto.input[:] = [frame.renames.get(name, name) for name in proto.input]
         regions = regions_that_ran(found, node)
         for name, inner in subgraphs(proto):
-            if name in regions:
+            if name in regions and callee(proto) not in self._functions:
                 self.rewrite(inner, regions[name], frame)
             else:
                 rename(inner, visible_in(inner, frame.renames))
@@ -141,7 +161,7 @@ def reshape_target(facts: Facts, before: Shape, after: Shape) -> list[int] | Non
             target.append(0 if axis < len(before) and facts.equal(size, before[axis]) else -1)
     if -1 not in target:
         return target
-    # Beside a size of 0, a -1 says nothing.
+    # A -1 cannot be inferred if another size is 0.
     others = [size for size, entry in zip(after, target, strict=True) if entry == 0]
     is_settled = target.count(-1) == 1 and all(facts.proves(ge(size, 1)) for size in others)
     return target if is_settled else None

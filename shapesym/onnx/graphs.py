@@ -1,4 +1,4 @@
-"""Names, subgraphs and dead nodes of a GraphProto."""
+"""The names, subgraphs, optional values and dead nodes of a GraphProto."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from onnx import AttributeProto, GraphProto, NodeProto
 
-from shapesym.engine import GraphResult, Node
+from shapesym.engine import Graph, GraphResult, Node
 from shapesym.onnx.schemas import domain_of
 
 
@@ -39,11 +39,24 @@ def defined_in(graph: GraphProto) -> set[str]:
 
 
 def is_standard(node: NodeProto, *ops: str) -> bool:
-    return node.op_type in ops and not domain_of(node)
+    return node.op_type in ops and not domain_of(node) and not node.overload
+
+
+def has_optionals(graph: Graph) -> bool:
+    if any(getattr(value, "optional", False) for value in graph.inputs.values()):
+        return True
+    nodes = [node for node in graph.nodes if node.regions or node.op == "Optional"]
+    return any(not node.regions or any(map(has_optionals, node.regions.values())) for node in nodes)
+
+
+def may_be_optional(graph: Graph) -> set[str]:
+    """Results that may be of an optional type: to an analysis, a full optional is its content."""
+    passing = (n for n in graph.nodes if n.regions or n.op in ("Optional", "Identity"))
+    return {name for node in passing for name in node.outputs}
 
 
 def in_order(graph: GraphProto, found: GraphResult) -> list[tuple[NodeProto, Node]]:
-    """Each node with its reading, after the nodes that it needs."""
+    """Each NodeProto with the `Node` that it was read as, in topological order."""
     protos = dict(zip(found.graph.nodes, graph.node, strict=True))
     return [(protos[node], node) for node in found.nodes]
 
@@ -63,14 +76,14 @@ def keep_named(field: MutableSequence[Any], names: Container[str]) -> None:
 
 
 def visible_in(graph: GraphProto, renames: Mapping[str, str]) -> dict[str, str]:
-    """The renames of outer values that a subgraph does not hide with its own."""
+    """The renames of outer values that a subgraph does not shadow."""
     own = defined_in(graph)
     return {old: new for old, new in renames.items() if old not in own}
 
 
 def rename(graph: GraphProto, renames: Mapping[str, str]) -> None:
     sparse = [tensor.values for tensor in graph.sparse_initializer]
-    named: list[Any] = [*graph.initializer, *sparse, *graph.value_info, *graph.output]
+    named: list[Any] = [*graph.input, *graph.initializer, *sparse, *graph.value_info, *graph.output]
     for item in named:
         item.name = renames.get(item.name, item.name)
     for node in graph.node:
@@ -81,7 +94,7 @@ def rename(graph: GraphProto, renames: Mapping[str, str]) -> None:
 
 
 class Names:
-    """Hands out names that no value or node of a model has."""
+    """Makes names that no value or node of a model has."""
 
     def __init__(self, graph: GraphProto) -> None:
         graphs = list(all_graphs(graph))
@@ -89,6 +102,9 @@ class Names:
         self.nodes = Counter(node.name for each in graphs for node in each.node)
         self._taken = {*self.definitions, *self.nodes}
         self._counts: Counter[str] = Counter()
+
+    def reserve(self, names: Iterable[str]) -> None:
+        self._taken.update(names)
 
     def new(self, stem: str) -> str:
         while (name := f"{stem}_{self._counts[stem]}") in self._taken:
