@@ -1,4 +1,7 @@
+import multiprocessing
+import os
 import re
+import signal
 
 import numpy as np
 import onnx
@@ -6,6 +9,7 @@ import pytest
 from onnx import numpy_helper
 
 from shapesym.cli import main
+from shapesym.onnx.checking import session
 from tests.support.runtime import parse
 
 RULES = """
@@ -103,7 +107,6 @@ def test_input_data_that_is_a_size_is_chosen_too(check):
         "(float[n] x) => (y) { o = Optional <type = float[]> () y = OptionalHasElement (o) }",
         "(string[n] x, bool[n] c) => (y) { y = Where (c, x, x) }",
         "(float[n, 6] x, int64[2] to = {-1, 3}) => (y) { y = Reshape (x, to) }",
-        "(float[n, 2] x) => (float[7] y) <int64[1] t> { t = Neg (x) y = Neg (t) }",
     ],
 )
 def test_every_kind_of_value_is_compared(check, graph):
@@ -167,3 +170,156 @@ def test_every_use_of_at_counts(check):
 def test_a_name_in_backticks_may_have_a_comma(check):
     _, out, _ = check('(float["a,b", m] x) => (y) { y = Relu (x) }', "--at", "`a,b`=5,m=7")
     assert out.startswith("ok       a,b=5, m=7:")
+
+
+@pytest.mark.parametrize(
+    ("graph", "cause"),
+    [
+        (
+            """(float[n, 4] x, float[1, 4] row) => (float[?, ?] y)
+            <float[k, 4] a, float[k, 4] b, float[k, 4] c>
+            { a = Sin (x) b = Cos (a) c = Concat <axis = 0> (b, row) y = Sin (c) }""",
+            "re-use buffer",
+        ),
+        ("(float[n, 2] x) => (float[7] y) <int64[1] t> { t = Neg (x) y = Neg (t) }", "int64"),
+    ],
+)
+def test_false_declarations_fail_as_shipped_until_they_are_rewritten(check, tmp_path, graph, cause):
+    status, out, _ = check(graph)
+    assert status == 1 and len(sizes_in(out)) == 6
+    assert re.search(f"^fails    as shipped.*{cause}", out, re.MULTILINE)
+    assert main(["infer", str(tmp_path / "m.onnx"), "-o", str(tmp_path / "new.onnx")]) == 0
+    status, out, _ = check(onnx.load(tmp_path / "new.onnx"))
+    assert status == 0 and "shipped  runs" in out
+
+
+def test_sizes_that_the_file_fixes_otherwise_are_not_run_as_shipped(check):
+    status, out, _ = check("(float[50] x) => (y) { y = Relu (x) }", "--input", "x=n")
+    assert status == 0 and "skipped  as shipped" in out
+
+
+MASK = """(float[b, t] x, int64[b] lengths) => (y) <int64 zero = {0}, int64 one = {1}> {
+    longest = ReduceMax <keepdims = 0> (lengths)
+    steps = Range (zero, longest, one)
+    axes = Constant <value_ints = [0]> ()
+    row = Unsqueeze (steps, axes)
+    mask = Cast <to = 1> (row)
+    y = Concat <axis = 0> (x, mask)
+}"""
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        MASK,
+        """(float[b, 3, h, w] x, int64[2] size) => (y) {
+            lead = Shape <end = 2> (x)
+            to = Concat <axis = 0> (lead, size) y = Resize (x, "", "", to)
+        }""",
+        '(float[1, 1, h, w] x, float[4] scales) => (y) { y = Resize (x, "", scales) }',
+    ],
+)
+def test_inputs_that_steer_shapes_raise_no_false_alarm(check, graph):
+    status, out, _ = check(graph)
+    assert status == 0 and out.endswith("no difference in 6 runs\n")
+
+
+@pytest.fixture
+def feed(check, tmp_path):
+    def run(graph, *options, wrong=None, **arrays):
+        np.savez(tmp_path / "in.npz", **arrays)
+        return check(graph, "--feed", str(tmp_path / "in.npz"), *options, wrong=wrong)
+
+    return run
+
+
+def ones(*shape):
+    return np.ones(shape, "f")
+
+
+def test_a_feed_is_run_and_judged(feed):
+    status, out, err = feed(TRANSPOSE, x=ones(40, 9))
+    assert (status, err) == (0, "")
+    assert "in.npz (n=40, m=9): 3 values\nshipped  runs" in out and out.endswith(" in 1 run\n")
+    status, out, _ = feed(TRANSPOSE, x=ones(40, 9), wrong=("Transpose", "x"))
+    assert status == 1 and "axis 0 is 9, not 40" in out
+    assert feed(TRANSPOSE, "--runs", "2", x=ones(40, 9))[1].endswith(" in 3 runs\n")
+
+
+@pytest.mark.parametrize("label", ["n", '"n + 1"'])
+def test_a_feed_runs_whatever_the_labels_say(feed, label):
+    graph = f"(float[{label}] a, float[n] b) => (y) {{ y = Concat <axis = 0> (a, b) }}"
+    status, out, _ = feed(graph, a=ones(9), b=ones(4))
+    assert status == 0 and re.search(r"^ok .*=9.*: 1 value", out) and "=4" in out
+    assert feed(graph, a=ones(9), b=ones(4), wrong=("Concat", "x"))[0] == 1
+
+
+def test_a_feed_that_contradicts_a_label_gets_a_warning(feed):
+    err = feed("(float[n, n] x) => (y) { y = Relu (x) }", x=ones(2, 3))[2]
+    assert "axis 1 of 'x' is declared as n, but is 3" in err
+
+
+@pytest.mark.parametrize(
+    ("graph", "arrays"),
+    [
+        ("(float[] x) => (y) { y = Relu (x) }", {"x": ones(2, 3)}),
+        ("(float x) => (y) { y = Relu (x) }", {"x": np.float32(1)}),
+        ("(string[n] x) => (y) { y = Identity (x) }", {"x": ["né", "b"]}),
+        ("(string[n] x) => (y) { y = Identity (x) }", {"x": ["né".encode()]}),
+        ("(int64[2] x) => (y) { y = ConstantOfShape (x) }", {"x": np.array([2, 3], ">i8")}),
+        ("(float[6] x, int64[1] s = {6}) => (y) { y = Reshape (x, s) }", {"x": ones(6)}),
+        ("(float[1] x, int64[1] s = {6}) => (y) { y = Expand (x, s) }", {"x": ones(1), "s": [4]}),
+    ],
+)
+def test_any_array_can_be_fed(feed, graph, arrays):
+    status, out, _ = feed(graph, **arrays)
+    assert status == 0 and out.endswith("no difference in 1 run\n")
+
+
+def test_nothing_is_promised_past_an_assumption_or_a_skipped_check(feed):
+    status, out, _ = feed(MASK, x=ones(2, 3), lengths=[0, 0])
+    assert status == 3 and "skipped a check on an empty tensor in Concat y" in out
+    status, out, _ = feed(TRANSPOSE, "--assume", "n == 8", x=ones(2, 3))
+    assert status == 3 and "the analysis assumes n == 8" in out
+
+
+def test_a_wrong_shape_of_an_empty_tensor_is_still_caught(feed):
+    assert feed(TRANSPOSE, x=ones(0, 3), wrong=("Transpose", "x"))[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({}, "no array for 'ids' (int64[n, 2])"),
+        ({"ids": [[1, 2]], "idz": 1}, "no input 'idz'"),
+        ({"ids": [[1.0, 2.0]]}, "'ids' is float64[1, 2], but the model takes int64[n, 2]"),
+        ({"ids": [1, 2]}, "'ids' is int64[2], but"),
+        ({"ids": [[1, 2, 3]]}, "--input declares other sizes"),
+        ({"ids": np.array([{}])}, "unpickling"),
+    ],
+)
+def test_a_feed_that_does_not_fit_says_why(feed, arrays, message):
+    status, out, err = feed("(int64[n, 2] ids) => (y) { y = Neg (ids) }", **arrays)
+    assert (status, out) == (2, "") and message in err
+
+
+def test_a_feed_that_is_no_archive_says_so(check, tmp_path):
+    np.save(tmp_path / "x.npy", ones(2, 3))
+    assert "not an .npz file" in check(TRANSPOSE, "--feed", str(tmp_path / "x.npy"))[2]
+    assert "No such file" in check(TRANSPOSE, "--feed", str(tmp_path / "no.npz"))[2]
+
+
+@pytest.mark.skipif(
+    multiprocessing.get_all_start_methods()[0] != "fork", reason="patches the child"
+)
+def test_a_crash_of_onnxruntime_costs_one_run(check, monkeypatch):
+    def run(runtime, inputs, run=session._run):
+        if inputs["x"].shape == (2, 3):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return run(runtime, inputs)
+
+    monkeypatch.setattr(session, "_run", run)
+    status, out, _ = check(TRANSPOSE)
+    assert status == 0 and "refused  n=2, m=3: onnxruntime crashed" in out
+    assert out.endswith("no difference in 6 runs; onnxruntime refused 1 more\n")
+    assert not multiprocessing.active_children()

@@ -1,4 +1,4 @@
-"""Holding an analysis against runs of its model in onnxruntime."""
+"""Comparing an analysis with runs of its model in onnxruntime."""
 
 from shapesym.errors import import_extra
 

@@ -1,4 +1,4 @@
-"""Making up a model's inputs, at sizes that meet its conditions and may expose a wrong shape."""
+"""Random inputs for a model, at sizes that meet its conditions and may expose a wrong shape."""
 
 from __future__ import annotations
 
@@ -17,9 +17,10 @@ from shapesym.engine import Result
 from shapesym.engine.fixed_sizes import read_pins, refuse_unmet, symbols_in_order
 from shapesym.errors import InputError, LimitError
 from shapesym.facts.prover import find_sizes
-from shapesym.limits import MAX_RANDOM_ELEMENTS
+from shapesym.limits import MAX_FLOATS, MAX_RANDOM_ELEMENTS
 from shapesym.onnx.types import DTYPE_CODES
 from shapesym.values import RankedTensorArray, Tensor, Value, free_symbols
+from shapesym.values.variants import constant_count
 
 Sizes = dict[str, int]
 
@@ -27,9 +28,7 @@ _STEPS = (1, 2, 4, 6, 10, 12, 16)  # from a least size of 1, these give distinct
 _EFFORT = 20_000
 _PATIENCE = 20  # choices in a row that were made before
 
-# What integers and bools are drawn from. They may be indices, masks, lengths or divisors, so
-# a run that onnxruntime refuses is tried again with the next.
-FILLS = ((0, 1), (1,), (0,))
+_MAX_LENGTHS = 4  # sizes that are tried as the content of integer inputs
 
 FLOATS = ("float16", "bfloat16", "float32", "float64")
 
@@ -123,6 +122,29 @@ def _summands(size: object) -> list[Expr]:
     return [term for term in terms if isinstance(term, Symbol)] if len(terms) > 1 else []
 
 
+def fills(result: Result, sizes: Sizes) -> list[tuple[int, ...]]:
+    """What to draw integers and bools from, each in turn until onnxruntime runs the model.
+
+    They may be indices, masks or divisors, or lengths that must equal one of the sizes.
+    """
+    values = result.inputs.values()
+    if all(getattr(v, "dtype", None) in FLOATS and not _may_be_scales(v) for v in values):
+        return [(0, 1)]
+    lengths = [size for size in dict.fromkeys(sizes.values()) if size > 1]
+    return [(0, 1), (1,), (0,), *((length,) for length in lengths[:_MAX_LENGTHS])]
+
+
+def _may_be_scales(value: Value) -> bool:
+    """A few floats may be scales or sizes, so from the second fill on they are drawn from it."""
+    return isinstance(value, Tensor) and 0 < (constant_count(value.shape) or 0) <= MAX_FLOATS
+
+
+def make_inputs(result: Result, sizes: Sizes, fill: Sequence[int]) -> dict[str, Any]:
+    """The same arrays for the same arguments. An input with a default is left to it."""
+    needed = {n: v for n, v in result.inputs.items() if n not in result.top.graph.defaults}
+    return {name: make_input(name, value, sizes, fill) for name, value in needed.items()}
+
+
 def make_input(name: str, value: Value, sizes: Mapping[str, int], fill: Sequence[int]) -> Any:
     """An array, or a list of them, that is a value at these sizes."""
     if isinstance(value, RankedTensorArray) and value.shape_hint is not None:
@@ -131,13 +153,16 @@ def make_input(name: str, value: Value, sizes: Mapping[str, int], fill: Sequence
         ]
         return [make_input(name, item, sizes, fill) for item in items]
     if not isinstance(value, Tensor) or value.shape is None or value.dtype not in DTYPE_CODES:
-        advice = f"; give its shape, as in --input '{name}=n,4'" * isinstance(value, Tensor)
-        raise InputError(f"cannot make up the input {name!r}, which is only {value}{advice}")
+        problem = f"cannot make up the input {name!r}, which is only {value}"
+        if isinstance(value, Tensor):
+            problem += f"; give its shape, as in --input '{name}=n,4', or use --feed"
+        raise InputError(problem)
     shape = [evaluate(size, sizes) for size in value.shape]
     if prod(filter(None, shape)) > MAX_RANDOM_ELEMENTS:
         raise LimitError(f"the input {name!r} would have the shape {shape}, too large to make up")
     random = np.random.default_rng([*shape, *name.encode()])
-    drawn = random.uniform(-1, 1, shape) if value.dtype in FLOATS else random.choice(fill, shape)
+    is_uniform = value.dtype in FLOATS and (len(fill) > 1 or not _may_be_scales(value))
+    drawn = random.uniform(-1, 1, shape) if is_uniform else random.choice(fill, shape)
     if value.dtype == "string":
         drawn = drawn.astype(str)
     array: NDArray[Any] = np.array(drawn, helper.tensor_dtype_to_np_dtype(DTYPE_CODES[value.dtype]))

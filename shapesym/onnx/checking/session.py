@@ -1,180 +1,170 @@
-"""Running a model in onnxruntime so that every top-level value can be seen."""
+"""Running a model in onnxruntime, in a process of its own, since some models crash it."""
 
 from __future__ import annotations
 
+import multiprocessing
 import re
-import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import signal
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from math import prod
+from multiprocessing.connection import Connection
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import onnxruntime
-from onnx import GraphProto, ModelProto, TensorProto, helper
+from onnx import ModelProto, TensorProto, helper
 
-from shapesym.errors import InputError
-from shapesym.onnx.checking.inputs import FLOATS
-from shapesym.onnx.tensors import ModelFolder, has_data, location_of, stored_tensors
-from shapesym.onnx.types import DTYPE_NAMES, tensor_type_in
-from shapesym.report.memory import byte_count
-from shapesym.values import Tensor, Value
+from shapesym.engine import Result
+from shapesym.limits import MAX_DATA
+from shapesym.onnx.types import tensor_type_in
+from shapesym.values import Tensor
 
-_SAFE_IR_VERSION = 10  # onnx is often ahead of onnxruntime, which refuses by the number alone
+Arrays = Mapping[str, Any]
+
 _NOT_IN_NUMPY = re.compile(r"bfloat16|float[468]|int[24]\b")
 _SHAPE_SUFFIX = "/shapesym_shape"
+# The status code, and the place in onnxruntime's source with the signature of its function.
 _NOISE = re.compile(
-    r"^\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(cc|h):\d+ .*?\)( const)? (?=[A-Z\[])"
+    r"\[ONNXRuntimeError\] : \d+ : \w+ : "
+    r"|\S+\.(cc|h):\d+ ([^(]*::[^(]*\(([^()]|\([^()]*\))*\)( const)?( \[with .*?\])? )?"
 )
-
-_MAX_INLINED_BYTES = 1024
-_BLOCK = 1 << 18  # elements of a weight; a larger one repeats them
 
 
 class Refusal(Exception):
     """onnxruntime will not load a model, or will not run it on some inputs."""
 
 
-@contextmanager
-def _refusals() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # onnxruntime's errors share no narrower class
-        raise Refusal(" ".join(_NOISE.sub("", str(error)).split())) from None
-
-
-class Runtime:
-    """`made_up` counts the weights that were missing."""
-
-    def __init__(
-        self, model: ModelProto, values: Mapping[str, Value], folder: ModelFolder | None
-    ) -> None:
-        exposed = ModelProto()
-        exposed.CopyFrom(model)
-        exposed.ir_version = min(model.ir_version or _SAFE_IR_VERSION, _SAFE_IR_VERSION)
-        _expose(exposed.graph, values)
-        options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.log_severity_level = 4
-        self._scratch = TemporaryDirectory(prefix="shapesym-", ignore_cleanup_errors=True)
-        weights, self.made_up = gather_weights(exposed, folder, Path(self._scratch.name))
-        options.add_session_config_entry(
-            "session.model_external_initializers_file_folder_path", str(weights)
-        )
-        with _refusals():
-            self._session = onnxruntime.InferenceSession(
-                exposed.SerializeToString(), options, ["CPUExecutionProvider"]
-            )
-        self._types = {output.name: output.type for output in self._session.get_outputs()}
-
-    def close(self) -> None:
-        self._scratch.cleanup()
-
-    def run(self, feeds: Mapping[str, Any]) -> dict[str, Any]:
-        """Each node's outputs, as arrays, lists of arrays, or None for an empty optional."""
-        names = [name for name, kind in self._types.items() if not _NOT_IN_NUMPY.search(kind)]
-        with _refusals():
-            found = dict(zip(names, self._session.run(names, feeds), strict=True))
-        for name, kind in self._types.items():
-            shape = found.pop(name + _SHAPE_SUFFIX, None)
-            if shape is not None and name not in found:
-                code = TensorProto.DataType.Value(kind.removeprefix("tensor(")[:-1].upper())
-                found[name] = Unseen(tuple(shape.tolist()), helper.tensor_dtype_to_np_dtype(code))
-        return found
-
-
 @dataclass(frozen=True)
 class Unseen:
-    """A tensor whose content onnxruntime cannot hand to NumPy."""
+    """A tensor without its content, which is of no interest or which NumPy cannot hold."""
 
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 
 
-def _expose(graph: GraphProto, values: Mapping[str, Value]) -> None:
-    """Make every value an output, and drop the declared sizes, which may be stale."""
+class Session:
+    """An onnxruntime session, which starts again after a crash. `weights` is a folder."""
+
+    def __init__(self, model: ModelProto, weights: Path, *, optimised: bool) -> None:
+        self._arguments = (model.SerializeToString(), str(weights), optimised)
+        self._start()
+
+    def _start(self) -> None:
+        self._pipe, theirs = multiprocessing.Pipe()
+        arguments = (theirs, self._pipe, *self._arguments)
+        self._process = multiprocessing.Process(target=_serve, args=arguments, daemon=True)
+        self._process.start()
+        theirs.close()
+        try:
+            self._answer()
+        except BaseException:
+            self.close()
+            raise
+
+    def run(self, inputs: Arrays) -> dict[str, Any]:
+        """The outputs, as arrays, lists of arrays, or None for an empty optional."""
+        if self._pipe.closed:
+            self._start()
+        with suppress(ConnectionError):  # `_answer` tells why
+            self._pipe.send(inputs)
+        return dict(self._answer())
+
+    def _answer(self) -> Any:
+        try:
+            answer = self._pipe.recv()
+        except (EOFError, ConnectionError):
+            self._process.join()
+            self.close()
+            status = self._process.exitcode or 0
+            cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+            raise Refusal(f"onnxruntime crashed ({cause})") from None
+        if isinstance(answer, Refusal):
+            raise answer
+        return answer
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+
+
+def _serve(
+    pipe: Connection, parents: Connection, model: bytes, weights: str, optimised: bool
+) -> None:
+    """The child process. It answers the load, and then each run, with a result or a Refusal."""
+    parents.close()  # or this process would not notice that its parent is gone
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    session = None
+    with suppress(EOFError, ConnectionError):
+        while True:
+            inputs: Arrays = pipe.recv() if session else {}
+            try:
+                if session:
+                    pipe.send(_run(session, inputs))
+                else:
+                    session = _load(model, weights, optimised)
+                    pipe.send(None)
+            except Exception as error:  # onnxruntime's errors share no narrower class
+                pipe.send(Refusal(" ".join(_NOISE.sub("", str(error)).split())))
+                if not session:
+                    return
+
+
+def _load(model: bytes, weights: str, optimised: bool) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", weights
+    )
+    if not optimised:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_mem_reuse = False  # it goes by declared shapes, which may be false
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    session.disable_fallback()
+    return session
+
+
+def _run(session: Any, inputs: Arrays) -> dict[str, Any]:
+    types = {output.name: output.type for output in session.get_outputs()}
+    names = [name for name, kind in types.items() if not _NOT_IN_NUMPY.search(kind)]
+    found = dict(zip(names, session.run(names, inputs), strict=True)) if names else {}
+    for name, kind in types.items():
+        shape = found.pop(name + _SHAPE_SUFFIX, None)
+        if shape is not None and name not in found:
+            code = TensorProto.DataType.Value(kind.removeprefix("tensor(")[:-1].upper())
+            found[name] = Unseen(tuple(shape.tolist()), helper.tensor_dtype_to_np_dtype(code))
+    return {name: _without_activations(real) for name, real in found.items()}
+
+
+def _without_activations(real: Any) -> Any:
+    """No analysis says anything of a large float tensor's content, so it need not be sent."""
+    if isinstance(real, np.ndarray) and real.dtype.kind == "f" and real.size > MAX_DATA:
+        return Unseen(real.shape, real.dtype)
+    return real
+
+
+def exposed(model: ModelProto, result: Result) -> ModelProto:
+    """A copy that returns every top-level value, and declares only the inputs' fixed sizes."""
+    copy = ModelProto()
+    copy.CopyFrom(model)
+    graph = copy.graph
     for info in graph.input:
-        for dim in tensor_type_in(info.type).shape.dim:
+        shape = getattr(result.inputs.get(info.name), "shape", None) or ()
+        for axis, dim in enumerate(tensor_type_in(info.type).shape.dim):
             dim.Clear()
+            if shape and isinstance(size := shape[axis], int):
+                dim.dim_value = size  # onnxruntime takes an index vector of unknown length as empty
     names = [name for node in graph.node for name in node.output if name]
     del graph.value_info[:]
     if names:
         del graph.output[:]
     for name in names:
         graph.output.add(name=name)
-        dtype = getattr(values[name], "dtype", None)
-        if isinstance(values[name], Tensor) and _NOT_IN_NUMPY.search(dtype or ""):
+        value = result.top.values[name]
+        if isinstance(value, Tensor) and _NOT_IN_NUMPY.search(value.dtype or ""):
             graph.node.add(op_type="Shape", input=[name], output=[name + _SHAPE_SUFFIX])
             graph.output.add(name=name + _SHAPE_SUFFIX)
-
-
-def gather_weights(
-    model: ModelProto, folder: ModelFolder | None, scratch: Path
-) -> tuple[Path, int]:
-    """One folder with all the external data, and how many tensors in it are made up."""
-    by_location: dict[str, list[TensorProto]] = {}
-    for tensor in stored_tensors(model):
-        if tensor.data_location == TensorProto.EXTERNAL and not _inline(tensor, folder):
-            by_location.setdefault(location_of(tensor), []).append(tensor)
-    files = {name: folder.file(name) for name in by_location} if folder else {}
-    files = {name: path for name, path in files.items() if has_data(path)}
-    if folder and all(files.get(name) == folder.path / name for name in by_location):
-        return folder.path, 0
-    for number, (location, tensors) in enumerate(by_location.items()):
-        path = scratch / f"{number}.data"
-        if location in files:
-            shutil.copyfile(files[location], path)
-            for tensor in tensors:
-                _relocate(tensor, location=path.name)
-        else:
-            _make_up(tensors, path)
-    return scratch, sum(len(found) for name, found in by_location.items() if name not in files)
-
-
-def _inline(tensor: TensorProto, folder: ModelFolder | None) -> bool:
-    """Move a small tensor into the model, since onnxruntime reads no shape from external data."""
-    size = _stored_bytes(tensor)
-    try:
-        content = folder.read(tensor, size) if folder and size <= _MAX_INLINED_BYTES else None
-    except InputError as error:
-        raise InputError(f"cannot run the model without {tensor.name!r}: {error}") from None
-    if content is not None:
-        tensor.raw_data, tensor.data_location = content, TensorProto.DEFAULT
-        del tensor.external_data[:]
-    return content is not None
-
-
-def _make_up(tensors: list[TensorProto], path: Path) -> None:
-    with path.open("wb") as file:
-        for tensor in tensors:
-            file.write(bytes(-file.tell() % 64))
-            start = file.tell()
-            file.writelines(_blocks(tensor))
-            _relocate(tensor, location=path.name, offset=start, length=file.tell() - start)
-
-
-def _relocate(tensor: TensorProto, **changes: object) -> None:
-    entries = {entry.key: entry.value for entry in tensor.external_data} | changes
-    del tensor.external_data[:]
-    for key, value in entries.items():
-        tensor.external_data.add(key=key, value=str(value))
-
-
-def _blocks(tensor: TensorProto) -> Iterator[bytes]:
-    """Data for a tensor, in blocks. Floats are small and positive, since some are variances."""
-    dtype, count = DTYPE_NAMES.get(tensor.data_type, ""), prod(tensor.dims)
-    block = bytes(_BLOCK)
-    if dtype in FLOATS:
-        largest = 1 / max([8, *tensor.dims, prod(tensor.dims[1:])])
-        drawn = np.random.default_rng(count).uniform(0, largest, min(count, _BLOCK))
-        block = drawn.astype(helper.tensor_dtype_to_np_dtype(tensor.data_type)).tobytes()
-    for left in range(_stored_bytes(tensor), 0, -len(block) or -1):
-        yield block[:left]
-
-
-def _stored_bytes(tensor: TensorProto) -> int:
-    size = byte_count(Tensor([max(prod(tensor.dims), 0)], DTYPE_NAMES.get(tensor.data_type)))
-    return size if isinstance(size, int) else 0
+    return copy
