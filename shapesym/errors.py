@@ -36,6 +36,10 @@ class LimitError(ValueError):
     """A formula or a graph is past one of the limits in docs/limits.md."""
 
 
+class ShapeLimitError(LimitError):
+    """A rank or a size is past its limit. No such graph can run, so this ends an analysis."""
+
+
 class UndefinedError(ZeroDivisionError):
     """A formula divides by zero, or broadcasts sizes that do not fit.
 

@@ -26,6 +26,10 @@ MAX_PERIOD = 1_024  # a periodic formula is evaluated at every point of one peri
 # Values
 
 FAR = 1 << 62  # no axis is this long, so a slice bound beyond it stands for "to the end"
+# No real tensor is near these two. But one node can double a rank or square a size, so a few dozen
+# would fill any memory. A symbolic dim with a coefficient that large is past MAX_FORMULA.
+MAX_RANK = 1_024
+MAX_SIZE_BITS = 256
 MAX_DATA = 256  # tracked elements of a tensor; each costs a formula at every node
 MAX_FLOATS = 8  # read from a constant; floats steer shapes only as scales, and more are weights
 MAX_NAMED_ELEMENTS = 8  # unknown integers of one tensor that get symbols; more are no shape

@@ -191,6 +191,8 @@ class Scheduler:
 
     def whole(self, graph: Graph) -> list[Node]:
         """The nodes of a graph that has nothing around it."""
+        if "" in graph.outputs or "" in graph.inputs:  # the name of an absent operand
+            raise InputError("an input or an output of the graph has an empty name")
         nodes, captures = self._schedule(graph, depth=0)
         for name, user in captures.items():
             known = [*graph.inputs, *graph.constants, *(n for node in nodes for n in node.outputs)]

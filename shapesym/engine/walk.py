@@ -17,7 +17,7 @@ from shapesym.engine.kv_caches import BUILT_IN_OPERATORS, CacheOperators, kv_cac
 from shapesym.engine.result import GraphResult, Result
 from shapesym.engine.rules import Registry, Rule
 from shapesym.engine.unknowns import ValueTable, prune
-from shapesym.errors import InputError, LimitError, ShapeError, UndefinedError
+from shapesym.errors import InputError, LimitError, ShapeError, ShapeLimitError, UndefinedError
 from shapesym.facts import Facts, Statement
 from shapesym.limits import QUICK
 from shapesym.values import Value, free_symbols
@@ -253,6 +253,8 @@ class Problems:
 
     def report(self, error: Exception, node: Node, operands: list[Any], in_region: bool) -> None:
         """Record what a node's rule raised, or raise it again if the walk must not go on."""
+        if isinstance(error, ShapeLimitError):
+            raise ShapeLimitError(f"{node}: {error}") from None
         # A malformed node says nothing about sizes, so its region is not dead for it.
         kills_region = in_region and not isinstance(error, InputError)
         if self._strict and in_region and not kills_region:

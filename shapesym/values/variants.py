@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar, final
 
 from shapesym.dims import UNKNOWN, Dim, DimLike, Expr, Known, Symbol, Unknown, dim
-from shapesym.errors import InputError, ShapeError
-from shapesym.limits import MAX_DATA
+from shapesym.errors import InputError, ShapeError, ShapeLimitError
+from shapesym.limits import MAX_DATA, MAX_RANK, MAX_SIZE_BITS
 from shapesym.values.elements import INTEGER_RANGES, Element, element
 
 T = TypeVar("T")
 Shape: TypeAlias = tuple[Dim, ...]
 
+_LARGEST_SIZE = 2**MAX_SIZE_BITS
 _set = object.__setattr__
 
 
@@ -23,10 +24,14 @@ def as_shape(sizes: Iterable[DimLike]) -> Shape:
     if isinstance(sizes, (str, int, Expr)):
         raise TypeError(f"a shape is a sequence of dims, such as [{sizes!r}]")
     shape: tuple[Any, ...] = tuple(sizes)
+    if len(shape) > MAX_RANK:
+        raise ShapeLimitError(f"a rank of {len(shape)} is past the limit of {MAX_RANK}")
     for size in shape:
         if type(size) is int:
             if size < 0:
                 raise ShapeError(f"a size cannot be negative, but one is {size}", (size,))
+            if size > _LARGEST_SIZE:
+                raise ShapeLimitError(f"a size is past the limit of 2**{MAX_SIZE_BITS}")
         elif size is not UNKNOWN and not isinstance(size, Expr):
             return as_shape([UNKNOWN if size is None else dim(size) for size in shape])
     return shape

@@ -199,3 +199,11 @@ def test_a_corrupt_tensor_is_not_saved_as_text(tmp_path, fields):
     with pytest.raises(InputError, match="the tensor 'w' is corrupt"):
         save(model, tmp_path / "m.onnxtxt")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("side", ["input", "output"])
+def test_an_input_or_an_output_without_a_name_is_refused(side):
+    model = parse(GRAPH)
+    getattr(model.graph, side).add(name="")
+    with pytest.raises(InputError, match="has an empty name"):
+        analyze(model)

@@ -11,7 +11,7 @@ from shapesym import dims
 from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Expr, Truth, all_of, any_of, ge, le
 from shapesym.dims.polynomial import terms_of
 from shapesym.facts import Facts
-from shapesym.limits import MAX_EXPONENT
+from shapesym.limits import MAX_EXPONENT, MAX_SIZE_BITS
 from shapesym.ops.scalar import floats
 from shapesym.values import Element, Ratio
 from shapesym.values.elements import INTEGER_RANGES
@@ -25,6 +25,12 @@ _FLOAT = (Fraction, Ratio)
 
 def fitted(facts: Facts, value: Dim, dtype: str | None) -> Dim:
     """An integer as a dtype holds it. Formulas are taken to fit int32 and int64."""
+    if (
+        isinstance(value, int)
+        and value.bit_length() > MAX_SIZE_BITS
+        and dtype not in INTEGER_RANGES
+    ):
+        return UNKNOWN  # nothing wraps it, so repeated squaring would fill the memory
     if dtype not in INTEGER_RANGES or isinstance(value, dims.Unknown):
         return value
     low, high = INTEGER_RANGES[dtype]
