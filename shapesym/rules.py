@@ -39,6 +39,7 @@ from shapesym.ops.operands import (
     sizes,
     with_axis_size,
     with_size,
+    without_axes,
 )
 from shapesym.ops.pointwise import broadcast_onto, zip_elements
 from shapesym.ops.reductions import Combination
@@ -106,5 +107,6 @@ __all__ = [
     "with_axis_size",
     "with_last_sizes",
     "with_size",
+    "without_axes",
     "zip_elements",
 ]

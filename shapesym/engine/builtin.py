@@ -21,7 +21,7 @@ _CONTROL_FLOW: dict[str, Callable[..., object]] = {
 def _builtin_rules() -> Registry:
     registry = Registry()
     for name in ops.__all__:
-        registry.rule(name, every_attribute=True)(getattr(ops, name))
+        registry.rule(name, every_attribute=True)(getattr(ops, name).__wrapped__)
     for name, rule in _CONTROL_FLOW.items():
         registry.rule(name, every_attribute=True)(rule)
     return registry

@@ -24,14 +24,20 @@ from shapesym.ops.creation import (
 )
 from shapesym.ops.data_dependent import compress, non_max_suppression, nonzero, unique
 from shapesym.ops.gather_scatter import (
+    dynamic_slice,
+    dynamic_update_slice,
     gather,
     gather_elements,
+    gather_general,
     gather_nd,
     scatter_elements,
+    scatter_general,
     scatter_nd,
 )
 from shapesym.ops.layout import (
+    broadcast_in_dim,
     broadcast_to,
+    change_layout,
     diagonal,
     expand,
     move_axes,
@@ -42,7 +48,8 @@ from shapesym.ops.layout import (
     tile_last_axes,
     transpose,
 )
-from shapesym.ops.linalg import determinant, einsum, gemm, matmul, triangular
+from shapesym.ops.linalg import determinant, dot_general, einsum, gemm, matmul, triangular
+from shapesym.ops.misuse import explaining_misuse
 from shapesym.ops.nn.activations import glu, softmax
 from shapesym.ops.nn.attention import (
     extend_kv_cache,
@@ -52,7 +59,18 @@ from shapesym.ops.nn.attention import (
     scaled_dot_product_attention,
     split_heads,
 )
-from shapesym.ops.nn.conv_pool import conv, conv_transpose, fold, global_pool, pool, unfold, unpool
+from shapesym.ops.nn.conv_pool import (
+    adaptive_pool,
+    conv,
+    conv_general,
+    conv_transpose,
+    fold,
+    global_pool,
+    pool,
+    reduce_window,
+    unfold,
+    unpool,
+)
 from shapesym.ops.nn.loss import nll_loss
 from shapesym.ops.nn.normalization import channel_norm, layer_norm
 from shapesym.ops.nn.recurrent import recurrent_layer
@@ -63,8 +81,8 @@ from shapesym.ops.nn.resize import (
     pixel_shuffle,
     rescale,
     resize,
+    resize_by_scale,
     roi_pool,
-    scale_last_sizes,
     space_to_depth,
 )
 from shapesym.ops.nn.signal import dft, stft
@@ -153,6 +171,7 @@ from shapesym.ops.tensor_arrays import (
 
 __all__ = [
     "absolute",
+    "adaptive_pool",
     "add",
     "add_n",
     "advanced_index",
@@ -178,14 +197,17 @@ __all__ = [
     "bitwise_and",
     "bitwise_or",
     "bitwise_xor",
+    "broadcast_in_dim",
     "broadcast_to",
     "cast",
     "ceil",
+    "change_layout",
     "channel_norm",
     "collapse_axes",
     "compress",
     "concat",
     "conv",
+    "conv_general",
     "conv_transpose",
     "crop_or_pad",
     "cumulative",
@@ -194,6 +216,9 @@ __all__ = [
     "dft",
     "diagonal",
     "divide",
+    "dot_general",
+    "dynamic_slice",
+    "dynamic_update_slice",
     "einsum",
     "element_count",
     "elementwise",
@@ -210,6 +235,7 @@ __all__ = [
     "full",
     "gather",
     "gather_elements",
+    "gather_general",
     "gather_nd",
     "gemm",
     "generate_shape",
@@ -254,18 +280,20 @@ __all__ = [
     "reciprocal",
     "recurrent_layer",
     "reduce",
+    "reduce_window",
     "relu",
     "remainder",
     "repeat_interleave",
     "rescale",
     "reshape",
     "resize",
+    "resize_by_scale",
     "roi_pool",
     "rotary_embedding",
     "round_to_even",
-    "scale_last_sizes",
     "scaled_dot_product_attention",
     "scatter_elements",
+    "scatter_general",
     "scatter_nd",
     "shape_of",
     "shift_left",
@@ -303,3 +331,6 @@ __all__ = [
     "unwrap",
     "where",
 ]
+
+
+globals().update({name: explaining_misuse(globals()[name]) for name in __all__})

@@ -1,16 +1,19 @@
-"""Operators that read or write a tensor at indices. A negative index counts from the end."""
+"""Operators that read or write a tensor at indices, as ONNX and StableHLO have them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 from typing import cast
 
-from shapesym.dims import UNKNOWN, Dim, Expr, any_of, eq, le, select
-from shapesym.errors import ShapeError
+from shapesym.dims import UNKNOWN, Dim, Expr, any_of, eq, le, maximum, minimum, select
+from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.limits import MAX_GATHER_CHOICES
 from shapesym.ops.operands import (
+    Vector,
     axis_index,
+    axis_indices,
     can_hold_data,
     constant_shape,
     constants,
@@ -21,6 +24,11 @@ from shapesym.ops.operands import (
     ranked,
     rearranged,
     require_index,
+    require_shape,
+    scalar,
+    shared_dtype,
+    sizes,
+    without_axes,
 )
 from shapesym.values import Element, Shape, Tensor
 
@@ -43,7 +51,7 @@ def _require_extremes_fit(
 
 
 def gather(facts: Facts, x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
-    """The slices of `x` along an axis at each index, as NumPy's `take`."""
+    """The slices of `x` along an axis at each index, as NumPy's `take`. One may be negative."""
     if x.shape is None:
         return Tensor(None, x.dtype)
     axis = axis_index(axis, len(x.shape))
@@ -163,3 +171,139 @@ def scatter_nd(
     equal_shapes(facts, gather_nd(facts, x, indices).shape, updates.shape)
     data = _overwritten(x, indices, updates) if replace else None
     return x.like(x.dtype) if data is None else Tensor(x.shape, x.dtype, data)
+
+
+def gather_general(
+    facts: Facts,
+    x: Tensor,
+    indices: Tensor,
+    slice_sizes: Vector,
+    *,
+    offset_dims: Sequence[int],
+    collapsed_slice_dims: Sequence[int],
+    start_index_map: Sequence[int],
+    operand_batching_dims: Sequence[int] = (),
+    start_indices_batching_dims: Sequence[int] = (),
+    index_vector_dim: int = -1,
+) -> Tensor:
+    """StableHLO's `gather`, by dimension numbers. Indices are clamped, so any is in range.
+
+    The result has the slice's sizes on `offset_dims`, and the indices' on its other axes. Rows of
+    `x: [v, d]` at `indices: [b, s, 1]` are `slice_sizes=[1, d]`, `offset_dims=[2]`,
+    `collapsed_slice_dims=[0]` and `start_index_map=[0]`, which give `[b, s, d]`.
+    """
+    dropped = [*collapsed_slice_dims, *operand_batching_dims]
+    shape = ranked(x, len(offset_dims) + len(dropped))
+    lengths = sizes(facts, slice_sizes)
+    if lengths is None:
+        lengths = (UNKNOWN,) * len(shape)
+    _require_slice_fits(facts, lengths, shape)
+    for axis in axis_indices(dropped, len(shape)):
+        facts.require(le(lengths[axis], 1), "cannot drop an axis of {} from a slice", lengths[axis])
+    batching = operand_batching_dims, start_indices_batching_dims
+    batch = _index_batch(facts, shape, indices, index_vector_dim, start_index_map, batching)
+    if batch is None:
+        return Tensor(None, x.dtype)
+    return Tensor(_interleaved(batch, without_axes(lengths, dropped), offset_dims), x.dtype)
+
+
+def scatter_general(
+    facts: Facts,
+    x: Tensor,
+    indices: Tensor,
+    updates: Tensor,
+    *,
+    update_window_dims: Sequence[int],
+    inserted_window_dims: Sequence[int],
+    scatter_dims_to_operand_dims: Sequence[int],
+    input_batching_dims: Sequence[int] = (),
+    scatter_indices_batching_dims: Sequence[int] = (),
+    index_vector_dim: int = -1,
+) -> Tensor:
+    """StableHLO's `scatter`, by dimension numbers. `updates` is as `gather_general` would give."""
+    dropped = [*inserted_window_dims, *input_batching_dims]
+    shape = ranked(x, len(update_window_dims) + len(dropped))
+    batching = input_batching_dims, scatter_indices_batching_dims
+    index_map = scatter_dims_to_operand_dims
+    batch = _index_batch(facts, shape, indices, index_vector_dim, index_map, batching)
+    if batch is not None:
+        expected = _interleaved(batch, (UNKNOWN,) * len(update_window_dims), update_window_dims)
+        written = require_shape(facts, updates, expected, "the updates")
+        window = tuple([written[axis] for axis in update_window_dims])
+        _require_slice_fits(facts, window, without_axes(shape, dropped))
+    return Tensor(shape, x.dtype)
+
+
+def _index_batch(
+    facts: Facts,
+    shape: Shape,
+    indices: Tensor,
+    vector_axis: int,
+    index_map: Sequence[int],
+    batching: tuple[Sequence[int], Sequence[int]],
+) -> Shape | None:
+    """The shape of the indices without the axis of their index vectors, which may be implicit."""
+    axis_indices([*index_map, *batching[0]], len(shape))
+    if len(batching[0]) != len(batching[1]):
+        raise InputError(f"the operands have {len(batching[0])} and {len(batching[1])} batch axes")
+    if indices.shape is None:
+        return None
+    own = (*indices.shape, 1) if vector_axis == len(indices.shape) else indices.shape
+    *paired, vector_axis = axis_indices([*batching[1], vector_axis], len(own))
+    facts.require_equal(own[vector_axis], len(index_map), "an index has {} elements for {} axes")
+    for axis, other in zip(batching[0], paired, strict=True):
+        facts.require_equal(shape[axis], own[other], "the batch sizes {} and {} differ")
+    return without_axes(own, [vector_axis])
+
+
+def _interleaved(batch: Shape, window: Shape, window_axes: Sequence[int]) -> Shape:
+    axes = axis_indices(window_axes, len(batch) + len(window))
+    if axes != sorted(axes):
+        raise InputError(f"the axes {list(window_axes)} must be in order")
+    shape = list(batch)
+    for axis, size in zip(axes, window, strict=True):
+        shape.insert(axis, size)
+    return tuple(shape)
+
+
+def _require_slice_fits(facts: Facts, lengths: Shape, shape: Shape) -> None:
+    """Require a slice to be no larger than a shape on any axis."""
+    if len(lengths) != len(shape):
+        raise ShapeError(f"a slice has rank {len(lengths)}, but its tensor has rank {len(shape)}")
+    for length, size in zip(lengths, shape, strict=True):
+        facts.require(le(length, size), "a slice of {} does not fit an axis of {}", length, size)
+
+
+def dynamic_slice(facts: Facts, x: Tensor, *starts: Tensor, slice_sizes: Vector) -> Tensor:
+    """StableHLO's `dynamic_slice`. Each axis has a start, clamped so that the slice fits."""
+    shape, lengths = ranked(x, len(starts)), sizes(facts, slice_sizes)
+    if lengths is None:
+        return Tensor((UNKNOWN,) * len(shape), x.dtype)
+    _require_slice_fits(facts, lengths, shape)
+    if x.data is None or (runs := _clamped(starts, lengths, shape)) is None:
+        return Tensor(lengths, x.dtype)
+    return Tensor(lengths, x.dtype, picked(x, enumerate(runs)))
+
+
+def dynamic_update_slice(facts: Facts, x: Tensor, update: Tensor, *starts: Tensor) -> Tensor:
+    """StableHLO's `dynamic_update_slice`: `x` with `update` where `dynamic_slice` would read it."""
+    shape, lengths = ranked(x, len(starts)), ranked(update, len(starts), "the update")
+    _require_slice_fits(facts, lengths, shape)
+    dtype, old, new = shared_dtype(x, update), x.elements, update.elements
+    if not old or new is None or (runs := _clamped(starts, lengths, shape)) is None:
+        return Tensor(shape, dtype)
+    written = dict(zip(product(*runs), new, strict=True))
+    positions = product(*map(range, constant_shape(shape)))
+    return Tensor(shape, dtype, map(written.get, positions, old))
+
+
+def _clamped(starts: Sequence[Tensor], lengths: Shape, shape: Shape) -> list[range] | None:
+    """The indices that a dynamic slice takes on each axis, if they are constant."""
+    firsts = [
+        maximum(minimum(scalar(start), size - length), 0)
+        for start, length, size in zip(starts, lengths, shape, strict=True)
+    ]
+    begins, counts = constants(firsts), constants(lengths)
+    if begins is None or counts is None:
+        return None
+    return [range(begin, begin + count) for begin, count in zip(begins, counts, strict=True)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from shapesym.dims import UNKNOWN, Dim, eq, ge, le, maximum, minimum, select
-from shapesym.errors import ShapeError
+from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.operands import (
     Vector,
@@ -16,6 +16,7 @@ from shapesym.ops.operands import (
     constant_shape,
     integers,
     picked,
+    ranked,
     rearranged,
     sizes,
     with_size,
@@ -83,8 +84,30 @@ def move_axes(facts: Facts, x: Tensor, sources: Sequence[int], targets: Sequence
     return transpose(facts, x, [moved[i] if i in moved else next(rest) for i in range(rank)])
 
 
+def change_layout(facts: Facts, x: Tensor, source: str, target: str) -> Tensor:
+    """`x` transposed between two layouts that have a letter for each axis, as "NHWC" and "NCHW"."""
+    if sorted(source) != sorted(target) or len(set(source)) < len(source):
+        raise InputError(f"the layout {source!r} is not a permutation of {target!r}")
+    ranked(x, len(source), f"a tensor in the layout {source}")
+    return transpose(facts, x, [source.index(letter) for letter in target])
+
+
+def broadcast_in_dim(facts: Facts, x: Tensor, shape: Vector, *, axes: Sequence[int]) -> Tensor:
+    """StableHLO's `broadcast_in_dim`: axis `i` of `x` becomes axis `axes[i]` of `shape`."""
+    own = ranked(x, len(axes))
+    if (target := sizes(facts, shape)) is None:
+        return rearranged(x, None, None)
+    places = axis_indices(axes, len(target))
+    placed = dict(zip(places, own, strict=True))
+    ordered = transpose(facts, x, sorted(range(len(own)), key=places.__getitem__))
+    aligned = rearranged(x, tuple([placed.get(i, 1) for i in range(len(target))]), ordered.data)
+    broadcast_onto(facts, Tensor(target), aligned)
+    has_data = aligned.data is not None and can_hold_data(target)
+    return rearranged(x, target, broadcast_elements(aligned, target) if has_data else None)
+
+
 def broadcast_to(facts: Facts, x: Tensor, target: Sequence[Dim]) -> Tensor:
-    """`x` stretched to a shape, in which -1 keeps a size."""
+    """`x` broadcast to a shape, in which -1 keeps a size."""
     own = at_least_rank(facts, x, len(target)).shape or (UNKNOWN,) * len(target)
     if len(own) > len(target):
         raise ShapeError(f"rank {len(own)} does not broadcast to {len(target)}")

@@ -11,7 +11,13 @@ from shapesym.dims import UNKNOWN, Dim, Known, Symbol, any_of, eq
 from shapesym.dims.polynomial import terms_of
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
-from shapesym.ops.operands import Vector, ranked, require_index, shared_dtype
+from shapesym.ops.operands import (
+    Vector,
+    ranked,
+    require_index,
+    shared_dtype,
+    without_axes,
+)
 from shapesym.ops.pointwise import broadcast_onto
 from shapesym.values import Shape, Tensor, broadcast_shapes, substitute
 
@@ -52,6 +58,36 @@ def gemm(
     if transpose_a and a.shape:
         a = Tensor((*a.shape[:-2], *a.shape[-2:][::-1]), a.dtype)
     return broadcast_onto(facts, matmul(facts, a, matrix), bias)
+
+
+def dot_general(
+    facts: Facts,
+    a: Tensor,
+    b: Tensor,
+    *,
+    contracting: tuple[Sequence[int], Sequence[int]],
+    batch: tuple[Sequence[int], Sequence[int]] = ((), ()),
+    dtype: str | None = None,
+) -> Tensor:
+    """StableHLO's `dot_general`: the batch axes, then the free axes of `a`, then those of `b`.
+
+    `contracting` and `batch` each list axes of `a` and as many of `b`. Nothing broadcasts.
+    """
+    dtype = dtype or shared_dtype(a, b)
+    for name, (left, right) in (("contracting", contracting), ("batch", batch)):
+        if len(left) != len(right):
+            raise InputError(f"the operands have {len(left)} and {len(right)} {name} axes")
+    if a.shape is None or b.shape is None:
+        return Tensor(None, dtype)
+    free_a = without_axes(a.shape, [*batch[0], *contracting[0]])
+    free_b = without_axes(b.shape, [*batch[1], *contracting[1]])
+    for i, j in zip(*contracting, strict=True):
+        facts.require_equal(a.shape[i], b.shape[j], _INNER)
+    shared = [
+        facts.require_equal(a.shape[i], b.shape[j], "the batch sizes {} and {} differ")
+        for i, j in zip(*batch, strict=True)
+    ]
+    return Tensor((*shared, *free_a, *free_b), dtype)
 
 
 def determinant(facts: Facts, x: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from itertools import product
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 from shapesym.dims import (
     FALSE,
@@ -35,6 +35,7 @@ Vector: TypeAlias = Tensor | Sequence[DimLike] | DimLike
 Tensors: TypeAlias = "Tensor | TensorList | Unknown | Sequence[Tensors]"
 
 Dims = Sequence[Dim]
+T = TypeVar("T")
 
 OUT_OF_RANGE = "the index {} is out of range for the size {}"
 
@@ -102,6 +103,12 @@ def ranked(x: Tensor, rank: int, what: str = "the operand") -> Shape:
 def with_size(shape: Shape, axis: int, size: Dim) -> Shape:
     """A shape with another size on one axis, which counts from the start."""
     return (*shape[:axis], size, *shape[axis + 1 :])
+
+
+def without_axes(shape: Sequence[T], axes: Iterable[int]) -> tuple[T, ...]:
+    """The sizes of all axes but some, which may count from the end."""
+    dropped = axis_indices(axes, len(shape))
+    return tuple([size for axis, size in enumerate(shape) if axis not in dropped])
 
 
 def axis_size(x: Tensor, axis: int) -> Dim:

@@ -68,11 +68,11 @@ def summary(docstring):
 def parameters(function, skip=0):
     """The parameters with their defaults and annotations, without the first `skip`."""
     listed = ast.parse(ast.unparse(function)).body[0].args
-    del listed.args[:skip]
+    del (listed.posonlyargs or listed.args)[:skip]
     for parameter in listed.args[:1]:
         if parameter.arg == "facts" and ast.unparse(parameter.annotation) == "Facts":
             parameter.annotation = None
-    return ast.unparse(listed)
+    return ast.unparse(listed).replace("=", " = ")
 
 
 def signature(function, skip=0):

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from shapesym.dims import UNKNOWN, Dim, any_of, ceil_div, eq, ge, minimum, product
-from shapesym.errors import ShapeError
+from shapesym.dims import UNKNOWN, Dim, any_of, ceil_div, eq, ge, maximum, minimum, product
+from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
+from shapesym.ops.layout import change_layout
 from shapesym.ops.operands import (
     Vector,
+    axis_indices,
     equal_shapes,
     integers,
     ranked,
@@ -70,6 +72,10 @@ def windows(
 ) -> list[Window]:
     """The window on each axis of a kernel."""
     rank, same = len(kernel), padding == "same"
+    if isinstance(padding, str) and not same:
+        raise InputError(
+            f"the padding is 'same', a size, or a size or a pair for each axis, not {padding!r}"
+        )
     found = []
     for size, stride, pads, dilation in zip(
         kernel,
@@ -87,6 +93,8 @@ def windows(
 
 
 def _per_axis(given: Any, rank: int, what: str) -> Sequence[Any]:
+    if isinstance(given, str):
+        raise InputError(f"the {what} are a size, or one for each axis, not {given!r}")
     if not isinstance(given, Sequence):
         return (given,) * rank
     if len(given) != rank:
@@ -189,6 +197,89 @@ def pool(
         for window, size in zip(moves, spatial, strict=True)
     ]
     return Tensor((batch, channels, *counts), x.dtype)
+
+
+def reduce_window(
+    facts: Facts,
+    x: Tensor,
+    window: Sequence[Dim],
+    *,
+    strides: Steps = 1,
+    padding: Padding = 0,
+    dilations: Steps = 1,
+    input_dilations: Steps = 1,
+) -> Tensor:
+    """StableHLO's `reduce_window`, over every axis. Where no window fits, the result is empty."""
+    moves = windows(facts, tuple(window), strides, padding, dilations)
+    gaps = _per_axis(input_dilations, len(window), "input dilations")
+    counts = []
+    for move, size, gap in zip(moves, ranked(x, len(window)), gaps, strict=True):
+        facts.require(ge(gap, 1), "a dilation must be positive, not {}", gap)
+        if move.same:
+            if gap != 1:
+                raise InputError("the padding of a dilated input must be given as sizes")
+            counts.append(ceil_div(size, move.stride))
+        else:
+            padded = maximum((size - 1) * gap + 1, 0) + move.before + move.after
+            counts.append(facts.simplify(maximum((padded - move.span) // move.stride + 1, 0)))
+    return Tensor(counts, x.dtype)
+
+
+def conv_general(
+    facts: Facts,
+    x: Tensor,
+    weight: Tensor,
+    *,
+    layouts: tuple[str, str, str],
+    strides: Steps = 1,
+    padding: Padding = 0,
+    dilations: Steps = 1,
+    input_dilations: Steps = 1,
+    groups: int = 1,
+    batch_groups: int = 1,
+    dtype: str | None = None,
+) -> Tensor:
+    """StableHLO's `convolution`, in any `layouts` of the input, the weight and the result.
+
+    In `("NHWC", "HWIO", "NHWC")`, N is the batch, C the channels, I and O the weight's input and
+    output channels, and any other letter a spatial axis. Strides, paddings and dilations are in
+    the order of the weight's letters. Where no window fits, the result is empty.
+    """
+    dtype = dtype or shared_dtype(x, weight)
+    axes = layouts[1].replace("O", "").replace("I", "")
+    image = ranked(change_layout(facts, x, layouts[0], f"NC{axes}"), len(axes) + 2)
+    kernel = ranked(change_layout(facts, weight, layouts[1], f"OI{axes}"), len(axes) + 2)
+    facts.require_equal(image[1], kernel[1] * groups, "there are {} channels, but weights for {}")
+    for count in (groups, batch_groups):
+        require_multiple(facts, kernel[0], count, _UNEVEN_GROUPS)
+    batch = require_multiple(facts, image[0], batch_groups)
+    spatial = reduce_window(
+        facts,
+        Tensor(image[2:]),
+        kernel[2:],
+        strides=strides,
+        padding=padding,
+        dilations=dilations,
+        input_dilations=input_dilations,
+    )
+    result = Tensor((batch, kernel[0], *ranked(spatial, len(axes))), dtype)
+    return change_layout(facts, result, f"NC{axes}", layouts[2])
+
+
+def adaptive_pool(
+    facts: Facts, x: Tensor, pooled: Sequence[Dim | None], axes: Sequence[int] | None = None
+) -> Tensor:
+    """`x` pooled to given sizes on some axes, by default the last. None keeps a size."""
+    axes = range(-len(pooled), 0) if axes is None else axes
+    if len(axes) != len(pooled):
+        raise ShapeError(f"there are {len(pooled)} sizes for {len(axes)} axes")
+    if x.shape is None:
+        return Tensor(None, x.dtype)
+    shape = list(x.shape)
+    for axis, size in zip(axis_indices(axes, len(shape)), pooled, strict=True):
+        if size is not None:
+            shape[axis] = size
+    return Tensor(sizes(facts, shape), x.dtype)
 
 
 def global_pool(facts: Facts, x: Tensor) -> Tensor:

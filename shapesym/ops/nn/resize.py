@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from math import floor
+from math import floor, inf
 from typing import Literal, TypeVar
 
 from shapesym.dims import UNKNOWN, Dim, Expr, Unknown, any_of, eq, ge
 from shapesym.dims.normal_form import is_non_negative
-from shapesym.errors import ShapeError
+from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.nn.conv_pool import image_shape, split_last_axes, with_last_sizes
 from shapesym.ops.operands import (
@@ -133,12 +133,31 @@ def _fitted(old: Shape, box: Sequence[Dim], pick: Callable[..., Fraction]) -> Se
     return [found.pop() if len(found) == 1 else UNKNOWN for found in results]
 
 
-def scale_last_sizes(facts: Facts, x: Tensor, scales: Sequence[float | Unknown]) -> Tensor:
-    """`x` with its last sizes multiplied in float64 and rounded down."""
-    if x.shape is None:
-        return Tensor(None, x.dtype)
-    pairs = zip(split_last_axes(x.shape, len(scales))[1], scales, strict=True)
-    return with_last_sizes(facts, x, [_scaled(facts, *pair) for pair in pairs])
+def resize_by_scale(
+    facts: Facts,
+    x: Tensor,
+    scales: Sequence[float | Unknown],
+    axes: Sequence[int] | None = None,
+    *,
+    precision: Literal["float32", "float64"] = "float64",
+) -> Tensor:
+    """`x` with the sizes of some axes, by default the last, multiplied and rounded down.
+
+    `precision` is the dtype in which the runtime holds a scale and multiplies by it.
+    """
+    if precision not in ("float32", "float64"):
+        raise InputError(f"the precision is 'float32' or 'float64', not {precision!r}")
+    for scale in scales:
+        if not isinstance(scale, Unknown) and not 0 < scale < inf:
+            raise ShapeError(f"a scale must be positive and finite, not {scale}")
+
+    def scaled(size: Dim, scale: float | Unknown) -> Dim:
+        if precision == "float64" or isinstance(scale, Unknown):
+            return _scaled(facts, size, scale)
+        return scaled_size(facts, size, _float32(Fraction(scale)))
+
+    axes = range(-len(scales), 0) if axes is None else axes
+    return _resampled(x, axes, scales, lambda old, given: list(map(scaled, old, given)))
 
 
 def _scaled(facts: Facts, size: Dim, scale: float | Unknown) -> Dim:

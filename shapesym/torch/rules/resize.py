@@ -15,7 +15,7 @@ def upsample(
     facts: Facts, x: Tensor, size: list[Dim] | None, *, scale_factors: Any = None
 ) -> Tensor:
     if size is None:
-        return ops.scale_last_sizes(facts, x, scale_factors)
+        return ops.resize_by_scale(facts, x, scale_factors)
     return with_last_sizes(facts, x, size)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from shapesym import Facts, Registry, Tensor
-from shapesym.rules import IndexMap, axis_indices, loop_index, loop_nest
+from shapesym.rules import IndexMap, loop_index, loop_nest, without_axes
 
 rules = Registry()
 
@@ -34,6 +34,6 @@ def reduce(facts: Facts, x: Tensor, init: Tensor, *, dimensions: Sequence[int]) 
 def _with_axes(facts: Facts, more: Tensor, fewer: Tensor, axes: Sequence[int]) -> list[Tensor]:
     if more.rank is None:
         return [more.like(more.dtype), fewer.like(fewer.dtype)]
-    loops, dropped = list(map(loop_index, range(more.rank))), axis_indices(axes, more.rank)
-    maps = [loops, [loop for axis, loop in enumerate(loops) if axis not in dropped]]
+    loops = list(map(loop_index, range(more.rank)))
+    maps = [loops, without_axes(loops, axes)]
     return loop_nest(facts, [more, fewer], maps)
