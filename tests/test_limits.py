@@ -33,7 +33,7 @@ def test_a_rank_or_a_size_past_its_limit_is_refused(first, step, message):
 def test_a_growing_coefficient_gives_way_to_a_fresh_symbol():
     analysis = shapesym.onnx.analyze(chain("float[n]", SQUARE), inputs={"x0": "3*n"})
     assert analysis["x1"] == Tensor(["9*n*n"], "float32")
-    assert analysis["x40"].shape[0].symbols <= analysis.fresh_symbols.keys()
+    assert analysis["x40"].shape[0].symbols <= analysis.result.fresh_symbols.keys()
 
 
 def test_a_growing_integer_without_a_dtype_becomes_unknown():

@@ -1,4 +1,4 @@
-"""Holding a model's opsets and attributes against the specification."""
+"""Checking a model's opsets and attributes against the specification."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 from onnx import AttributeProto, FunctionProto, NodeProto, OperatorSetIdProto, defs
 
 from shapesym.caching import cached
+from shapesym.errors import InputError
 from shapesym.text import suggestion
 
 OLDEST_OPSET = 7  # of the default domain
@@ -29,7 +30,11 @@ def domain_of(proto: FunctionProto | NodeProto | OperatorSetIdProto) -> str:
 
 def opset_versions(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
     """The version of each imported domain."""
-    return {domain_of(opset): opset.version for opset in imports}
+    versions = {domain_of(opset): opset.version for opset in imports}
+    for domain, version in versions.items():
+        if not 0 <= version < 2**31:  # onnx looks schemas up by a C int
+            raise InputError(f"the model is corrupt: {domain or 'ai.onnx'} has no opset {version}")
+    return versions
 
 
 def opset_warnings(versions: Mapping[str, int]) -> Iterator[str]:

@@ -207,3 +207,9 @@ def test_an_input_or_an_output_without_a_name_is_refused(side):
     getattr(model.graph, side).add(name="")
     with pytest.raises(InputError, match="has an empty name"):
         analyze(model)
+
+
+@pytest.mark.parametrize("version", [-1, 2**31])
+def test_an_impossible_opset_is_refused(version):
+    with pytest.raises(InputError, match=f"has no opset {version}"):
+        analyze(parse(GRAPH, opset=version))

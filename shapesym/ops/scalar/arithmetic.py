@@ -25,11 +25,7 @@ _FLOAT = (Fraction, Ratio)
 
 def fitted(facts: Facts, value: Dim, dtype: str | None) -> Dim:
     """An integer as a dtype holds it. Formulas are taken to fit int32 and int64."""
-    if (
-        isinstance(value, int)
-        and value.bit_length() > MAX_SIZE_BITS
-        and dtype not in INTEGER_RANGES
-    ):
+    if dtype not in INTEGER_RANGES and type(value) is int and value.bit_length() > MAX_SIZE_BITS:
         return UNKNOWN  # nothing wraps it, so repeated squaring would fill the memory
     if dtype not in INTEGER_RANGES or isinstance(value, dims.Unknown):
         return value
