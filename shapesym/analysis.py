@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from shapesym.dims import ConditionLike
-from shapesym.engine import Graph, Registry, Result, infer, with_builtin_rules
+from shapesym.engine import Graph, Node, Registry, Result, infer, with_builtin_rules
 from shapesym.engine.inputs import SizeNames
+from shapesym.engine.result import only_value
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts, Statement
 from shapesym.text import suggestion
@@ -21,19 +22,43 @@ if TYPE_CHECKING:  # reports and generated code load on first use, to keep `impo
 
 
 class Analysis(Mapping[str, Value]):
-    """The value of each name in a graph, and the conditions under which that holds."""
+    """The value of each name in a graph, and the conditions under which that holds.
+
+    A value in a region is found by its name too, though iteration leaves those out.
+    """
 
     def __init__(self, result: Result) -> None:
         self.result = result
 
-    def __getitem__(self, name: str) -> Value:
+    @overload
+    def __getitem__(self, name: str) -> Value: ...
+    @overload
+    def __getitem__(self, name: tuple[Any, ...]) -> tuple[Any, ...]: ...
+    def __getitem__(self, name: Any) -> Any:
         values = self.result.top.values
-        if name not in values:
-            raise KeyError(f"no value is named {name!r}{suggestion(str(name), values)}")
-        return values[name]
+        if name in values:
+            return values[name]
+        if isinstance(name, tuple):
+            return tuple(self[member] for member in name)
+        if name not in self._in_regions:
+            hint = suggestion(str(name), [*values, *self._in_regions])
+            raise KeyError(f"no value is named {name!r}{hint}")
+        return only_value(name, self._in_regions[name])
 
     def __contains__(self, name: object) -> bool:
-        return name in self.result.top.values
+        return name in self.result.top.values or name in self._in_regions
+
+    @cached_property
+    def _in_regions(self) -> dict[str, list[Value]]:
+        return self.result.top.in_regions()
+
+    def inside(self, *path: Node | str) -> Mapping[str, Value]:
+        """The values of one region, as in `inside("y", "body")`.
+
+        The path is a node, given as such or by an output, and the name of its region, and so on
+        for nested regions. The values of a region that never runs are unknown.
+        """
+        return self.result.top.inside(path)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.result.top.values)

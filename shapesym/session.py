@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from shapesym.analysis import Analysis, analyze
-from shapesym.dims import ConditionLike, Expr, Symbol
+from shapesym.dims import Condition, ConditionLike, Expr, Symbol, symbols_in
 from shapesym.engine import Graph, Node, Registry, with_builtin_rules
 from shapesym.engine.incremental import IncrementalWalk
 from shapesym.engine.inputs import SizeNames
@@ -78,10 +78,13 @@ class Group:
 def analyze_group(analysis: Analysis, nodes: Iterable[Node | str]) -> Group:
     """Analyse some nodes, given as such or by an output, with a new symbol for each compound dim.
 
-    The group's inputs are the values that it takes from the rest of the graph.
+    The group's inputs are the values that it takes from the rest of the graph, and a scalar for
+    each further symbol that its attributes use.
     """
-    graph, originals = extract_group(analysis.result.top, nodes, analysis.facts)
+    graph, originals, equalities = extract_group(analysis.result, nodes, analysis.facts)
     empty = analysis.result.may_be_empty
     sizes = frozenset().union(*map(free_symbols, graph.inputs.values()))
-    may_be_empty = [size for size in sizes if originals.get(size, size).symbols <= empty]
-    return Group(analyze(graph, analysis.result.registry, may_be_empty=may_be_empty), originals)
+    may_be_empty = [size for size in sizes if symbols_in(originals.get(size, size)) <= empty]
+    assume = [equality for equality in equalities if isinstance(equality, Condition)]
+    found = analyze(graph, analysis.result.registry, assume=assume, may_be_empty=may_be_empty)
+    return Group(found, originals)

@@ -79,6 +79,15 @@ def _names(operands: Sequence[Operand]) -> Iterator[str]:
             yield from _names(operand)
 
 
+def flattened(items: Iterable[Any]) -> Iterator[Any]:
+    """The members of nested tuples and lists, in order."""
+    for item in items:
+        if isinstance(item, (list, tuple)):
+            yield from flattened(item)
+        else:
+            yield item
+
+
 def check_values(values: Mapping[str, object]) -> None:
     """Raise TypeError for an input or a constant that is no value."""
     for name, value in values.items():
@@ -90,9 +99,12 @@ def check_values(values: Mapping[str, object]) -> None:
 class Graph:
     """Inputs, constants, nodes in any order, and outputs. A region may use outer values by name.
 
-    `declared` holds what the host's file says of other values. It is trusted only for the results
-    of an operator without a rule. `unnamed` lists the inputs' symbols that the host made up.
-    `defaults` holds the value of each input that a caller may leave out.
+    `types` holds the types that the IR guarantees for nodes' results, which constrain them.
+    `declared` holds what a file only claims, which is trusted for the results of an operator
+    without a rule. `unnamed` lists the inputs' symbols that the host generated. `defaults` holds
+    the value of each input that a caller may leave out.
+
+    A tuple is a Python tuple of names, nested to any depth, so its members may be of any kind.
     """
 
     inputs: dict[str, Value] = field(default_factory=dict)
@@ -103,12 +115,22 @@ class Graph:
     declared: Mapping[str, Value] = field(default_factory=dict)
     unnamed: set[Symbol] = field(default_factory=set)
     defaults: dict[str, Value] = field(default_factory=dict)
+    types: dict[str, Value] = field(default_factory=dict)
     _shared: dict[Hashable, Mapping[str, Any]] = field(default_factory=dict, init=False, repr=False)
     _next_number: int = field(default=0, init=False, repr=False)
     _region_count: int = field(default=0, init=False, repr=False)
 
-    def input(self, name: str, value: Value = UNKNOWN) -> str:
-        """Add an input, and return its name. A region's inputs need no value."""
+    @overload
+    def input(self, name: str, value: Value = UNKNOWN) -> str: ...
+    @overload
+    def input(self, name: str, value: tuple[Any, ...]) -> tuple[Any, ...]: ...
+    def input(self, name: str, value: Any = UNKNOWN) -> Any:
+        """Add an input, and return its name. A region's inputs need no value.
+
+        A tuple of values adds one input for each, named `name.0` and so on.
+        """
+        if isinstance(value, tuple):
+            return tuple(self.input(f"{name}.{index}", item) for index, item in enumerate(value))
         return self._define(self.inputs, name, value)
 
     def constant(self, name: str, value: Value) -> str:
@@ -125,31 +147,39 @@ class Graph:
     def add(self, op: str, /, *inputs: Any, output: str = "", **attributes: Any) -> str: ...
     @overload
     def add(self, op: str, /, *inputs: Any, output: list[str], **attributes: Any) -> list[str]: ...
+    @overload
+    def add(self, op: str, /, *inputs: Any, output: tuple[Any, ...], **attributes: Any) -> Any: ...
     def add(self, op: str, /, *inputs: Any, output: Any = "", **attributes: Any) -> Any:
         """Add a node, and return the name or the names of its `output`.
 
         An input is a name, None for an absent operand, or a list of inputs. An attribute that is
-        a `Graph` is a region.
+        a `Graph` is a region. A nested `output` names the results in order.
         """
         number = max(self._next_number, len(self.nodes))  # nodes may have been removed since
         output, self._next_number = output or f"{self.name}%{number}", number + 1
         regions = {key: v for key, v in attributes.items() if isinstance(v, Graph)}
         plain = {key: _copied(v) for key, v in attributes.items() if key not in regions}
-        outputs = (output,) if isinstance(output, str) else tuple(output)
+        outputs = (output,) if isinstance(output, str) else tuple(flattened(output))
         operands = tuple(map(_as_operand, inputs))
         self.nodes.append(Node(op, operands, outputs, self._share(plain), regions=regions))
         return output
+
+    def names(self) -> list[str]:
+        """The values that the graph defines, without those of its regions."""
+        results = (name for node in self.nodes for name in node.outputs if name)
+        return [*self.inputs, *self.constants, *results]
 
     def region(self) -> Graph:
         """A new graph for use as a region of this one, whose generated names differ from these."""
         self._region_count += 1
         return Graph(name=f"{self.name}r{self._region_count}")
 
-    def output(self, *names: str) -> None:
-        """Mark values as the graph's results."""
-        if not all(isinstance(name, str) for name in names):
+    def output(self, *names: str | tuple[Any, ...]) -> None:
+        """Mark values, or the members of tuples, as the graph's results."""
+        members = list(flattened(names))
+        if list in map(type, names) or not all(isinstance(name, str) for name in members):
             raise TypeError(f"each output is the name of a value, but these are {names!r}")
-        self.outputs += names
+        self.outputs += members
 
     def _share(self, attributes: dict[str, Any]) -> Mapping[str, Any]:
         try:

@@ -16,7 +16,7 @@ from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.text import split_outside_brackets, suggestion
 from shapesym.values import RankedTensorArray, Shape, Tensor, TensorList, Value
-from shapesym.values.passes import formulas_in
+from shapesym.values.passes import Rewriter, formulas_in
 
 Given: TypeAlias = "str | Iterable[DimLike | None]"
 Shapes: TypeAlias = Mapping[str, Given]
@@ -45,45 +45,53 @@ def _stem(input_name: str) -> str:
     return re.sub(r"[^0-9A-Za-z_]+", "_", input_name).strip("_") or "input"
 
 
-def name_inputs(graph: Graph) -> tuple[dict[str, Value], list[Symbol], set[Symbol]]:
-    """The inputs with a symbol for each unknown, their symbols in order, and the made-up ones."""
-    check_values(graph.inputs)
-    taken = {symbol.name for symbol in _symbols_in_order(graph.inputs)}
-    unnamed = set(graph.unnamed)
+class _NameInput(Rewriter):
+    """Gives each unknown of one input a symbol that is named after the input."""
 
-    def size(found: Dim, name: str) -> Dim:
-        if found is not UNKNOWN:
-            return found
-        while name in taken:
+    def __init__(self, name: str, taken: set[str], generated: set[Symbol]) -> None:
+        self._name, self._taken, self._generated = name, taken, generated
+
+    def _size(self, size: Dim, name: str) -> Dim:
+        if size is not UNKNOWN:
+            return size
+        while name in self._taken:
             name += "_"
-        taken.add(name)
-        unnamed.add(Symbol(name))
+        self._taken.add(name)
+        self._generated.add(Symbol(name))
         return Symbol(name)
 
-    def sized(name: str, tensor: Tensor) -> Tensor:
+    def _sized(self, name: str, tensor: Tensor) -> Tensor:
         if tensor.shape is None or UNKNOWN not in tensor.shape:
             return tensor
-        shape = [size(found, axis_name(name, axis)) for axis, found in enumerate(tensor.shape)]
+        shape = [self._size(size, axis_name(name, axis)) for axis, size in enumerate(tensor.shape)]
         return replace(tensor, shape=tuple(shape))
 
-    def named(name: str, value: Value) -> Value:
-        if isinstance(value, TensorList):
-            items = [sized(f"{name}_{index}", item) for index, item in enumerate(value.items)]
-            return replace(value, items=tuple(items))
-        if isinstance(value, RankedTensorArray):
-            return replace(value, size=size(value.size, f"{_stem(name)}_length"))
-        if isinstance(value, Tensor) and may_hold_sizes(value):
-            elements = enumerate(value.elements or ())
-            # A size may be named `x[0]` already; the walk then makes up a symbol for the element.
-            data = [
-                Symbol(name, i) if item is UNKNOWN and f"{name}[{i}]" not in taken else item
-                for i, item in elements
-            ]
-            return replace(value, data=tuple(data))
-        return sized(name, value) if isinstance(value, Tensor) else value
+    def visit_tensor(self, value: Tensor) -> Value:
+        name = self._name
+        if not may_hold_sizes(value):
+            return self._sized(name, value)
+        # A size may be named `x[0]` already; the walk then gives the element a fresh symbol.
+        data = [
+            Symbol(name, i) if item is UNKNOWN and f"{name}[{i}]" not in self._taken else item
+            for i, item in enumerate(value.elements or ())
+        ]
+        return replace(value, data=tuple(data))
 
-    inputs = {name: named(name, value) for name, value in graph.inputs.items()}
-    return inputs, _symbols_in_order(inputs), unnamed
+    def visit_list(self, value: TensorList) -> Value:
+        items = [self._sized(f"{self._name}_{i}", item) for i, item in enumerate(value.items)]
+        return replace(value, items=tuple(items))
+
+    def visit_array(self, value: RankedTensorArray) -> Value:
+        return replace(value, size=self._size(value.size, f"{_stem(self._name)}_length"))
+
+
+def name_inputs(graph: Graph) -> tuple[dict[str, Value], list[Symbol], set[Symbol]]:
+    """The inputs with a symbol for each unknown, their symbols in order, and the generated ones."""
+    check_values(graph.inputs)
+    taken = {symbol.name for symbol in _symbols_in_order(graph.inputs)}
+    generated = set(graph.unnamed)
+    inputs = {name: _NameInput(name, taken, generated)(x) for name, x in graph.inputs.items()}
+    return inputs, _symbols_in_order(inputs), generated
 
 
 def _symbols_in_order(inputs: dict[str, Value]) -> list[Symbol]:

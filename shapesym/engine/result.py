@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from shapesym.dims import Expr, Known, Symbol, Unknown, ge, le, maximum
+from shapesym.dims import UNKNOWN, Dim, Expr, Known, Symbol, Unknown, ge, le, maximum
 from shapesym.dims.traversal import is_total
 from shapesym.engine.graph import Graph, Node
 from shapesym.engine.rules import Registry
-from shapesym.errors import LimitError, ShapeError
+from shapesym.errors import InputError, LimitError, ShapeError
 from shapesym.facts import Facts, Source, Statement
 from shapesym.facts.symbols import inlined_definitions
 from shapesym.limits import THOROUGH
@@ -29,12 +30,54 @@ class GraphResult:
     values: dict[str, Value]
     regions: dict[Node, dict[str, GraphResult]] = field(default_factory=dict)
 
+    def with_regions(self) -> Iterator[GraphResult]:
+        """This result, and those of its regions at any depth."""
+        yield self
+        for regions in self.regions.values():
+            for region in regions.values():
+                yield from region.with_regions()
+
+    def inside(self, path: Sequence[Node | str]) -> dict[str, Value]:
+        """The values of the region that nodes and names of regions, by turns, lead to."""
+        if not path or len(path) % 2:
+            raise TypeError('name a node and its region, as in inside("y", "body")')
+        found = self
+        for key, name in zip(path[::2], path[1::2], strict=True):
+            nodes = [node for node in found.graph.nodes if node is key or key in node.outputs]
+            if not nodes:
+                raise InputError(f"{key!r} is no node of the graph, nor the output of one")
+            if not isinstance(name, str) or name not in nodes[0].regions:
+                known = ", ".join(nodes[0].regions) or "none"
+                raise InputError(f"{nodes[0]} has no region {name!r}; it has {known}")
+            not_run = GraphResult(nodes[0].regions[name], [], {})
+            found = found.regions.get(nodes[0], {}).get(name, not_run)
+        return {name: found.values.get(name, UNKNOWN) for name in found.graph.names()}
+
+    def in_regions(self) -> dict[str, list[Value]]:
+        """For each name that regions define, its value in each. A dead region's are unknown."""
+        values: dict[str, list[Value]] = {}
+        for node in self.graph.nodes:
+            for key, graph in node.regions.items():
+                region = self.regions.get(node, {}).get(key) or GraphResult(graph, [], {})
+                for name in graph.names():
+                    values.setdefault(name, []).append(region.values.get(name, UNKNOWN))
+                for name, inner in region.in_regions().items():
+                    values.setdefault(name, []).extend(inner)
+        return values
+
+
+def only_value(name: str, values: Sequence[Value]) -> Value:
+    """The one value that regions have under a name. Raises InputError if they disagree."""
+    if len(set(values)) > 1:
+        raise InputError(f"{name!r} differs between regions or calls; choose one with `inside`")
+    return values[0]
+
 
 @dataclass(eq=False)
 class Result:
     """A whole analysis. `inputs` is as declared, with a symbol for every size.
 
-    Each of `requirements` has a value wherever those before it hold. The values are simplified by
+    Each of `requirements` is defined wherever those before it hold. The values are simplified by
     all of them.
     """
 
@@ -49,6 +92,7 @@ class Result:
     trusted: list[str]  # the values whose declared shape was taken on trust
     registry: Registry | None = None  # the rules that were used; a loaded dump has none
     may_be_empty: frozenset[Symbol] = frozenset()  # the sizes never assumed to be above 0
+    bindings: Mapping[Symbol, Dim] = field(default_factory=dict)  # by types, outside regions
 
     @cached_property
     def definitions(self) -> dict[Expr, Known]:

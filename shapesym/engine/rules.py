@@ -21,7 +21,7 @@ from types import NoneType, SimpleNamespace, UnionType
 from typing import Any, NamedTuple, Optional, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from shapesym.dims import UNKNOWN, Unknown
-from shapesym.engine.graph import Node
+from shapesym.engine.graph import Node, flattened
 from shapesym.engine.signatures import Signature
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
@@ -42,6 +42,7 @@ class _Parameter(NamedTuple):
     default: Any
     annotated: bool
     is_tensor: bool
+    is_string: bool
 
 
 class _Signature(NamedTuple):
@@ -79,8 +80,9 @@ class Rule:
             note = found.annotation
             kind = max(found.kind, Parameter.POSITIONAL_OR_KEYWORD)
             default = _REQUIRED if found.default is found.empty else found.default
-            is_tensor = _means_tensor(note, names)
-            parameter = _Parameter(found.name, default, note is not found.empty, is_tensor)
+            types, annotated = _types_in(note, names), note is not found.empty
+            is_tensor, is_string = types in _TENSOR_TYPES, types == {str}
+            parameter = _Parameter(found.name, default, annotated, is_tensor, is_string)
             groups.setdefault(kind, []).append(parameter)
         return _Signature(
             groups.get(Parameter.POSITIONAL_OR_KEYWORD, []),
@@ -88,6 +90,12 @@ class Rule:
             groups.get(Parameter.KEYWORD_ONLY, []),
             Parameter.VAR_KEYWORD in groups,
         )
+
+    @cached_property
+    def string_parameters(self) -> set[str]:
+        """The parameters annotated as `str`, whose attributes are never read as dims."""
+        positional, _, keywords, _ = self.signature
+        return {parameter.name for parameter in positional + keywords if parameter.is_string}
 
     def __call__(
         self, facts: Facts, node: Node, operands: Sequence[Any], regions: Mapping[str, Any]
@@ -119,21 +127,23 @@ class Rule:
 
     def _refuse_unused_attributes(self, node: Node) -> None:
         positional, _, keywords, takes_all_attributes = self.signature
+        if takes_all_attributes:
+            return
         names = [parameter.name for parameter in positional + keywords]
-        for name in () if takes_all_attributes else (*node.attributes, *node.regions):
+        for name in (*node.attributes, *node.regions):
             if name not in names:
                 raise InputError(f"has no attribute {name!r}{suggestion(name, names)}")
 
 
-def _means_tensor(annotation: Any, names: dict[str, Any]) -> bool:
-    """Whether an annotation is `Tensor` or `Vector`, perhaps optional, however it is spelt."""
+def _types_in(annotation: Any, names: dict[str, Any]) -> set[Any]:
+    """The types besides None that an annotation allows, however it spells them."""
     try:
         hint = get_type_hints(SimpleNamespace(__annotations__={"x": annotation}), names)["x"]
     except Exception:  # a name that only the type checker or an enclosing function imports
         bare = re.sub(r"(\w+\.)+", "", annotation) if isinstance(annotation, str) else annotation
-        return names is not _FALLBACK_NAMES and _means_tensor(bare, _FALLBACK_NAMES)
+        return set() if names is _FALLBACK_NAMES else _types_in(bare, _FALLBACK_NAMES)
     options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
-    return {option for option in options if option is not NoneType} in _TENSOR_TYPES
+    return {option for option in options if option is not NoneType}
 
 
 def _checked(parameter: _Parameter, operand: Any) -> Any:
@@ -174,7 +184,7 @@ def _as_results(returned: Any, count: int) -> list[Value]:
         if len(returned.items) != count:
             raise ShapeError(f"gives {len(returned.items)} tensors for {count} outputs")
         return list(returned.items)
-    results = list(returned) if isinstance(returned, (tuple, list)) else [returned]
+    results = list(flattened([returned]))
     for result in results:
         if not isinstance(result, ShapeOrData | Unknown):
             raise TypeError(f"a rule returns values such as Tensor, not {result!r}")

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence, Set
+from collections.abc import Container, Sequence, Set
 from dataclasses import replace
 
 from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Symbol, symbols_in
 from shapesym.dims.nodes import Broadcast, Select
 from shapesym.dims.traversal import subformulas
 from shapesym.engine.graph import check_values
-from shapesym.engine.result import GraphResult, Result
+from shapesym.engine.result import Result
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.facts.symbols import is_content
@@ -18,8 +18,8 @@ from shapesym.values import Element, RankedTensorArray, Tensor, Value, clear_dat
 from shapesym.values.passes import MapFormulas, Rewriter, forget, formulas_in
 from shapesym.values.variants import constant_count
 
-# A choice among more made-up symbols than this says no more than a new one does.
-_MAX_MADE_UP: dict[type, int] = {Select: 2, Broadcast: 6}
+# A choice among more fresh symbols than this says no more than a new one does.
+_MAX_FRESH: dict[type, int] = {Select: 2, Broadcast: 6}
 INDEX_DTYPES = ("int32", "int64")
 _MAY_BE_SIZES = (*INDEX_DTYPES, None)
 
@@ -64,11 +64,11 @@ class NameUnknowns(Rewriter):
     def _says_too_little(self, item: Formula) -> bool:
         if item.size > MAX_FORMULA:
             return True
-        made_up = self._facts.fresh_symbols
-        return len(made_up) > 1 and any(
-            sum(symbol in made_up for symbol in part.symbols) > _MAX_MADE_UP[type(part)]
+        fresh = self._facts.fresh_symbols
+        return len(fresh) > 1 and any(
+            sum(symbol in fresh for symbol in part.symbols) > _MAX_FRESH[type(part)]
             for part in subformulas(item)
-            if type(part) in _MAX_MADE_UP
+            if type(part) in _MAX_FRESH
         )
 
     def _element(self, item: Element, named: bool) -> Element:
@@ -147,7 +147,7 @@ class ValueTable:
         try:
             if formulas and not self._are_simplified(formulas):
                 return self._intern(self._simplify(value))
-        except ShapeError:  # the facts leave it no value, so the graph has an error already
+        except ShapeError:  # the facts make it undefined, so the graph has an error already
             pass
         return value
 
@@ -170,7 +170,7 @@ def prune(result: Result, table: ValueTable) -> None:
     """Forget each fresh element or vector that is in no shape, requirement or bound of a size."""
     if not (contents := set(filter(is_content, result.fresh_symbols))):
         return
-    graphs = list(_graphs(result.top))
+    graphs = list(result.top.with_regions())
     distinct = {id(value): value for found in graphs for value in found.values.values()}
     touched = {key: v for key, v in distinct.items() if table.mentions(v, contents)}
     notes = [statement.condition for statement in result.requirements]
@@ -180,8 +180,11 @@ def prune(result: Result, table: ValueTable) -> None:
         *map(symbols_in, (*notes, *bounds)), *map(_in_shapes, touched.values())
     )
     pruned = {key: forget(value, idle.__contains__) for key, value in touched.items()}
-    for found in graphs if touched else ():
-        found.values = {name: pruned.get(id(value), value) for name, value in found.values.items()}
+    if touched:
+        for found in graphs:
+            found.values = {
+                name: pruned.get(id(value), value) for name, value in found.values.items()
+            }
     result.fresh_symbols = {
         s: origin for s, origin in result.fresh_symbols.items() if s not in idle
     }
@@ -195,10 +198,3 @@ def pruned_alone(value: Value, fresh: Container[Symbol]) -> Value:
 
 def _in_shapes(value: Value) -> frozenset[Symbol]:
     return free_symbols(clear_data(value))
-
-
-def _graphs(found: GraphResult) -> Iterator[GraphResult]:
-    yield found
-    for regions in found.regions.values():
-        for region in regions.values():
-            yield from _graphs(region)

@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from shapesym.dims import FALSE, UNKNOWN, Condition, ConditionLike, Symbol
+from shapesym.dims import UNKNOWN, Condition, ConditionLike, Dim, Symbol
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.parsing import conditions_in
-from shapesym.dims.traversal import Substitution, is_total, value_at
+from shapesym.engine.bindings import (
+    MATCH_CAST,
+    Bindings,
+    bound,
+    constrain,
+    declared_types,
+    match_cast,
+    with_bound_attributes,
+)
 from shapesym.engine.graph import Graph, Node, Operand, Scheduler
 from shapesym.engine.inputs import SizeNames, assume_of_inputs, declare_inputs, sizes_named
 from shapesym.engine.kv_caches import BUILT_IN_OPERATORS, CacheOperators, kv_cache_lengths
+from shapesym.engine.problems import Problems, emptiness_warnings
 from shapesym.engine.result import GraphResult, Result
 from shapesym.engine.rules import Registry, Rule
 from shapesym.engine.unknowns import ValueTable, prune
-from shapesym.errors import InputError, LimitError, ShapeError, ShapeLimitError, UndefinedError
-from shapesym.facts import Facts, Statement
+from shapesym.errors import InputError, LimitError, ShapeError
+from shapesym.facts import Facts
 from shapesym.limits import QUICK
 from shapesym.values import Value, free_symbols
 from shapesym.values.passes import forget
@@ -62,10 +70,20 @@ class Region:
 
         Raises ShapeError if the region cannot run.
         """
+        return self._run(inputs, is_call=False)
+
+    def call(self, *arguments: Value) -> list[Value]:
+        """`run`, as a function: the arguments must have the types of the region's inputs.
+
+        The symbols in those types are the function's own, and are bound to the arguments' dims.
+        """
+        return self._run(arguments, is_call=True)
+
+    def _run(self, inputs: Sequence[Value], is_call: bool) -> list[Value]:
         if len(inputs) != len(self.graph.inputs):
             raise InputError(f"a region takes {len(self.graph.inputs)} inputs, not {len(inputs)}")
         self.discard()
-        self.result, outputs = self._walk.run_region(self.graph, inputs)
+        self.result, outputs = self._walk.run_region(self.graph, inputs, is_call)
         return outputs
 
 
@@ -101,6 +119,7 @@ class Walk:
         self.common_subexpressions: dict[tuple[Any, ...] | None, _Application] = {}
         self._visible: dict[Operand, Any] = {"": None}
         self._depth = 0
+        self.bindings: Bindings = {}  # what declared types have bound; replaced, never changed
         self._inputs = declare_inputs(self.facts, graph)
         if may_be_empty is None:
             may_be_empty = kv_cache_lengths(graph, cache_operators)
@@ -126,13 +145,14 @@ class Walk:
             self.problems.trusted(),
             self._registry,
             self.may_be_empty,
+            self.bindings,
         )
         prune(result, self.table)
         return result
 
     def _enter(self, graph: Graph, inputs: Iterable[Value]) -> GraphResult:
         found = GraphResult(graph, [], {})
-        self.define(graph.constants, found)
+        self.define(bound(graph.constants, self.bindings), found)
         self.define(dict(zip(graph.inputs, map(self.table.settle, inputs), strict=True)), found)
         return found
 
@@ -141,13 +161,15 @@ class Walk:
         found.values.update(interned)
         self._visible.update(interned.items())
 
-    def run_region(self, graph: Graph, inputs: Iterable[Value]) -> tuple[GraphResult, list[Value]]:
+    def run_region(
+        self, graph: Graph, inputs: Sequence[Value], is_call: bool
+    ) -> tuple[GraphResult, list[Value]]:
         visible, origin = self._visible, self.facts.origin
-        own = [*graph.inputs, *graph.constants, *(n for node in graph.nodes for n in node.outputs)]
-        shadowed = {name: visible.get(name, _ABSENT) for name in own}
+        environment = self.bindings, self._applications
+        shadowed = {name: visible.get(name, _ABSENT) for name in graph.names()}
         self._depth += 1
         try:
-            found = self._enter(graph, inputs)
+            found = self._enter(graph, self._pass(graph, inputs) if is_call else inputs)
             found.nodes = self.scheduler.schedule(graph).nodes
             self.visit(found.nodes, found)
             found.values = self.table.all_current(found.values)
@@ -155,22 +177,47 @@ class Walk:
         finally:
             self._depth -= 1
             self.facts.origin = origin
+            self.bindings, self._applications = environment
             for name, outer in shadowed.items():
                 if outer is _ABSENT:
                     visible.pop(name, None)
                 else:
                     visible[name] = outer
 
+    def _pass(self, callee: Graph, arguments: Sequence[Value]) -> list[Value]:
+        """Check a call's arguments against the parameters' types, and bind their symbols."""
+        passed: list[Value] = []
+        own: dict[Symbol, Dim] = {}
+        for (name, declared), argument in zip(callee.inputs.items(), arguments, strict=True):
+            new = free_symbols(declared) - own.keys()
+            argument = match_cast(self.facts, argument, to=declared)
+            value, found = constrain(
+                self.facts, argument, declared, own, new, self.table.settle, f"the argument {name}"
+            )
+            passed.append(value)
+            own |= found
+        self.bind(own)
+        return passed
+
+    def bind(self, bindings: Bindings) -> None:
+        if bindings:
+            self.bindings = {**self.bindings, **bindings}
+            self._applications = {}  # the same attributes may now mean something else
+
     def visit(self, nodes: Iterable[Node], found: GraphResult) -> None:
         visible, values, applications = self._visible, found.values, self._applications
+        types = found.graph.types
         for node in nodes:
             try:
                 operands = [id(visible[name]) for name in node.inputs]
             except (KeyError, TypeError):  # a list of operands
                 operands = self._nested_ids(node.inputs)
             key = (node.op, node.version, id(node.attributes), len(node.outputs), *operands)
+            if types:
+                key += tuple(map(types.get, node.outputs))
             if node.regions or (known := applications.get(key)) is None:
                 outputs = self._apply(node, key, found)
+                applications = self._applications
             else:
                 outputs, origin_lists, _ = known
                 for origins in origin_lists:
@@ -199,23 +246,31 @@ class Walk:
         self.facts.origin = node
         if (node.op, node.version) not in self._rules:
             self._rules[node.op, node.version] = self._registry.find(node.op, node.version)
-        if (rule := self._rules[node.op, node.version]) is None:
-            return self._take_on_trust(node, found.graph)
-        expression = (*key[:4], found, *node.inputs) if rule.deterministic else None
+        rule, graph, bindings = self._rules[node.op, node.version], found.graph, self.bindings
+        is_deterministic = rule is not None and rule.deterministic
+        expression = (*key, found, *node.inputs) if is_deterministic else None
         if expression in self.common_subexpressions:
             return self.common_subexpressions[expression].outputs
-        regions = {name: Region(self, graph) for name, graph in node.regions.items()}
+        regions = {name: Region(self, region) for name, region in node.regions.items() if rule}
         operands = self._operands(node.inputs)
         fresh_count = len(self.facts.fresh_symbols)
         try:
-            outputs = list(map(self.table.settle, rule(self.facts, node, operands, regions)))
+            if rule is None:
+                outputs = self._take_on_trust(node, graph)
+            else:
+                seen = with_bound_attributes(node, rule, bindings) if bindings else node
+                outputs = rule(self.facts, seen, operands, regions)
+            if graph.types or node.op == MATCH_CAST:
+                outputs = self._as_declared(node, graph, outputs)
+            outputs = list(map(self.table.settle, outputs))
         except Exception as error:
             self.problems.report(error, node, operands, in_region=self._depth > 0)
             return [UNKNOWN] * len(node.outputs)
         finally:
             if regions:
                 found.regions[node] = {name: region.result for name, region in regions.items()}
-        if not regions:  # the result rests on the facts so far, and ends with their scope
+        if rule and not regions and self.bindings is bindings:
+            # The result rests on the facts so far, and ends with their scope.
             remember = self.facts.remember
             application = _Application(outputs, self.facts.origin_lists(), node)
             if len(self.facts.fresh_symbols) == fresh_count:
@@ -224,10 +279,25 @@ class Walk:
                 remember(self.common_subexpressions, expression, application)
         return outputs
 
+    def _as_declared(self, node: Node, graph: Graph, outputs: list[Value]) -> list[Value]:
+        facts, outputs = self.facts, list(outputs)
+        for index, declared in declared_types(node, graph):
+            new = free_symbols(declared).difference(self._input_symbols, self.bindings)
+            new = frozenset(symbol for symbol in new if symbol not in facts.fresh_symbols)
+            outputs[index], found = constrain(
+                facts, outputs[index], declared, self.bindings, new, self.table.settle
+            )
+            self.bind(found)
+        return outputs
+
+    @cached_property
+    def _input_symbols(self) -> frozenset[Symbol]:
+        return frozenset().union(*map(free_symbols, self._inputs.values()))
+
     def _take_on_trust(self, node: Node, graph: Graph) -> list[Value]:
         declared = [(name, graph.declared.get(name, UNKNOWN)) for name in node.outputs]
         self.problems.without_rule[node] = [name for name, v in declared if v is not UNKNOWN]
-        return [self.table.settle(self._kept_apart(value)) for _, value in declared]
+        return [self._kept_apart(value) for _, value in declared]
 
     def _kept_apart(self, declared: Value) -> Value:
         """A declared value without symbols that would be taken for others."""
@@ -235,86 +305,13 @@ class Walk:
 
         def is_ambiguous(symbol: Symbol) -> bool:
             # A name that a region brings in may stand for another size each time that it runs.
-            return symbol in facts.fresh_symbols or (
-                self._depth > 0 and not facts.is_input_size(symbol)
-            )
+            is_new = not facts.is_input_size(symbol) and symbol not in self.bindings
+            return symbol in facts.fresh_symbols or (is_new and self._depth > 0)
 
         kept = forget(declared, is_ambiguous)
         facts.reserve(free_symbols(kept))
-        return kept
-
-
-class Problems:
-    def __init__(self, strict: bool) -> None:
-        self._strict = strict
-        self.errors: dict[Node, ShapeError] = {}
-        self.failures: dict[Node, str] = {}
-        self.without_rule: dict[Node, list[str]] = {}  # with the outputs that were taken on trust
-
-    def report(self, error: Exception, node: Node, operands: list[Any], in_region: bool) -> None:
-        """Record what a node's rule raised, or raise it again if the walk must not go on."""
-        if isinstance(error, ShapeLimitError):
-            raise ShapeLimitError(f"{node}: {error}") from None
-        # A malformed node says nothing about sizes, so its region is not dead for it.
-        kills_region = in_region and not isinstance(error, InputError)
-        if self._strict and in_region and not kills_region:
-            raise InputError(f"{node}: {error}")
-        if isinstance(error, (InputError, UndefinedError)):
-            error = ShapeError(str(error))
-        if isinstance(error, ShapeError):
-            if error.node is None:
-                error.node, error.operands = node, tuple(_flat(operands))
-            if self._strict or kills_region:
-                raise error
-            self.errors[node] = error
-        elif isinstance(error, LimitError):
-            self.failures[node] = str(error)
-        elif self._strict:
-            error.add_note(f"in the rule for {node}")
-            raise error
-        else:  # that a rule broke says nothing about the graph, so no region dies of it
-            self.failures[node] = f"its rule failed with {error!r}"
-
-    def forget(self, node: Node) -> None:
-        for table in (self.errors, self.failures, self.without_rule):
-            table.pop(node, None)
-
-    def missing_rules(self) -> dict[str, int]:
-        return dict(Counter(node.op for node in self.without_rule))
-
-    def trusted(self) -> list[str]:
-        return [name for names in self.without_rule.values() for name in names]
-
-    def warnings(self) -> list[str]:
-        trusted = {node.op for node, names in self.without_rule.items() if names}
-        return [
-            *(
-                f"no rule for {op}: its results are unknown" + ", or as declared" * (op in trusted)
-                for op in self.missing_rules()
-            ),
-            *(f"{node}: {why}, so its results are unknown" for node, why in self.failures.items()),
-        ]
-
-
-def emptiness_warnings(requirements: Iterable[Statement], facts: Facts) -> Iterator[str]:
-    """One for each requirement that only empty inputs meet, which is most often a mistake."""
-    for statement in requirements:
-        needed, sizes = statement.condition, statement.condition.symbols
-        if not is_total(needed) or not all(map(facts.is_input_size, sizes)):
-            continue
-        if value_at(needed, {size.name: 1 for size in sizes}):
-            continue
-        with suppress(LimitError):
-            if Substitution({size: size + 1 for size in sizes})(needed) is FALSE:
-                yield f"{statement.origin} runs only if {' or '.join(sorted(map(str, sizes)))} is 0"
-
-
-def _flat(operands: list[Any]) -> Iterator[Any]:
-    for operand in operands:
-        if isinstance(operand, list):
-            yield from _flat(operand)
-        elif operand is not None:
-            yield operand
+        result: Value = bound(kept, self.bindings)
+        return result
 
 
 def reanalysed(result: Result, assumptions: Iterable[Condition]) -> Result | None:

@@ -256,15 +256,19 @@ def verdict(result: Result) -> str:
     # A symbol that regions alone have from their inputs, such as a loop's counter, hides nothing.
     local = _symbols_of(passed_in) - _symbols_of(set(result.top.values.values()))
     vague = set(result.fresh_symbols) - local
-    unknown = fresh = 0
+    bound = _symbols_of(set(result.inputs.values())).union(result.fresh_symbols)
+    unknown = unbound = fresh = 0
     for value, count in values.items():
         if _has_unknown(value):
             unknown += count
-        elif not vague.isdisjoint(free_symbols(clear_data(value))):
+        elif not (symbols := free_symbols(clear_data(value))) <= bound:
+            unbound += count
+        elif not vague.isdisjoint(symbols):
             fresh += count
     findings = [
         result.errors and f"{len(result.errors)} can never run",
         unknown and f"{counted(unknown, 'shape')} unknown",
+        unbound and f"{counted(unbound, 'shape')} with unbound symbols",
         fresh and f"{counted(fresh, 'shape')} with fresh symbols",
     ]
     found = ", ".join(text for text in findings if isinstance(text, str))

@@ -138,7 +138,7 @@ def match(
     listed = [new] if isinstance(new, str) else new
     names = [name if isinstance(name, Symbol) else Symbol(str(name)) for name in listed]
     try:
-        pairs = list(_pairs(declared, value))
+        pairs = list(dim_pairs(declared, value))
         bindings, needed = unify(facts, pairs, names)
         with facts.scope():
             for truth, pair in needed:
@@ -161,10 +161,11 @@ def unify(
     pending = [pair for pair in pairs if pair[0] is not UNKNOWN]
     for symbol, size in _solutions(facts, pending, new):
         pair = next(pair for pair in pending if symbol in symbols_in(pair[0]))
-        if isinstance(size, int) and size < 0:
+        if symbol.is_size and isinstance(size, int) and size < 0:
             raise ShapeError(f"no size {symbol} makes {pair[0]} equal {pair[1]}", pair)
         bindings[symbol] = size
-        needed.append((ge(size, 0), pair))
+        if symbol.is_size:
+            needed.append((ge(size, 0), pair))
     bindings |= {symbol: UNKNOWN for symbol in new if symbol not in bindings}
     for declared, actual in pending:
         expected = substitute(declared, bindings)
@@ -197,7 +198,8 @@ def _solutions(
 _OPEN: Pair = (0, UNKNOWN)  # something is declared that the value does not tell
 
 
-def _pairs(declared: Value, value: Value) -> Iterator[Pair]:
+def dim_pairs(declared: Value, value: Value) -> Iterator[Pair]:
+    """Each declared dim with the actual one. Raises ShapeError if kind, dtype or rank differ."""
     if isinstance(declared, Unknown):
         return
     if isinstance(value, Null) and (isinstance(declared, Null) or declared.optional):
@@ -212,11 +214,11 @@ def _pairs(declared: Value, value: Value) -> Iterator[Pair]:
             yield from _tensor_pairs(declared.shape, declared.dtype, value.shape, value.dtype)
         case TensorList(), TensorList() if len(declared.items) == len(value.items):
             for wanted, item in zip(declared.items, value.items, strict=True):
-                yield from _pairs(wanted, item)
+                yield from dim_pairs(wanted, item)
         case RankedTensorArray(), TensorList():
             yield declared.size, len(value.items)
             for item in value.items:
-                yield from _pairs(Tensor(declared.shape_hint, declared.dtype), item)
+                yield from dim_pairs(Tensor(declared.shape_hint, declared.dtype), item)
         case RankedTensorArray(), RankedTensorArray():
             yield declared.size, value.size
             hints = declared.shape_hint, value.shape_hint
@@ -228,7 +230,7 @@ def _pairs(declared: Value, value: Value) -> Iterator[Pair]:
         case TensorList(), RankedTensorArray():
             yield len(declared.items), value.size
             for wanted in declared.items:
-                yield from _pairs(wanted, Tensor(value.shape_hint, value.dtype))
+                yield from dim_pairs(wanted, Tensor(value.shape_hint, value.dtype))
         case _:
             raise ShapeError(f"expected {declared}, got {value}")
 

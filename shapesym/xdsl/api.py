@@ -20,7 +20,7 @@ from shapesym.hosts import (
     suggestion,
 )
 from shapesym.xdsl.reader import Reader, name_dims
-from shapesym.xdsl.rules import RULES, TypedRules
+from shapesym.xdsl.rules import RULES
 from shapesym.xdsl.text import Source, read
 
 _CACHE_OPERATORS = CacheOperators(
@@ -90,7 +90,7 @@ class Inferred:
         reader = Reader(names)
         graph = reader.function(function)
         name_dims(graph, function, inputs or {})
-        rules = RULES if registry is None else TypedRules(registry, RULES)
+        rules = RULES if registry is None else Registry(registry, RULES)
         self.function = function
         self.analysis = infer(
             graph,

@@ -125,7 +125,7 @@ class Reader:
         if (block := region.first_block) is None:
             return Graph()
         declared: dict[str, Value] = {}
-        graph = Graph(self._typed(block.args), declared=declared)
+        graph = Graph(self._typed(block.args), declared=declared, types=declared)
         for op in block.ops:
             if op.name in _TERMINATORS:
                 graph.outputs = self._named(op.operands)

@@ -9,6 +9,7 @@ from shapesym.dims import TRUE, UNKNOWN, Dim, Symbol, Unknown, ge, symbols_in
 from shapesym.engine.control_flow.fixpoint import Outcome, Trip, iterate
 from shapesym.engine.control_flow.invariants import step_of
 from shapesym.engine.control_flow.scopes import Scope, replaced, truth_of
+from shapesym.engine.graph import flattened
 from shapesym.engine.walk import Region
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
@@ -35,6 +36,7 @@ def loop(
     condition, the next carried values, and tensors to stack over the trips. The results are the
     last carried values and those stacks.
     """
+    initial = tuple(flattened(initial))
     _check_arity(body, 2 + len(initial), 1 + len(initial))
     limit = UNKNOWN if trips is None else scalar(trips)
     if trips is not None and limit is UNKNOWN:

@@ -113,7 +113,7 @@ rules.add("arith.select", choose)
 @rules.rule("arith.constant")
 def constant(facts: Facts, *, value: Any, result_types: Sequence[Value]) -> Value:
     (declared,) = result_types
-    if isinstance(value, int) and isinstance(declared, Tensor):
+    if isinstance(value, int) and isinstance(declared, Tensor) and is_tracked(declared.dtype):
         return Tensor((), declared.dtype, [scalars.fitted(facts, value, declared.dtype)])
     return value if isinstance(value, Tensor) else UNKNOWN
 
@@ -131,12 +131,16 @@ def compare(facts: Facts, a: Tensor, b: Tensor, *, predicate: int) -> Tensor:
 
 @rules.rule("arith.index_cast", "arith.extsi", "arith.trunci")
 def resize(facts: Facts, x: Tensor, *, result_types: Sequence[Value]) -> Tensor:
-    return change_width(facts, x, _dtype(result_types))
+    return _tracked_only(change_width(facts, x, _dtype(result_types)))
 
 
 @rules.rule("arith.extui")
 def extend_with_zeros(facts: Facts, x: Tensor, *, result_types: Sequence[Value]) -> Tensor:
-    return change_width(facts, x, _dtype(result_types), signed=False)
+    return _tracked_only(change_width(facts, x, _dtype(result_types), signed=False))
+
+
+def _tracked_only(x: Tensor) -> Tensor:
+    return x if is_tracked(x.dtype) else x.like(x.dtype)
 
 
 def _dtype(result_types: Sequence[Value]) -> str | None:
