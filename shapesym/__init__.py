@@ -27,10 +27,16 @@ _EXPORTS = {
     "values.comparisons": "Match match",
     "values.parsing": "value",
 }
-_MODULES = ("hosts", "ops", "rules", "scalars")
+_MODULES = ("hosts", "ops", "reification", "rules", "scalars")
 
 if TYPE_CHECKING:  # the same table, for type checkers and editors
-    from shapesym import hosts as hosts, ops as ops, rules as rules, scalars as scalars
+    from shapesym import (
+        hosts as hosts,
+        ops as ops,
+        reification as reification,
+        rules as rules,
+        scalars as scalars,
+    )
     from shapesym.analysis import Analysis as Analysis, analyze as analyze
     from shapesym.codegen.broadcast_cases import (
         BroadcastCases as BroadcastCases,

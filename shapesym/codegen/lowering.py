@@ -1,8 +1,8 @@
 """Formulas as steps of one operation each, so that what they share is computed once.
 
-Every step has a value at all sizes, so it may be computed before the condition that guards it:
+Every step is defined at all sizes, so it may be computed before the condition that guards it:
 a divisor that may be 0 is replaced by 1, and a broadcast does not look whether its operands fit.
-`domain` says where the result is the formula's.
+The result is the formula's value wherever that is defined.
 """
 
 from __future__ import annotations
@@ -31,9 +31,11 @@ _MAX_FACTORED_TERMS = 64
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Step:
-    """An operator of Python, `min`, `max`, `select(test, a, b)` or `nonzero(a)`, which is `a or 1`.
+    """One operation on integers or bools, which is defined for all operands that it can get.
 
-    `source` is the formula that a division comes from.
+    `op` is one of Python's `+ - * // % >= == != and or min max`, with two operands; or `select`,
+    which is `a if test else b` of `test, a, b`; or `nonzero`, which is `a or 1`.
+    `source` is the formula that a division comes from, for a look at the signs of its operands.
     """
 
     op: str

@@ -37,6 +37,7 @@ from shapesym.facts.prover import entails, find_sizes
 from shapesym.facts.reasoner import Reasoner
 from shapesym.facts.requirements import Ledger, Statement, clashing
 from shapesym.facts.store import tightest_bounds
+from shapesym.facts.symbolic_bounds import Bounds, symbolic_bounds
 from shapesym.facts.symbols import Source, SymbolTable
 from shapesym.limits import THOROUGH
 
@@ -99,8 +100,21 @@ class Facts:
         by_zero = eq(divisor, 0)
         return self.decide((by_zero & eq(size, 0)) | (~by_zero & eq(size % divisor, 0)))
 
-    def bounds(self, size: DimLike) -> Interval:
-        """A lower and an upper bound, each None where there is none to be found."""
+    @overload
+    def bounds(self, size: DimLike) -> Interval: ...
+    @overload
+    def bounds(self, size: DimLike, *, in_terms_of: Symbol | Iterable[Symbol | str]) -> Bounds: ...
+    def bounds(self, size: DimLike, *, in_terms_of: Any = None) -> Bounds:
+        """A lower and an upper bound, inclusive, each None where there is none to be found.
+
+        They are numbers, or formulas of the symbols that `in_terms_of` names.
+
+        >>> Facts(["i < n"]).bounds("2*i", in_terms_of="n")
+        (0, dim('2*n - 2'))
+        """
+        if in_terms_of is not None and not isinstance(size := self._dim(size), Unknown):
+            chosen = [in_terms_of.name] if isinstance(in_terms_of, Symbol) else in_terms_of
+            return symbolic_bounds(self._reasoner, size, parsing.names_in(chosen))
         size = self.simplify(self._dim(size))
         return (
             (None, None)

@@ -7,13 +7,12 @@ from copy import copy
 from itertools import count
 from typing import Any
 
-from shapesym.codegen.lowering import Lowering, Term, steps_in
 from shapesym.dims import UNKNOWN, ConditionLike, Formula
 from shapesym.engine import Graph, GraphResult, Node, Registry, infer, with_builtin_rules
 from shapesym.engine.graph import Scheduler
 from shapesym.errors import InputError
 from shapesym.ops.creation import SymbolBinding
-from shapesym.transforms.sources import Sources, defined_in
+from shapesym.reification import Lowering, Place, Sources, Step, emit
 from shapesym.values import Tensor, Value, free_symbols
 
 _OPERATORS = {
@@ -35,11 +34,11 @@ def fuse_shapes(
     """
     rules = with_builtin_rules(registry)
     found = infer(graph, rules, assume, strict=True).top
-    return _fused(found, Sources(with_data=True), Scheduler())
+    return _fused(found, Sources(), Scheduler())
 
 
 def _fused(found: GraphResult, outer: Sources, scheduler: Scheduler) -> Graph:
-    graph, sources = with_nodes(found.graph, []), outer.inside(found)
+    graph, sources = with_nodes(found.graph, []), sources_inside(outer, found)
     used = {*graph.outputs, *(name for node in found.nodes for name in scheduler.uses(node))}
     # What the graph never used is there for a reason of its own, such as an effect.
     kept: set[Node | str] = {name for name in graph.constants if name not in used}
@@ -109,6 +108,8 @@ def _expanded(graph: Graph, names: Iterator[str]) -> Graph:
 
 
 class _Expansion:
+    """The `Builder` that adds functions of `ops` to a graph."""
+
     def __init__(self, graph: Graph, names: Iterator[str]) -> None:
         self.graph = graph
         self._names = names
@@ -121,11 +122,11 @@ class _Expansion:
             raise InputError(f"{node} must give integers or bools that are all known")
         if not free_symbols(result) <= {symbol for symbol, *_ in bindings}:
             raise InputError(f"{node} has a symbol that is bound to no operand")
-        terms: dict[Term, str] = {
-            symbol: self._read(node.inputs[operand], kind, position)
+        places = {
+            symbol: Place(str(node.inputs[operand]), kind, position)
             for symbol, operand, kind, position in bindings
         }
-        scalars = tuple(self._scalar(self._lower(item), terms) for item in items)
+        scalars = tuple(emit(items, places, self, self._lower))
         name = scalars[0] if result.shape == () else self._node("stack", scalars, axis=0)
         if len(result.shape or ()) > 1:
             name = self._node("reshape", name, target=result.shape)
@@ -134,27 +135,21 @@ class _Expansion:
         else:
             self.graph.add("cast", name, output=node.outputs[0], dtype=result.dtype)
 
-    def _read(self, operand: Any, kind: str, position: int) -> str:
-        if kind == "axis":
-            vector = self._node("shape_of", operand)
+    def read(self, place: Place) -> str:
+        if place.kind == "axis":
+            vector = self._node("shape_of", place.value)
         else:
-            vector = self._node("cast", self._node("reshape", operand, target=(-1,)), dtype="int64")
-        return self._node("gather", vector, self._constant(position))
+            flat = self._node("reshape", place.value, target=(-1,))
+            vector = self._node("cast", flat, dtype="int64")
+        return self._node("gather", vector, self.constant(place.position))
 
-    def _scalar(self, term: Term, terms: dict[Term, str]) -> str:
-        def name_of(operand: Term) -> str:
-            return self._constant(operand) if isinstance(operand, int) else terms[operand]
+    def apply(self, step: Step, *operands: str) -> str:
+        if step.op == "nonzero":
+            is_zero = self._node("equal", *operands, self.constant(0))
+            return self._node("where", is_zero, self.constant(1), *operands)
+        return self._node(_OPERATORS[step.op], *operands)
 
-        for step in steps_in(term, terms):
-            operands = [*map(name_of, step.args)]
-            if step.op == "nonzero":
-                is_zero = self._node("equal", *operands, self._constant(0))
-                terms[step] = self._node("where", is_zero, self._constant(1), *operands)
-            else:
-                terms[step] = self._node(_OPERATORS[step.op], *operands)
-        return name_of(term)
-
-    def _constant(self, number: int) -> str:
+    def constant(self, number: int) -> str:
         tensor = Tensor((), "bool" if isinstance(number, bool) else "int64", [number])
         if tensor not in self._made:
             self._made[tensor] = self.graph.constant(next(self._names), tensor)
@@ -196,3 +191,13 @@ def with_regions(node: Node, regions: Mapping[str, Graph]) -> Node:
     other = copy(node)
     other.regions = {**node.regions, **regions}
     return other
+
+
+def defined_in(graph: Graph) -> set[str]:
+    return {*graph.inputs, *graph.constants, *(n for node in graph.nodes for n in node.outputs)}
+
+
+def sources_inside(outer: Sources, found: GraphResult) -> Sources:
+    """The sources at the start of a graph or a region."""
+    inputs = {name: found.values[name] for name in found.graph.inputs}
+    return outer.inside(inputs, hidden=defined_in(found.graph))

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 from onnx import ModelProto, NodeProto
 from onnx.helper import make_node, make_tensor
 
-from shapesym.codegen.lowering import Lowering, Step, Term, steps_in
 from shapesym.dims import Known, Symbol, ge
 from shapesym.facts import Facts
 from shapesym.onnx.graphs import Names
 from shapesym.onnx.schemas import opset_versions
 from shapesym.onnx.types import DTYPE_CODES
-from shapesym.transforms.sources import Place, Sources
+from shapesym.reification import Lowering, Place, Sources, Step, emit
 from shapesym.values import Tensor
 
 # The first opset in which each operator takes int64 or bool, and runtimes have it.
@@ -117,7 +116,7 @@ class Arithmetic:
             return self._builder.constant(terms, shape, tensor.dtype)
         found = self._from_one_shape(items, shape, sources)
         if found is None:
-            found = self._shaped(self._vector(terms, sources), shape)
+            found = self._shaped(self._vector(items, sources), shape)
         if tensor.dtype in ("int64", "bool"):
             return found
         return self._builder.node("Cast", found, to=DTYPE_CODES[tensor.dtype])
@@ -138,20 +137,23 @@ class Arithmetic:
         return self._read(place, [*axes], shape)
 
     def _read(self, place: Place, axes: list[int], shape: Sequence[int]) -> Ref:
-        sizes = self._builder.node("Shape", Ref(place.value, place.depth))
+        # The walk starts outside the main graph, which is thus one region deep.
+        sizes = self._builder.node("Shape", Ref(place.value, place.depth - 1))
         if len(shape) == 1 and axes == [*range(len(place.shape or ()))]:
             return sizes
         return self._builder.node("Gather", sizes, self._builder.constant(axes, shape))
 
-    def _vector(self, terms: Sequence[Any], sources: Sources) -> Ref:
+    def _vector(self, items: Sequence[Any], sources: Sources) -> Ref:
         pieces: list[Ref] = []
-        for is_constant, run in groupby(terms, lambda term: isinstance(term, int)):
+        for is_constant, run in groupby(items, lambda item: isinstance(self._lower(item), int)):
             if is_constant:
-                numbers = list(run)
+                numbers: list[Any] = list(map(self._lower, run))
                 dtype = "bool" if isinstance(numbers[0], bool) else "int64"
                 pieces.append(self._constant(numbers, dtype))
             else:
-                pieces += [self._term(term, sources) for term in run]
+                formulas = list(run)
+                places = {s: sources.places[s][0] for item in formulas for s in item.symbols}
+                pieces += emit(formulas, places, self, self._lower)
         return pieces[0] if len(pieces) == 1 else self._builder.node("Concat", *pieces, axis=0)
 
     def _constant(self, numbers: Sequence[int], dtype: str) -> Ref:
@@ -167,24 +169,15 @@ class Arithmetic:
             vector if len(shape) == 1 else builder.node("Reshape", vector, builder.constant(shape))
         )
 
-    def _term(self, term: Term, sources: Sources) -> Ref:
-        refs: dict[Step, Ref] = {}
+    def constant(self, number: int) -> Ref:
+        if abs(number) > _MAX_OPERAND:
+            raise Inexpressible
+        return self._builder.constant([number])
 
-        def operand(arg: Any) -> Ref:
-            if isinstance(arg, Step):
-                return refs[arg]
-            if not isinstance(arg, int):
-                place = sources.places[arg][0]
-                return self._read(place, [place.position], (1,))
-            if abs(arg) > _MAX_OPERAND:
-                raise Inexpressible
-            return self._builder.constant([arg])
+    def read(self, place: Place) -> Ref:
+        return self._read(place, [place.position], (1,))
 
-        for step in steps_in(term):
-            refs[step] = self._step(step, *map(operand, step.args))
-        return operand(term)
-
-    def _step(self, step: Step, *operands: Ref) -> Ref:
+    def apply(self, step: Step, *operands: Ref) -> Ref:
         node, op, a, b = self._builder.node, step.op, operands[0], operands[-1]
         if op in _PLAIN:
             return node(_PLAIN[op], *operands)

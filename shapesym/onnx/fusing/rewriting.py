@@ -30,8 +30,8 @@ from shapesym.onnx.graphs import (
     subgraphs,
     visible_in,
 )
-from shapesym.transforms.fuse import outputs_of, regions_that_ran
-from shapesym.transforms.sources import Sources
+from shapesym.reification import Sources
+from shapesym.transforms.fuse import outputs_of, regions_that_ran, sources_inside
 from shapesym.values import Shape, Tensor, Value
 from shapesym.values.variants import constant_count
 
@@ -81,7 +81,7 @@ class _Rewriter:
         self._target = cache(lambda op, before, after: _TARGETS[op](facts, before, after))
 
     def rewrite(self, graph: GraphProto, found: GraphResult, outer: _Frame) -> None:
-        values, sources = outer.values.new_child(found.values), outer.sources.inside(found)
+        values, sources = outer.values.new_child(found.values), sources_inside(outer.sources, found)
         frame = _Frame(values, visible_in(graph, outer.renames), sources, {})
         scope, own = Scope(), defined_in(graph)
         self._builder.scopes.append(scope)

@@ -1,0 +1,173 @@
+"""Bounds of a dim in terms of chosen symbols, like MLIR's ValueBounds.
+
+Other symbols are eliminated one term at a time, as in Fourier-Motzkin elimination. For an upper
+bound of `2*i + k` in `n` and `k`, under `i < j` and `j <= n // 2`:
+
+    2*i + k  <=  2*(j - 1) + k        by the premise `j - i - 1 >= 0`
+             <=  2*(n // 2 - 1) + k   by the premise `n // 2 - j >= 0`
+
+The search only guesses. A bound is returned once the prover has confirmed it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from math import prod
+from typing import TypeAlias
+
+from shapesym.dims import Expr, Known, ge, nodes, symbols_in
+from shapesym.dims.normal_form import greatest, least
+from shapesym.dims.polynomial import from_sorted_terms, primitive_part, terms_of
+from shapesym.dims.traversal import is_total
+from shapesym.errors import LimitError
+from shapesym.facts.reasoner import Reasoner
+from shapesym.facts.store import tightest_bounds
+
+# A lower and an upper bound, both inclusive; None where there is none.
+Bounds: TypeAlias = tuple[Known | None, Known | None]
+
+_MAX_DEPTH = 24  # eliminations in a row
+_MAX_STEPS = 400  # eliminations in all, for each of the two bounds
+
+
+def symbolic_bounds(reasoner: Reasoner, size: Known, chosen: frozenset[str]) -> Bounds:
+    negated_low = _Search(reasoner, chosen).proved_upper_bound(-size)
+    high = _Search(reasoner, chosen).proved_upper_bound(size)
+    return None if negated_low is None else _negated(negated_low), high
+
+
+def _negated(size: Known) -> Known:
+    """`-size`, with `max(a, b)` in place of `-min(-a, -b)`."""
+    terms, constant = terms_of(size)
+    result: Known = -constant
+    for term, coefficient in terms:
+        if coefficient > 0 and type(term) in (nodes.Min, nodes.Max):
+            opposite = greatest if type(term) is nodes.Min else least
+            result += coefficient * opposite([_negated(arg) for arg in term.args])
+        else:
+            result -= coefficient * term
+    return result
+
+
+class _Search:
+    """Finds upper bounds. A lower bound of `x` is minus an upper bound of `-x`."""
+
+    def __init__(self, reasoner: Reasoner, chosen: frozenset[str]) -> None:
+        self._reasoner, self._chosen = reasoner, chosen
+        self._found: dict[Known, Known] = {}
+        self._open: set[Known] = set()  # being searched, so that equalities do not lead in a circle
+        self._steps = 0
+
+    def proved_upper_bound(self, size: Known) -> Known | None:
+        if self._is_chosen(size):
+            return size
+        simplified = self._reasoner.simplify(size)
+        guesses = [self._upper(size), self._upper(simplified)]
+        guesses.append(tightest_bounds(self._reasoner.known, simplified)[1])
+        bound = self._least(g for g in guesses if g is not None and self._at_most(size, g))
+        if bound is None:
+            return None
+        shorter: Known = self._reasoner.simplify(bound)  # which may bring other symbols back in
+        return shorter if self._is_chosen(shorter) else bound
+
+    def _is_chosen(self, size: Known) -> bool:
+        return all(symbol.name in self._chosen for symbol in symbols_in(size))
+
+    def _at_most(self, a: Known, b: Known) -> bool:
+        with suppress(LimitError):
+            return self._reasoner.proves(self._reasoner.settled(ge(b, a)))
+        return False
+
+    def _least(self, bounds: Iterable[Known | None]) -> Known | None:
+        """The minimum of some bounds, without those that another one is proved to beat."""
+        kept: list[Known] = []
+        for bound in bounds:
+            if bound is not None and not any(self._at_most(other, bound) for other in kept):
+                kept = [*(other for other in kept if not self._at_most(bound, other)), bound]
+        return least(kept) if kept else None
+
+    def _upper(self, size: Known) -> Known | None:
+        foreign = from_sorted_terms([t for t in terms_of(size)[0] if not self._is_chosen(t[0])])
+        if isinstance(foreign, int):
+            return size
+        scale, part, _ = primitive_part(foreign)
+        signed = part if scale > 0 else -part
+        if signed not in self._found:
+            if signed in self._open or len(self._open) >= _MAX_DEPTH or self._steps >= _MAX_STEPS:
+                return None
+            self._steps += 1
+            self._open.add(signed)
+            with suppress(LimitError):
+                if (bound := self._least(self._eliminations(signed))) is not None:
+                    self._found[signed] = bound
+            self._open.remove(signed)
+        bound = self._found.get(signed)
+        return None if bound is None else abs(scale) * bound + (size - foreign)
+
+    def _lower(self, size: Known) -> Known | None:
+        bound = self._upper(-size)
+        return None if bound is None else _negated(bound)
+
+    def _eliminations(self, size: Known) -> Iterator[Known | None]:
+        """Upper bounds of a sum of foreign terms, each by a way to get rid of the first."""
+        (term, coefficient), *others = terms_of(size)[0]
+        rest = size - coefficient * term
+        if others:
+            if (alone := self._upper(coefficient * term)) is not None:
+                yield self._upper(alone + rest)
+        else:
+            yield from self._through_operands(term, coefficient)
+        for premise in self._premises(term):
+            own = dict(terms_of(premise)[0]).get(term, 0)
+            if own * coefficient < 0:
+                bound = self._upper(abs(own) * size + abs(coefficient) * premise)
+                yield None if bound is None else bound // abs(own)
+        if cases := _cases(term):
+            bounds = [self._upper(coefficient * case + rest) for case in cases]
+            if None not in bounds:
+                yield greatest([bound for bound in bounds if bound is not None])
+        yield self._reasoner.known.bounds(size)[1]
+
+    def _through_operands(self, term: Expr, sign: int) -> Iterator[Known]:
+        """Upper bounds of `sign * term`, where the term is monotonic in its operands."""
+        far, near = (self._upper, self._lower) if sign > 0 else (self._lower, self._upper)
+        if type(term) is nodes.FloorDiv:
+            falls = self._is_chosen(term.divisor) or self._at_most(0, term.dividend)
+            dividend, divisor = far(term.dividend), near(term.divisor) if falls else None
+            if dividend is not None and divisor is not None and self._at_most(1, divisor):
+                yield sign * (dividend // divisor)
+        elif type(term) is nodes.Product and all(self._at_most(0, arg) for arg in term.args):
+            bounds = [bound for arg in term.args if (bound := far(arg)) is not None]
+            if len(bounds) == len(term.args):
+                yield sign * prod(b if self._at_most(0, b) else greatest([b, 0]) for b in bounds)
+
+    def _premises(self, term: Expr) -> Iterator[Known]:
+        """Dims that are at least 0 and may have the term: by its definition, and by the facts."""
+        if type(term) is nodes.Min:
+            yield from (arg - term for arg in term.args)
+        elif type(term) is nodes.Max:
+            yield from (term - arg for arg in term.args)
+        elif type(term) is nodes.FloorDiv and isinstance(term.divisor, int):
+            remainder = term.dividend - term.divisor * term
+            yield from (remainder, term.divisor - 1 - remainder)
+        elif type(term) is nodes.Mod and self._at_most(1, term.divisor):
+            yield term.divisor - 1 - term
+            if self._at_most(0, term.dividend):
+                yield term.dividend - term
+        foreign = min((s for s in term.symbols if not self._is_chosen(s)), key=nodes.sort_key)
+        for fact in self._reasoner.known.about(foreign):
+            if type(fact) is nodes.NonNegative:
+                yield fact.operand
+            elif type(fact) is nodes.Zero:
+                yield from (fact.operand, -fact.operand)
+
+
+def _cases(term: Expr) -> tuple[Known, ...]:
+    """The operands of which a term is always one, if they are defined everywhere."""
+    cases: tuple[Known, ...] = ()
+    if type(term) is nodes.Select:
+        cases = term.then, term.otherwise
+    elif type(term) in (nodes.Min, nodes.Max, nodes.Broadcast):
+        cases = term.args
+    return cases if all(map(is_total, cases)) else ()
