@@ -47,7 +47,7 @@ def test_a_long_chain_a_fresh_size_and_an_unknown():
 
 
 PREMISES = [
-    "i < n", "j <= i", "i + j <= m", "2*j < n + 3", "m <= i + 2", "i == n // 2", "j == i + 1",
+    "i < n", "j <= i", "i + j <= m", "2*j < n + 3", "m <= i + 2", "i == n // 2", "i == j + 1",
     "n*j <= m", "i % 2 == 0", "min(i, j) <= m", "n == 2*j",
 ]  # fmt: skip
 TERMS = [
