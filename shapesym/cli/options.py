@@ -54,6 +54,11 @@ def add_model_arguments(parser: ArgumentParser) -> None:
         help="never assume that these sizes are above 0 (default: the lengths of KV caches)",
     )
     parser.add_argument(
+        "--ignore-labels",
+        action="store_true",
+        help="give each dynamic axis of the inputs its own symbol, whatever the file calls it",
+    )
+    parser.add_argument(
         "--freeze-initializers",
         action="store_true",
         help="take an initializer that is also an input as a constant",
@@ -77,6 +82,7 @@ def model_options(arguments: Namespace) -> dict[str, Any]:
         "registry": load_rules(arguments.rules),
         "strict": arguments.strict,
         "may_be_empty": arguments.may_be_empty,
+        "ignore_labels": arguments.ignore_labels,
     }
 
 

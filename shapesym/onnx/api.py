@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NoReturn, TypedDict, Unpack
 
 from onnx import ModelProto
 
 from shapesym.analysis import Analysis
 from shapesym.dims import ConditionLike
+from shapesym.dims.parsing import conditions_in
 from shapesym.engine import Registry, Result, infer
 from shapesym.engine.inputs import Shapes, SizeNames
 from shapesym.engine.rules import Rule
@@ -17,7 +19,14 @@ from shapesym.facts import Facts
 from shapesym.files import PathLike
 from shapesym.onnx.files import load
 from shapesym.onnx.functions import function_rules
-from shapesym.onnx.lints import freezing_helps, stale_shape_warnings
+from shapesym.onnx.inputs import inherited_conditions
+from shapesym.onnx.labels import Claim, borne_out
+from shapesym.onnx.lints import (
+    baked_size_warnings,
+    freezing_helps,
+    label_clash_warnings,
+    stale_shape_warnings,
+)
 from shapesym.onnx.reader import MALFORMED, ModelReader
 from shapesym.onnx.rules import CACHE_OPERATORS, RULES as BUILT_IN_RULES
 from shapesym.onnx.schemas import opset_versions, opset_warnings
@@ -35,6 +44,7 @@ class Options(TypedDict, total=False):
     strict: bool
     source: PathLike | None
     may_be_empty: SizeNames | None
+    ignore_labels: bool
 
 
 def analyze(
@@ -47,6 +57,7 @@ def analyze(
     strict: bool = False,
     source: PathLike | None = None,
     may_be_empty: SizeNames | None = None,
+    ignore_labels: bool = False,
 ) -> Analysis:
     """Infer every value of a model. The rules of `registry` come before the built-in ones.
 
@@ -54,10 +65,11 @@ def analyze(
     `freeze_initializers`, an input that has an initializer is taken to keep it. `source` is the
     file that a ModelProto was loaded from, beside which its external data lies.
     No assumption rules out 0 for the sizes that `may_be_empty`, by default the KV caches' lengths.
+    With `ignore_labels`, each dynamic axis of the inputs is a size of its own, whatever its name.
     """
     if not isinstance(model, ModelProto):
         source, model = model, load(model)
-    result = _run(
+    result = run(
         model,
         assume=assume,
         inputs=inputs,
@@ -66,9 +78,11 @@ def analyze(
         strict=strict,
         source=source,
         may_be_empty=may_be_empty,
+        ignore_labels=ignore_labels,
     )
     versions = opset_versions(model.opset_import)
     result.warnings += [*opset_warnings(versions), *stale_shape_warnings(result)]
+    result.warnings += [*label_clash_warnings(result), *baked_size_warnings(model, result)]
     if not freeze_initializers and freezing_helps(result):
         result.warnings.append(
             "some shapes depend on inputs that have an initializer, which a caller may override;"
@@ -84,25 +98,40 @@ def infer_shapes(model: ModelProto | PathLike, **options: Unpack[Options]) -> Mo
         annotated.CopyFrom(model)
     else:
         annotated, options["source"] = load(model), model
-    annotate(annotated, Analysis(_run(annotated, **options)))
+    annotate(annotated, Analysis(run(annotated, **options)))
     return annotated
 
 
-def _run(model: ModelProto, **options: Unpack[Options]) -> Result:
+def run(model: ModelProto, **options: Unpack[Options]) -> Result:
+    """`analyze` without the lints. A formula among the inputs' labels is first done without."""
     for name in options.keys() - Options.__optional_keys__:
         raise TypeError(f"got an unexpected keyword argument {name!r}")
+    options["assume"] = conditions_in(options.get("assume", ()))
+    result, claims = _infer(model, options, believed=set())
+    if claims and not result.errors and (supported := list(borne_out(claims, result))):
+        options["may_be_empty"] = result.may_be_empty - {claim.symbol for claim in supported}
+        with suppress(InputError):  # an assumption names the axis, so it keeps its own symbol
+            result, _ = _infer(model, options, {claim.label for claim in supported})
+        claims = [claim for claim in claims if claim not in supported]
+    result.warnings += [claim.warning() for claim in claims]
+    return result
+
+
+def _infer(model: ModelProto, options: Options, believed: set[str]) -> tuple[Result, list[Claim]]:
     source, strict = options.get("source"), options.get("strict", False)
     folder = None if source is None else ModelFolder(source)
     freeze = options.get("freeze_initializers", False)
-    reader = ModelReader(model, options.get("inputs") or {}, freeze, folder)
+    shapes, ignore_labels = options.get("inputs") or {}, options.get("ignore_labels", False)
+    reader = ModelReader(model, shapes, freeze, folder, believed, ignore_labels)
     if strict and reader.errors:
         raise reader.errors[0]
     rules = _Rules(model, options.get("registry"))
-    assume, may_be_empty = options.get("assume", ()), options.get("may_be_empty")
+    assume = [*inherited_conditions(model, reader.graph), *options.get("assume", ())]
+    may_be_empty = options.get("may_be_empty")
     result = infer(reader.graph, rules, assume, strict, may_be_empty, CACHE_OPERATORS)
     result.errors[:0] = reader.errors
     result.warnings += reader.tensors.warnings()
-    return result
+    return result, reader.claims
 
 
 class _Rules(Registry):

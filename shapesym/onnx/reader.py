@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -44,10 +44,19 @@ def has_overridable_initializers(model: ModelProto) -> bool:
 
 
 class ModelReader:
-    """`graph` is the model's. `errors` has one for each corrupt initializer."""
+    """`graph` is the model's. `errors` has one for each corrupt initializer.
+
+    `claims` has the formulas among the inputs' labels, but for those that are `believed`.
+    """
 
     def __init__(
-        self, model: ModelProto, shapes: Shapes, freeze: bool, folder: ModelFolder | None
+        self,
+        model: ModelProto,
+        shapes: Shapes,
+        freeze: bool,
+        folder: ModelFolder | None,
+        believed: Container[str] = (),
+        ignore_labels: bool = False,
     ) -> None:
         self._versions = opset_versions(model.opset_import)
         self.errors: list[ShapeError] = []
@@ -61,7 +70,8 @@ class ModelReader:
             infos = [info for info in infos if info.name not in constants]
         elif freeze:
             infos = [info for info in infos if info.name not in constants or info.name in shapes]
-        self._inputs = Inputs(model, infos, shapes)
+        self._inputs = Inputs(model, infos, shapes, believed, ignore_labels)
+        self.claims = list(self._inputs.claims.values())
         inputs = self._inputs.values
         defaults = {name: constants.pop(name) for name in inputs if name in constants}
         self.graph = self._graph(model.graph, inputs, constants)
@@ -208,12 +218,13 @@ class Attributes(Mapping[str, Any]):
 
 
 class Declared(Mapping[str, Value]):
-    """Only the inputs' symbols keep their names: any other may stand for several sizes."""
+    """The types that a graph declares. A label that is no input's may stand for several sizes."""
 
     def __init__(self, graph: GraphProto, inputs: Inputs) -> None:
         self._graph = graph
         self._inputs = inputs
         self._values: dict[bytes, Value] = {}
+        self._labels: dict[bytes, tuple[str, ...]] = {}
 
     @cached_property
     def _types(self) -> dict[str, bytes]:
@@ -226,6 +237,14 @@ class Declared(Mapping[str, Value]):
             value = read_type(TypeProto.FromString(stored), self._inputs.meaning)
             self._values[stored] = value if self._inputs.keeps_constants else _rank_only(value)
         return self._values[stored]
+
+    def labels(self, name: str) -> tuple[str, ...]:
+        """The label of each axis of a value, or an empty string."""
+        stored = self._types[name]
+        if stored not in self._labels:
+            dims = TypeProto.FromString(stored).tensor_type.shape.dim
+            self._labels[stored] = tuple(str(dim.dim_param) for dim in dims)
+        return self._labels[stored]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._types)

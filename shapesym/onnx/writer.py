@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections import ChainMap
+from collections.abc import Container, Iterable, Mapping
 from itertools import zip_longest
 
-from onnx import AttributeProto, GraphProto, ModelProto, TypeProto, ValueInfoProto
+from onnx import GraphProto, ModelProto, NodeProto, TypeProto, ValueInfoProto
 
 from shapesym.analysis import Analysis
 from shapesym.caching import cached
 from shapesym.dims import UNKNOWN, Expr, Symbol, Unknown
 from shapesym.engine import GraphResult, Result
 from shapesym.errors import InputError
+from shapesym.facts import Statement
 from shapesym.onnx import metadata
 from shapesym.onnx.functions import callee, functions_of
-from shapesym.onnx.graphs import has_optionals, may_be_optional
+from shapesym.onnx.graphs import (
+    all_graphs,
+    defined_in,
+    has_optionals,
+    is_standard,
+    may_be_optional,
+    subgraphs,
+)
+from shapesym.onnx.inputs import inherited_assumptions
 from shapesym.onnx.labels import is_formula, spelled
 from shapesym.onnx.reader import has_overridable_initializers
 from shapesym.onnx.types import DTYPE_CODES, read_type, tensor_type_in, write_dim, write_type
 from shapesym.values import Null, RankedTensorArray, Shape, Tensor, Value, free_symbols
 
-# In protobuf's encoding a text or a message is its field's tag, its length and its bytes.
+# In protobuf's encoding a string or a message is its field's tag, its length and its bytes.
 _VALUE_INFO, _NAME, _TYPE = (
     bytes([number << 3 | 2])
     for number in (
@@ -39,21 +49,27 @@ def annotate(model: ModelProto, analysis: Analysis) -> None:
         raise InputError("the analysis is of another model")
     for info in graph.input:
         _refuse_unfit_default(info, result)
-    symbols = {symbol for value in set(result.inputs.values()) for symbol in free_symbols(value)}
-    for info in graph.input:
-        if isinstance(value := result.inputs.get(info.name), Tensor):
-            _write_input(value, info.type)
-    _Writer(model, result, symbols).graph(graph, result.top)
+    inherited = inherited_assumptions(model, result.inputs)
+    _Writer(model, result).model(model, result)
     alone = {s for v in result.inputs.values() if isinstance(v, Tensor) for s in v.shape or ()}
     inside = {s for size in alone if isinstance(size, Expr) for s in size.symbols} - alone
     frozen = [Symbol(name) for name in names if name not in result.inputs]
     lists = {
         metadata.REQUIRES: result.requirements,
-        metadata.ASSUMES: result.assumptions,
+        metadata.ASSUMES: without_repeats([*inherited, *result.assumptions]),
+        metadata.RESTS_ON: inherited,
         metadata.FROZEN: frozen if has_overridable_initializers(model) else (),
+        metadata.FORMULAS: sorted(map(str, filter(is_formula, alone))),
         metadata.SYMBOLS: sorted(map(str, inside)),
     }
     metadata.write_lists(model, lists)
+
+
+def without_repeats(statements: Iterable[Statement]) -> list[Statement]:
+    first: dict[object, Statement] = {}
+    for statement in statements:
+        first.setdefault(statement.condition, statement)
+    return list(first.values())
 
 
 def _refuse_unfit_default(info: ValueInfoProto, result: Result) -> None:
@@ -76,48 +92,75 @@ def _fits(stored: Shape, shape: Shape | None) -> bool:
     return all(a == b or (a is not None and isinstance(b, (Expr, Unknown))) for a, b in pairs)
 
 
-def _write_input(value: Tensor, proto: TypeProto) -> None:
-    """Callers bind an input's dims by name, so a formula keeps the file's spelling."""
-    dims = tensor_type_in(proto).shape.dim
-    if dims and len(dims) == value.rank:
-        for dim, size in zip(dims, value.shape or (), strict=True):
-            if not is_formula(size) or spelled(str(dim.dim_param)) != size:
-                write_dim(size, dim)
-    elif value.shape is not None:
-        write_type(value, proto)
-
-
 class _Writer:
-    def __init__(self, model: ModelProto, result: Result, input_symbols: set[Symbol]) -> None:
+    def __init__(self, model: ModelProto, result: Result) -> None:
         self._functions = functions_of(model)
         self._trusted = set(result.trusted)
-        self._symbols = input_symbols | result.fresh_symbols.keys()
+        inputs = {symbol for value in set(result.inputs.values()) for symbol in free_symbols(value)}
+        self._symbols = inputs | result.fresh_symbols.keys()
+        self._odd_names = {symbol.name for symbol in inputs if not symbol.name.isidentifier()}
         self._has_optionals = has_optionals(result.top.graph)
         self._types: dict[object, bytes] = {}
+        self._is_reshaped = False  # whether an input has lost a size that the file gave it
 
-    def graph(self, proto: GraphProto, found: GraphResult) -> None:
+    def model(self, proto: ModelProto, result: Result) -> None:
+        for info in proto.graph.input:
+            if isinstance(value := result.inputs.get(info.name), Tensor):
+                self._input(value, info.type)
+        self._graph(proto.graph, result.top, ChainMap())
+        if self._is_reshaped:
+            for function in proto.functions:
+                _clear_sizes(function.value_info)
+                for node in function.node:
+                    self._subgraphs(node, {}, ChainMap())
+
+    def _input(self, value: Tensor, proto: TypeProto) -> None:
+        """Callers bind an input's dims by name, so a formula keeps the file's spelling."""
+        dims = tensor_type_in(proto).shape.dim
+        if dims and len(dims) == value.rank:
+            for dim, size in zip(dims, value.shape or (), strict=True):
+                label = str(dim.dim_param)
+                if not is_formula(size) or spelled(label) != size:
+                    old = dim.dim_value if dim.dim_value > 0 else label
+                    write_dim(size, dim)
+                    self._is_reshaped |= old not in ("", dim.dim_value, dim.dim_param)
+        elif value.shape is not None:
+            write_type(value, proto)
+        self._keep_apart(value, proto)
+
+    def _graph(self, proto: GraphProto, found: GraphResult, outer: ChainMap[str, Value]) -> None:
         values, declared = found.values, found.graph.declared
+        visible = outer.new_child(values)
         outputs = set(found.graph.outputs)
         unsure = may_be_optional(found.graph) if self._has_optionals else set()
         done = {*found.graph.inputs, *found.graph.constants, *unsure}
         for info in (*proto.output, *proto.value_info):
             done.add(name := info.name)
             value = values.get(name)
-            if value is None or (name in unsure and not info.HasField("type")):
+            if value is None:
+                self._captured(info, outer)
+            elif name in unsure and not info.HasField("type"):
                 continue
-            if name in self._trusted or (name in outputs and _is_shapeless(value)):
+            elif name in self._trusted or (name in outputs and _is_shapeless(value)):
                 self._keep(info.type, declared.get(name, UNKNOWN), value)
             else:
                 self._update(info.type, value)
         proto.MergeFromString(self._value_infos(values, done))
-        for index, node in enumerate(found.graph.nodes if found.regions else ()):
-            if node in found.regions and callee(proto.node[index]) not in self._functions:
-                for attribute in proto.node[index].attribute:
-                    region = found.regions[node].get(attribute.name)
-                    if region is not None and attribute.type == AttributeProto.GRAPH:
-                        self._region(attribute.g, region)
+        for index, node in enumerate(found.graph.nodes):
+            if node.regions:
+                self._subgraphs(proto.node[index], found.regions.get(node, {}), visible)
 
-    def _region(self, proto: GraphProto, found: GraphResult) -> None:
+    def _subgraphs(
+        self, node: NodeProto, regions: Mapping[str, GraphResult], outer: ChainMap[str, Value]
+    ) -> None:
+        for name, graph in subgraphs(node):
+            found = None if callee(node) in self._functions else regions.get(name)
+            if found is not None and found.values:
+                self._region(graph, found, outer)
+            else:
+                self._unanalysed(node, graph, outer)
+
+    def _region(self, proto: GraphProto, found: GraphResult, outer: ChainMap[str, Value]) -> None:
         for info in proto.input:
             value = found.values.get(info.name)
             if value is None or (self._has_optionals and not info.HasField("type")):
@@ -125,7 +168,34 @@ class _Writer:
             # Runtimes build a loop's counter and condition at the rank that is declared.
             if _rank(read_type(info.type)) in (None, _rank(value)):
                 self._update(info.type, value)
-        self.graph(proto, found)
+        self._graph(proto, found, outer)
+
+    def _unanalysed(self, node: NodeProto, proto: GraphProto, outer: Mapping[str, Value]) -> None:
+        """A subgraph without values of its own: one that never runs, or a function's."""
+        # Other operators, such as BeamSearch, read their parameters from a subgraph's types.
+        is_plain = is_standard(node, "If", "Loop", "Scan", "SequenceMap")
+        own: set[str] = set()
+        for graph in all_graphs(proto):
+            own |= defined_in(graph)
+            if self._is_reshaped and (is_plain or callee(node) in self._functions):
+                _clear_sizes((*graph.input, *graph.output, *graph.value_info))
+            for info in (*graph.output, *graph.value_info):
+                if info.name not in own:
+                    self._captured(info, outer)
+
+    def _captured(self, info: ValueInfoProto, outer: Mapping[str, Value]) -> None:
+        """A subgraph may declare an outer value again, and runtimes believe that declaration."""
+        if info.name in outer and info.HasField("type"):
+            self._update(info.type, outer[info.name])
+
+    def _keep_apart(self, value: Value, proto: TypeProto) -> None:
+        """Bracket a formula that is spelt like the name of another size, as `2*_u0` may be."""
+        if self._odd_names:
+            for dim, size in zip(
+                tensor_type_in(proto).shape.dim, _shape(value) or (), strict=False
+            ):
+                while is_formula(size) and dim.dim_param in self._odd_names:
+                    dim.dim_param = f"({dim.dim_param})"
 
     def _update(self, proto: TypeProto, value: Value) -> None:
         old = proto.SerializeToString()
@@ -169,10 +239,17 @@ class _Writer:
         )
         if (encoded := self._types.get(key)) is None:
             write_type(value, proto := TypeProto.FromString(old))
+            self._keep_apart(value, proto)
             # onnxruntime refuses a model with a tensor of no dtype.
             is_valid = old or tensor_type_in(proto).elem_type
             encoded = self._types[key] = proto.SerializeToString() if is_valid else b""
         return encoded
+
+
+def _clear_sizes(infos: Iterable[ValueInfoProto]) -> None:
+    for info in infos:
+        for dim in tensor_type_in(info.type).shape.dim:
+            write_dim(UNKNOWN, dim)
 
 
 def _is_shapeless(value: Value) -> bool:

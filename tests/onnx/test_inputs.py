@@ -18,15 +18,18 @@ def shape(*dims, **options):
 @pytest.mark.parametrize(
     "name",
     ["batch size", "lambda", "seq-len", "N", "input:0_dim.1", "2*k + 1", "3", "n#1", "n[0]", "(n)",
-     "n/2", "floor(n/2)", "n >= 1", "n // 0", "n - n", "9**9**9**9", "größe", "`n`"],
+     "n/2", "n >= 1", "n // 0", "n - n", "9**9**9**9", "größe", "`n`"],
 )  # fmt: skip
 def test_a_name_is_a_symbol_of_its_own(name):
     assert shape("n", name) == (symbol("n"), symbol(name))
 
 
 @pytest.mark.parametrize("text", ["past + 1", "past+seq", "seq-past", "(seq//2)", "`a b` * 2"])
-def test_a_formula_of_other_dims_is_that_formula(text):
-    assert shape(text, "past", "seq", "a b")[0] == dim(text)
+def test_a_formula_of_other_dims_is_that_formula_if_the_graph_bears_it_out(text):
+    assume = f"x_dim0 == {text}"
+    model = parse(f"""(float["{text}", 1] mask, float[past, seq, "a b"] sizes, float[?, 1] x) => (y)
+        {{ y = Concat <axis = 1> (x, mask) }}""")
+    assert analyze(model, assume=assume).inputs["mask"].shape[0] == dim(text)
 
 
 def test_a_sum_with_a_part_that_is_no_dim_is_a_name():
@@ -73,7 +76,7 @@ def test_an_input_of_unknown_rank_takes_any_shape():
         ({"image": "1"}, r"has rank 2, but its new shape has rank 1"),
         ({"image": "1,-2"}, "shape of 'image': a size cannot be -2"),
         ({"image": "1,"}, "shape of 'image': cannot read"),
-        ({"xs": "1"}, "no tensor"),
+        ({"xs": "1"}, "not a tensor"),
     ],
 )
 def test_a_wrong_shape_is_named(inputs, message):

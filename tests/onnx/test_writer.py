@@ -120,8 +120,10 @@ def test_a_name_stands_alone_as_it_is_and_in_a_formula_in_backticks():
 
 
 def test_an_inputs_formula_keeps_its_spelling():
-    graph = infer_shapes(parse('(float[n, "1+n"] x) => (y) { y = Relu (x) }')).graph
-    assert (dims(graph, "x"), dims(graph, "y")) == (["n", "1+n"], ["n", "n + 1"])
+    model = parse("""(float["1+n"] x, float[n] a, float[1] b) => (y) {
+        t = Concat <axis = 0> (a, b) y = Add (x, t) }""")
+    graph = infer_shapes(model).graph
+    assert (dims(graph, "x"), dims(graph, "y")) == (["1+n"], ["n + 1"])
 
 
 def test_where_nothing_is_known_only_an_output_keeps_its_shape():

@@ -7,16 +7,22 @@ model runs and the printed assumptions hold.
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from shapesym.cli.console import Console, Status
 from shapesym.cli.hosts import require_onnx
 from shapesym.cli.options import add_at, add_model_arguments, model_options
+from shapesym.facts import Statement
 
 EXAMPLES = """\
 shapesym fuse model.onnx -o fused.onnx
 shapesym fuse model.onnx --at batch=1,height=256,width=256 -o static.onnx
 """
+
+
+_MAX_LINES_A_LABEL = 4
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,10 +42,22 @@ def run(arguments: Namespace, console: Console) -> Status:
     for warning in fused.warnings:
         console.warn(warning)
     console.out.line(f"nodes: {fused.nodes_before} -> {fused.nodes_after}")
-    _section(console, "assumes", [*map(str, fused.assumptions)])
+    _section(console, "assumes", _assumption_lines(fused.assumptions))
     if arguments.at or arguments.input or arguments.assume:
         _section(console, "stays dynamic", [*fused.dynamic])
     return Status.OK
+
+
+def _assumption_lines(assumptions: Sequence[Statement]) -> list[str]:
+    """A line each, but only one for a label on many axes, such as the batch of every KV cache."""
+    from shapesym.onnx.fusing.ties import LABEL_ORIGIN
+
+    uses = Counter(s.origin for s in assumptions if s.origin.startswith(LABEL_ORIGIN))
+    lines = (
+        f"all axes with {s.origin} are equal" if uses[s.origin] > _MAX_LINES_A_LABEL else str(s)
+        for s in assumptions
+    )
+    return list(dict.fromkeys(lines))
 
 
 def _section(console: Console, title: str, lines: list[str]) -> None:

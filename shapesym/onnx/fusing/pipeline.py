@@ -1,27 +1,31 @@
-"""The stages of fusing a model: pin, inline, annotate, rewrite."""
+"""The stages of fusing a model: fix sizes, inline, annotate, rewrite."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Unpack
 
 from onnx import ModelProto
 
 from shapesym.analysis import Analysis
-from shapesym.dims import UNKNOWN, Expr, Symbol, eq
+from shapesym.dims import UNKNOWN, Dim, Expr, Symbol, eq
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.parsing import conditions_in
 from shapesym.engine import Registry, Result
 from shapesym.engine.fixed_sizes import left_at, may_hold, read_pins, refuse_unmet, symbols_in_order
 from shapesym.facts import Facts, Statement
 from shapesym.files import PathLike
-from shapesym.onnx.api import Options, analyze
+from shapesym.limits import MAX_LABEL_TRIAL, MAX_TRIED_LABELS
+from shapesym.onnx import metadata
+from shapesym.onnx.api import Options, analyze, run
 from shapesym.onnx.files import load
 from shapesym.onnx.fusing.inlining import inline_calls, inline_decided_branches
 from shapesym.onnx.fusing.rewriting import fuse_sizes
+from shapesym.onnx.fusing.ties import Tie, find_ties, restore_labels, unforced, with_sizes
 from shapesym.onnx.graphs import keep_named, node_count
-from shapesym.onnx.writer import annotate
+from shapesym.onnx.inputs import inherited_assumptions
+from shapesym.onnx.writer import annotate, without_repeats
 from shapesym.values import Tensor, Value, clear_data, substitute
 
 
@@ -50,62 +54,141 @@ def fuse(
 def fusion(source: ModelProto | PathLike, at: Mapping[str, int], options: Options) -> Fusion:
     options = {**options, "assume": conditions_in(options.get("assume", ())), "strict": False}
     if isinstance(source, ModelProto):
-        model = ModelProto()
-        model.CopyFrom(source)
+        model = source
     else:
         model = load(source)
         options["source"] = options.get("source") or source
-    analysis = _analysis(model, options)
-    warnings = analysis.warnings
-    is_stale = bool(model.functions or at or analysis.result.trusted)
-    if model.functions:
-        inline_calls(model)
-    nodes_before = node_count(model.graph)
-    pins = valid_pins(analysis.result, at)
+    first = _runnable(analyze(model, **options).result, model, options)
+    pins = valid_pins(first, at)
     options["assume"] = [*options["assume"], *(eq(symbol, size) for symbol, size in pins.items())]
-    if analysis.result.trusted:
-        options["registry"] = _distrusting(analysis, options.get("registry"))
-    analysis = _analysis(model, options) if is_stale else analysis
-    assumptions = {statement.condition: statement for statement in analysis.assumptions}
-    while inline_decided_branches(model, analysis.result.top):
-        # What a branch requires now holds outside it too, which may decide more.
-        analysis = _analysis(model, options)
-        assumptions = {s.condition: s for s in analysis.assumptions} | assumptions
-    result = replace(analysis.result, assumptions=tuple(assumptions.values()))
-    facts = Analysis(result).facts
-    result = pinned(result, facts)
-    if options.get("freeze_initializers") and model.ir_version >= 4:
-        keep_named(model.graph.input, result.inputs)
-    annotate(model, Analysis(result))
-    fuse_sizes(model, result.top, facts)
-    nodes_after = node_count(model.graph)
-    dynamic = dynamic_sizes(result)
-    return Fusion(model, nodes_before, nodes_after, result.assumptions, dynamic, warnings)
+    is_stale = bool(model.functions or pins or first.trusted)
+    if first.trusted:
+        options["registry"] = _distrusting(first, options.get("registry"))
+    if model.functions:
+        inline_calls(model := _copy(model))
+    fuser = _Fuser(model, first, options)
+    fused, resting = fuser.best(None if is_stale else first)
+    assumptions = without_repeats([*fused.assumptions, *resting])
+    metadata.write_lists(
+        fused.model, {metadata.ASSUMES: assumptions, metadata.RESTS_ON: assumptions}
+    )
+    restore_labels(fused.model.graph, model.graph, fused.untied)
+    dynamic = dynamic_sizes(fused.result, {tie.symbol for tie in fused.untied})
+    return Fusion(fused.model, fuser.nodes, fused.nodes, assumptions, dynamic, first.warnings)
 
 
-def _analysis(model: ModelProto, options: Options) -> Analysis:
-    """Raises ShapeError if the model can never run."""
-    analysis = analyze(model, **options)
-    if not analysis.errors:
-        return analysis
+class _Attempt(NamedTuple):
+    """A model that was fused without some ties."""
+
+    model: ModelProto
+    nodes: int
+    result: Result
+    facts: Facts
+    assumptions: list[Statement]
+    untied: list[Tie]
+
+
+class _Fuser:
+    """Fuses copies of a model, to find out which of its labels are worth resting on.
+
+    A formula never is. A name that several axes share is, if the model has more nodes without it.
+    """
+
+    def __init__(self, model: ModelProto, first: Result, options: Options) -> None:
+        self._model, self._first, self._options = model, first, options
+        self.nodes = node_count(model.graph)
+        names, formulas = find_ties(first.inputs, options.get("inputs") or ())
+        # A size that the user fixes is fixed on all its axes, where runtimes then check it.
+        given = Facts(options["assume"])
+        formulas = [tie._replace(size=given.simplify(tie.size)) for tie in formulas]
+        self._fixed: dict[Tie, Dim] = {t: t.size for t in formulas if isinstance(t.size, int)}
+        self._formulas = [tie for tie in formulas if tie not in self._fixed]
+        self._labels: dict[Dim, list[Tie]] = {}
+        for tie in names:
+            if not isinstance(given.simplify(tie.size), int):
+                self._labels.setdefault(tie.size, []).append(tie)
+
+    def best(self, result: Result | None) -> tuple[_Attempt, list[Statement]]:
+        """The fused model and the ties that it rests on. `result` is its analysis, if at hand."""
+        best = self._attempt([], None if self._formulas or self._fixed else result)
+        tried: list[list[Tie]] = []
+        untried: list[Statement] = []
+        for ties in self._labels.values():
+            if len(ties) * self.nodes <= MAX_LABEL_TRIAL:
+                tried.append(ties)
+            else:
+                untried += [tie.statement for tie in ties]
+        if not tried:
+            return best, untried
+        loose = self._attempt([tie for ties in tried for tie in ties])
+        if loose.nodes <= best.nodes:
+            return loose, untried
+        untied: list[Tie] = []
+        if len(tried) > 1:
+            for ties in tried[:MAX_TRIED_LABELS]:
+                if (trial := self._attempt(untied + ties)).nodes <= best.nodes:
+                    best, untied = trial, untied + ties
+        kept = [tie for ties in tried for tie in ties if tie not in untied]
+        listed = [*best.assumptions, *untried]
+        return best, untried + unforced(kept, loose.facts, loose.assumptions, listed)
+
+    def _attempt(self, names: list[Tie], result: Result | None = None) -> _Attempt:
+        model, untied = _copy(self._model), [*self._formulas, *names]
+        options = self._options_without(untied)
+        result = result or _runnable(run(model, **options), model, options)
+        assumptions = list(result.assumptions)
+        while inline_decided_branches(model, result.top):
+            # What a branch requires now holds outside it too, which may decide more.
+            result = _runnable(run(model, **options), model, options)
+            assumptions += result.assumptions
+        result = replace(result, assumptions=tuple(without_repeats(assumptions)))
+        facts = Analysis(result).facts
+        result = pinned(result, facts)
+        if options.get("freeze_initializers") and model.ir_version >= 4:
+            keep_named(model.graph.input, result.inputs)
+        assumptions = [*inherited_assumptions(model, result.inputs), *result.assumptions]
+        annotate(model, Analysis(result))
+        fuse_sizes(model, result.top, facts)
+        return _Attempt(model, node_count(model.graph), result, facts, assumptions, untied)
+
+    def _options_without(self, ties: list[Tie]) -> Options:
+        """Every shape is given, so that no later analysis weighs a label again."""
+        options, first = self._options.copy(), self._first
+        shapes = with_sizes(first.inputs, self._fixed | {tie: tie.symbol for tie in ties})
+        options["inputs"] = {**(options.get("inputs") or {}), **shapes}
+        empty = [tie.symbol for tie in ties if tie.size in first.may_be_empty]
+        options["may_be_empty"] = [*first.may_be_empty, *empty]
+        return options
+
+
+def _copy(model: ModelProto) -> ModelProto:
+    copy = ModelProto()
+    copy.CopyFrom(model)
+    return copy
+
+
+def _runnable(result: Result, model: ModelProto, options: Options) -> Result:
+    """A model's analysis. Raises ShapeError if the model can never run."""
+    if not result.errors:
+        return result
     # If fixed sizes are to blame, an analysis without them can name the nearest that run.
     unassuming: Options = {**options, "assume": ()}
-    as_declared: Options = {**unassuming, "inputs": None}
+    as_declared: Options = {**unassuming, "inputs": None, "may_be_empty": None}
     for looser in (unassuming, as_declared):
-        if not (general := analyze(model, **looser).result).errors:
-            valid_pins(general, implied_sizes(general, analysis.result))
+        if not (general := run(model, **looser)).errors:
+            valid_pins(general, implied_sizes(general, result))
             break
-    raise analysis.errors[0]
+    raise result.errors[0]
 
 
-def _distrusting(analysis: Analysis, registry: Registry | None) -> Registry:
+def _distrusting(result: Result, registry: Registry | None) -> Registry:
     """Rules under which a declared shape, which may be stale, decides nothing."""
 
     def unknown(facts: Facts, *operands: object, **attributes: object) -> Value:
         return UNKNOWN
 
     rules = Registry() if registry is None else Registry(registry)
-    rules.rule(*analysis.result.missing_rules)(unknown)
+    rules.rule(*result.missing_rules)(unknown)
     return rules
 
 
@@ -160,8 +243,8 @@ def pinned(result: Result, facts: Facts) -> Result:
     )
 
 
-def dynamic_sizes(result: Result) -> list[str]:
-    """What keeps shapes from being constant, a line each."""
+def dynamic_sizes(result: Result, hidden: Collection[Symbol]) -> list[str]:
+    """What keeps shapes from being constant, a line each, but for the `hidden` sizes."""
     found: dict[object, str] = {}
     for name, value in result.inputs.items():
         for symbol in symbols_in_order([clear_data(value)]):
@@ -174,4 +257,4 @@ def dynamic_sizes(result: Result) -> list[str]:
                 if source := result.fresh_symbols.get(symbol):
                     origin = source.origin or name
                     found.setdefault(symbol, f"{symbol.name}, which only a run of {origin} tells")
-    return list(found.values())
+    return [line for cause, line in found.items() if cause not in hidden]
