@@ -58,6 +58,10 @@ MAX_PEAKS = 6  # formulas shown for the peak of memory; the rest seldom win
 MAX_DISTANCE = 4_096  # from a bad size to the good one that is suggested; each between is tried
 MAX_CASES = 64  # of unresolved broadcasts, each of which triples them
 
+# Property testing
+
+MAX_SHRUNK_FAILURES = 24  # of one check; shrinking each calls the simplifier many times
+
 # ONNX
 
 MAX_MODEL_BYTES = 2**31 - 1  # protobuf's limit for one message

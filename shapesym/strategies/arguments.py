@@ -14,11 +14,11 @@ DEFAULT_SYMBOLS: Final = ("n", "m", "k")
 
 
 def as_symbols(sources: Symbols) -> tuple[Symbol, ...]:
-    """Symbols from a text such as `"n m"`, or from texts such as `"n"` and `"ends[0]"`."""
+    """Symbols from a string such as `"n signed(i) ends[0]"`, or from a list of them."""
     found: dict[Symbol, None] = {}
     for source in sources.replace(",", " ").split() if isinstance(sources, str) else sources:
         if not isinstance(parsed := dim(source), Symbol):
-            raise InputError(f"`{source}` is no symbol")
+            raise InputError(f"`{source}` is not a symbol")
         found[parsed] = None
     if not found:
         raise InputError("symbols needs at least one symbol")

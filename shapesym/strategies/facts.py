@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from hypothesis import strategies as st
 
-from shapesym.dims import TRUE, Condition, ConditionLike, Known
+from shapesym.dims import TRUE, Condition, ConditionLike, Known, Symbol
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.normal_form import is_non_negative, is_zero
-from shapesym.dims.parsing import known_condition
+from shapesym.dims.parsing import conditions_in, known_condition, signed_names
 from shapesym.dims.traversal import value_at
 from shapesym.errors import InputError
 from shapesym.facts import Facts
@@ -39,10 +39,11 @@ class SatisfiableFacts(NamedTuple):
         return Facts(self.conditions)
 
 
-def as_conditions(assume: Assumptions) -> tuple[Condition, ...]:
-    if isinstance(assume, Iterable) and not isinstance(assume, str):
-        return tuple(map(known_condition, assume))
-    return (known_condition(assume),)
+def as_conditions(assume: Assumptions, symbols: Iterable[Symbol]) -> tuple[Condition, ...]:
+    """Assumptions, in which a plain name is signed if it is so in `symbols` or in one of them."""
+    sources = conditions_in(assume)
+    signed = signed_names([*symbols, *sources])
+    return tuple(known_condition(source, signed) for source in sources)
 
 
 def all_hold(claims: Iterable[Condition], sizes: Mapping[str, int]) -> bool:
@@ -55,12 +56,13 @@ def all_hold(claims: Iterable[Condition], sizes: Mapping[str, int]) -> bool:
 def bindings(
     *, symbols: Symbols = DEFAULT_SYMBOLS, max_size: int = 64, assume: Assumptions = ()
 ) -> st.SearchStrategy[dict[str, int]]:
-    """A value for each symbol, by name: at least 0 for a size, of either sign for `ends[0]`.
+    """A value for each symbol, by name: at least 0 for a size, of either sign for the others.
 
     Values pass `max_size` only where `assume` moves them. They shrink towards 0.
     """
     check_bound("max_size", max_size)
-    premises = as_conditions(assume)
+    symbols = as_symbols(symbols)
+    premises = as_conditions(assume, symbols)
     mentioned = sorted({symbol for p in premises for symbol in p.symbols}, key=sort_key)
     if premises and find_sizes(premises) is None:
         raise InputError(f"found no sizes that meet `{'` and `'.join(map(str, premises))}`")
@@ -79,7 +81,7 @@ def bindings(
     # Most mistakes show at 0, 1 or 2, so half of the values are that small.
     entries = {
         symbol.name: between(symbol.is_size, min(max_size, 2)) | between(symbol.is_size, max_size)
-        for symbol in (*as_symbols(symbols), *mentioned)
+        for symbol in (*symbols, *mentioned)
     }
     ordered = st.tuples(*entries.values()).map(lambda drawn: dict(zip(entries, drawn, strict=True)))
     return ordered.map(meeting)

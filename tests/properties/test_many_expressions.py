@@ -16,13 +16,10 @@ POINTS = 8
 
 
 def distinct_texts(rng, count):
-    def expand(is_condition, depth):
-        return GRAMMAR.expand(is_condition, depth, rng.choice, expand)
-
     seen = set()
     while len(seen) < count:
         is_condition = rng.random() < 0.05
-        text = expand(is_condition, rng.choice((2,) * 9 + (3,)) - is_condition).text
+        text = GRAMMAR.sample(rng, is_condition, rng.choice((2,) * 9 + (3,)) - is_condition)
         if text not in seen:
             seen.add(text)
             yield text

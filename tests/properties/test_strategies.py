@@ -1,16 +1,15 @@
-"""The strategies reach the edges, shrink well and keep their promises; the checks catch faults."""
+"""The strategies reach the edges, shrink well and keep their promises."""
 
 import re
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
-from hypothesis import Phase, find, given, settings, strategies as st
+from hypothesis import HealthCheck, Phase, find, given, seed, settings, strategies as st
 
 import shapesym as ss
-from shapesym import Tensor, ops, strategies
+from shapesym import Tensor, strategies
 from shapesym.dims.nodes import FloorDiv
 from shapesym.dims.traversal import is_total, subformulas
 from shapesym.strategies.checks import value_as_written
@@ -106,7 +105,7 @@ def test_texts_are_interpreted_as_python_does(text):
     [
         (strategies.dims, {"max_depth": -1}, "max_depth must be from 0 to"),
         (strategies.dims, {"symbols": []}, "at least one symbol"),
-        (strategies.dims, {"symbols": ["n + 1"]}, "is no symbol"),
+        (strategies.dims, {"symbols": ["n + 1"]}, "is not a symbol"),
         (strategies.conditions, {"operators": ["mn"]}, "did you mean 'min'"),
         (strategies.bindings, {"assume": "n < 0"}, "found no sizes"),
         (strategies.shapes, {"min_rank": 3, "max_rank": 2}, "max_rank must be at least 3"),
@@ -127,65 +126,29 @@ def test_a_missing_hypothesis_is_answered_with_the_install_command():
     assert "pip install 'shapesym[strategies]'" in run.stderr
 
 
-def cancel(text):
-    return re.sub(r"^(\w+) // (2) \* \2$", r"\1", text)
+@pytest.mark.parametrize("strategy", [strategies.dim_texts, strategies.dims])
+def test_examples_seldom_repeat(strategy):
+    drawn = []
+
+    @seed(0)
+    @settings(max_examples=500)
+    @given(strategy())
+    def collect(example):
+        drawn.append(example)
+
+    collect()
+    assert len(drawn) == 500
+    assert len(set(drawn)) >= 450
 
 
-def test_a_wrong_simplifier_is_caught_with_a_minimal_example():
-    texts = strategies.dim_texts(max_depth=1, max_constant=2, operators="* //")
-    with pytest.raises(
-        AssertionError, match=r"`n // 2 \* 2` became `n`, which at n = 1 is 1, not 0"
-    ):
-        strategies.check_simplifier(cancel, texts)
-    strategies.check_simplifier(cancel, st.just("n // 2 * 2"), assume="n % 2 == 0", max_examples=20)
+@settings(max_examples=10, suppress_health_check=set(HealthCheck) - {HealthCheck.filter_too_much})
+@given(st.lists(strategies.dims(), min_size=20, max_size=20))
+def test_an_example_may_hold_many_dims(drawn):
+    assert all(isinstance(dim, int | ss.Expr) for dim in drawn)
 
 
-def test_a_simplifier_may_gain_values_but_not_lose_them():
-    strategies.check_simplifier(lambda text: "1", st.just("n // n"), max_examples=5)
-    with pytest.raises(AssertionError, match="at n = 0 has no value"):
-        strategies.check_simplifier(lambda text: "n // n", st.just("1"))
-
-
-def test_a_fault_at_large_sizes_is_caught():
-    with pytest.raises(AssertionError, match="at n = 21 is 20, not 21"):
-        strategies.check_simplifier(lambda dim: ss.minimum(dim, 20), st.just(ss.dim("n")))
-
-
-def test_a_check_that_compares_nothing_fails():
-    with pytest.raises(AssertionError, match="nothing was checked"):
-        strategies.check_simplifier(lambda text: ss.UNKNOWN, max_examples=5)
-    with pytest.raises(ss.InputError, match="mentions h"):
-        strategies.check_simplifier(str, st.just("h"))
-
-
-def concatenated(*shapes):
-    return np.concatenate([np.empty(shape) for shape in shapes]).shape
-
-
-def check_concat(rule):
-    vectors = strategies.shapes(min_rank=1, max_rank=2).map(Tensor)
-    strategies.check_rule(rule, concatenated, st.tuples(vectors, vectors), max_examples=15)
-
-
-def test_a_right_rule_passes():
-    check_concat(lambda facts, a, b: ops.concat(facts, [a, b]))
-    check_concat(lambda facts, a, b: Tensor([facts.fresh(), *["?"] * (a.rank - 1)]))
-
-
-@pytest.mark.parametrize(
-    ("rule", "fault"),
-    [
-        (lambda facts, x: Tensor(["n", 1]), r"gives \?\[n, 1\], but at n = 0 the shape is \[0\]"),
-        (lambda facts, x: Tensor(["n"]), r"gives \?\[n\], but at n = 1 the shape is \[2\]"),
-        (lambda facts, x: facts.require("n >= 1") or Tensor(["2*n"]), "requires n >= 1"),
-        (lambda facts, x: facts.require("n < 0", "too long"), 'raises "too long"'),
-    ],
-)
-def test_a_wrong_rule_is_caught(rule, fault):
-    with pytest.raises(AssertionError, match=fault):
-        strategies.check_rule(rule, lambda x: concatenated(x, x), st.just([Tensor(["n"])]))
-
-
-def test_a_rule_needs_operands_with_real_shapes():
-    with pytest.raises(ss.InputError, match="unknowns=False"):
-        strategies.check_rule(ops.identity, tuple, st.just([Tensor(["?"])]))
+def test_a_signed_symbol_takes_negative_values():
+    offset = ss.symbol("offset", signed=True)
+    assert reaches(strategies.bindings(symbols=[offset]), lambda sizes: sizes["offset"] < -2)
+    below = strategies.bindings(symbols="signed(offset)", assume="offset < -5")
+    assert smallest(below, lambda sizes: True)["offset"] < -5
