@@ -13,7 +13,8 @@ from functools import reduce
 from typing import Any, TypeAlias
 
 from shapesym.dims import FALSE, TRUE, Condition, Formula, Known, Symbol, ne, nodes
-from shapesym.dims.polynomial import from_sorted_terms, split_factors, terms_of
+from shapesym.dims.factoring import split_factors
+from shapesym.dims.polynomial import from_sorted_terms, terms_of
 from shapesym.dims.traversal import is_total
 
 _FOLDED: dict[type, str] = {

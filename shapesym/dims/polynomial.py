@@ -177,6 +177,27 @@ def divide_exactly(dividend: Known, divisor: Known) -> Known | None:
     return combine(quotient) if dividend == 0 else None
 
 
+def divide(dividend: Known, divisor: Expr) -> tuple[Known, Known]:
+    """Long division: `q` and `r` with `dividend == q*divisor + r`, and as much in `q` as can be.
+
+    `i*w + i + j` by `w + 1` is `i` with the remainder `j`.
+    """
+    lead, lead_coefficient = terms_of(divisor)[0][0]
+    atoms = factors_of(lead)
+    quotient: list[tuple[Known, int]] = []
+    while len(quotient) < MAX_TERMS:
+        for monomial, coefficient in terms_of(dividend)[0]:
+            part = None if coefficient % lead_coefficient else divide_monomial(monomial, atoms)
+            if part is not None:
+                scale = coefficient // lead_coefficient
+                quotient.append((part, scale))
+                dividend = combine(((dividend, 1), (multiply(part, divisor), -scale)))
+                break
+        else:
+            break
+    return combine(quotient), dividend
+
+
 def common_factor(*dims: Known) -> Known:
     """The greatest monomial, times a positive integer, that divides every term of every dim."""
     content = 0
@@ -199,29 +220,3 @@ def _intersection(atoms: list[Expr], others: list[Expr]) -> list[Expr]:
             others.remove(atom)
             shared.append(atom)
     return shared
-
-
-@cached
-def split_factors(dim: Expr) -> tuple[Known, ...]:
-    """Factors whose product is `dim`: a scaled monomial, then sums.
-
-    This undoes the multiplying out of sums over different atoms, which is what shapes do.
-    It is cheap enough for the printer, and no full factorisation.
-    """
-    common = common_factor(dim)
-    if terms_of(dim)[0][0][1] < 0:
-        common = multiply(common, -1)
-    rest = divide_exactly(dim, common)
-    if not isinstance(rest, Sum):
-        return (dim,)
-    # A factor that lacks some atom divides that atom's coefficient too.
-    atom = factors_of(rest.terms[0][0])[0]
-    parts = [(divide_monomial(monomial, (atom,)), c) for monomial, c in rest.terms]
-    coefficient = combine((part, c) for part, c in parts if part is not None)
-    sums = []
-    if isinstance(coefficient, Sum):
-        for factor in split_factors(coefficient)[1:]:
-            if isinstance(quotient := divide_exactly(rest, factor), Sum):
-                sums.append(factor)
-                rest = quotient
-    return (common, rest, *sums)

@@ -1,27 +1,47 @@
-"""Formulas as Python expressions, written the way a person would."""
+"""Formulas as Python expressions, written the way a person would.
+
+The normal form multiplies out and takes constants out of quotients. The printer tries ways to
+undo that, and takes the one with the fewest operators; of equals, the plainest. Each reads back
+as the same formula.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import groupby, islice
 from keyword import iskeyword
-from typing import Any, NamedTuple
+from math import gcd
+from typing import Any, NamedTuple, TypeAlias
 
 from shapesym.caching import cached
 from shapesym.dims import nodes
-from shapesym.dims.nodes import Expr, FloorDiv, Formula, Known, Sum, Symbol
+from shapesym.dims.factoring import groupings
+from shapesym.dims.nodes import Expr, FloorDiv, Formula, Known, Mod, Sum, Symbol
+from shapesym.dims.normal_form import floor_divide, remainder, signed_dividend
 from shapesym.dims.polynomial import (
+    add,
     combine,
     factors_of,
     from_sorted_terms,
+    multiply,
     primitive_part,
-    split_factors,
+    subtract,
     terms_of,
 )
+from shapesym.dims.traversal import has_symbolic_divisor, is_total, subformulas
+from shapesym.errors import LimitError
+from shapesym.limits import MAX_EXPONENT
 
-_CONDITIONAL, _OR, _AND, _COMPARISON, _SUM, _PRODUCT, _ATOM = range(7)
-_MAX_FACTORED_TERMS = 64
+_CONDITIONAL, _OR, _AND, _COMPARISON, _SUM, _PRODUCT, _POWER, _ATOM = range(8)
 _RELATIONS: dict[type, str] = {nodes.NonNegative: ">=", nodes.Zero: "==", nodes.NonZero: "!="}
 _FUNCTIONS: dict[type, str] = {nodes.Min: "min", nodes.Max: "max", nodes.Broadcast: "broadcast"}
+
+# Trying every form takes exponential time, so only small formulas get more than the likeliest.
+_MAX_FACTORED_TERMS = 64
+_SMALL_TERMS = 8
+_SMALL_SIZE = 48
+_GROUPINGS = 5
 
 
 class _Text(NamedTuple):
@@ -31,6 +51,20 @@ class _Text(NamedTuple):
 
     def within(self, binding: int) -> str:
         return self.text if self.binding >= binding else f"({self.text})"
+
+
+class _Term(NamedTuple):
+    """A summand as it is written: a constant times some factors."""
+
+    scale: int
+    factors: tuple[_Text, ...] = ()
+
+    @property
+    def shows_scale(self) -> bool:
+        return abs(self.scale) != 1 or not self.factors
+
+
+_Terms: TypeAlias = tuple[_Term, ...]
 
 
 def to_text(formula: Known | Formula, names: Mapping[Any, str] | None = None) -> str:
@@ -68,10 +102,68 @@ def _joined(separator: str, parts: list[_Text], binding: int) -> _Text:
     return _Text(separator.join(part.within(binding + 1) for part in parts), binding, operators)
 
 
+def _shortest(forms: Iterable[_Text]) -> _Text:
+    return min(forms, key=lambda form: form.operators)
+
+
+def _product(scale: int, factors: Sequence[_Text]) -> _Text:
+    parts = [] if abs(scale) == 1 and factors else [_Text(str(scale), _ATOM)]
+    for factor, run in groupby(factors):
+        exponent = len(list(run))
+        if 1 < exponent <= MAX_EXPONENT:
+            parts.append(_Text(f"{factor.within(_ATOM)}**{exponent}", _POWER, factor.operators + 1))
+        else:
+            parts += [factor] * exponent
+    if len(parts) == 1 and not (scale == -1 and factors):
+        return parts[0]
+    text, binding, operators = _joined("*", parts, _PRODUCT)
+    if scale == -1:
+        return _Text(f"-{text}", binding, operators + 1)
+    return _Text(text, binding, operators)
+
+
+def _sum(terms: _Terms) -> _Text:
+    """What is added, then what is subtracted, then the constant; but no needless sign first."""
+    if len(terms) == 1:
+        return _product(*terms[0])
+    ordered = sorted(terms, key=lambda term: (not term.factors, term.scale < 0))
+    if ordered[0].scale < 0:
+        first = max(ordered, key=lambda term: (term.scale > 0, term.shows_scale))
+        ordered.remove(first)
+        ordered.insert(0, first)
+    head = _product(*ordered[0])
+    text, operators = head.within(_PRODUCT), head.operators
+    for scale, factors in ordered[1:]:
+        part = _product(abs(scale), factors)
+        text += f" {'+' if scale > 0 else '-'} {part.within(_PRODUCT)}"
+        operators += part.operators + 1
+    return _Text(text, _SUM, operators)
+
+
+def _division(sign: str, dividend: _Text, divisor: _Text) -> _Text:
+    text = f"{dividend.within(_PRODUCT)} {sign} {divisor.within(_POWER)}"
+    return _Text(text, _PRODUCT, dividend.operators + divisor.operators + 1)
+
+
+def _guards_first(parts: Iterable[Any]) -> list[Any]:
+    """The parts of an `and` or an `or` in an order in which Python meets a guard before its use."""
+
+    def risks(part: Any) -> int:
+        if is_total(part):
+            return 0
+        return len({getattr(n, "divisor", n) for n in subformulas(part) if is_partial(n)})
+
+    def is_partial(node: Formula) -> bool:
+        return has_symbolic_divisor(node) or type(node) is nodes.Broadcast
+
+    return sorted(parts, key=risks)
+
+
 class _Printer:
     def __init__(self, names: Mapping[Any, str]) -> None:
         self._names = names
         self._done: dict[Any, _Text] = {}
+        self._summands: dict[Known, _Terms] = {}
 
     def write(self, formula: Known | Formula) -> _Text:
         if not self._names:
@@ -87,99 +179,216 @@ class _Printer:
             return _Text(str(formula), _ATOM)
         if isinstance(formula, Symbol):
             return _Text(_symbol(formula), _ATOM)
-        if isinstance(formula, Sum):
-            forms = [self._terms(formula), self._one_quotient(formula), self._factored(formula)]
-            return min(filter(None, forms), key=lambda form: form.operators)
-        kind = type(formula)
+        if isinstance(formula, (Sum, nodes.Product)):
+            return _sum(self._terms(formula))
         if isinstance(formula, nodes.Comparison):
-            return self._comparison(kind, formula.operand)
-        if kind in (FloorDiv, nodes.Mod):
-            return self._division("//" if kind is FloorDiv else "%", *formula.args)
-        if kind is nodes.And and (chain := self._between(*formula.args)):
-            return chain
+            return self._comparison(formula)
+        if isinstance(formula, FloorDiv):
+            return self._quotient(formula.dividend, formula.divisor, formula)
+        if isinstance(formula, Mod):
+            return _division("%", self.write(formula.dividend), self.write(formula.divisor))
+        kind = type(formula)
+        if kind is nodes.And or kind is nodes.Or:
+            return self._connective(formula)
         parts = [self.write(arg) for arg in formula.args]
-        if kind is nodes.Product:
-            return _joined("*", parts, _PRODUCT)
-        if kind is nodes.And:
-            return _joined(" and ", parts, _AND) if parts else _Text("True", _ATOM)
-        if kind is nodes.Or:
-            return _joined(" or ", parts, _OR) if parts else _Text("False", _ATOM)
-        operators = 1 + sum(part.operators for part in parts)
+        operators = sum(part.operators for part in parts)
         if kind is nodes.Select:
             condition, then, otherwise = parts
             text = f"{then.within(_OR)} if {condition.text} else {otherwise.text}"
-            return _Text(text, _CONDITIONAL, operators)
-        return _Text(f"{_FUNCTIONS[kind]}({', '.join(p.text for p in parts)})", _ATOM, operators)
+            return _Text(text, _CONDITIONAL, operators + 1)
+        if kind is nodes.Max and len(parts) == 2 and add(*formula.args) == 0:
+            signed = _shortest(reversed(parts))
+            return _Text(f"abs({signed.text})", _ATOM, signed.operators + 1)
+        text = f"{_FUNCTIONS[kind]}({', '.join(part.text for part in parts)})"
+        return _Text(text, _ATOM, operators + len(parts) - 1)
 
-    def _division(self, sign: str, dividend: Known, divisor: Known) -> _Text:
-        left, right = self.write(dividend), self.write(divisor)
-        text = f"{left.within(_PRODUCT)} {sign} {right.within(_ATOM)}"
-        return _Text(text, _PRODUCT, left.operators + right.operators + 1)
+    # Sums
 
-    def _scaled(self, scale: int, factors: list[Any]) -> _Text:
-        parts = [self.write(factor) for factor in ([scale] if abs(scale) != 1 else []) + factors]
-        if len(parts) == 1 and scale == 1:
-            return parts[0]
-        text, binding, operators = _joined("*", parts, _PRODUCT)
-        return _Text("-" * (scale == -1) + text, binding, operators)
+    def _terms(self, dim: Known) -> _Terms:
+        """The summands of the shortest form of a dim."""
+        if dim not in self._summands:
+            terms, constant = terms_of(dim)
+            forms = [tuple(self._term(monomial, c) for monomial, c in terms)]
+            if constant:
+                forms[0] += (_Term(constant),)
+            if type(dim) is Sum and len(terms) <= _MAX_FACTORED_TERMS:
+                with suppress(LimitError):
+                    forms += self._other_forms(dim, forms[0])
+            best = min(forms, key=lambda form: _sum(form).operators) if len(forms) > 1 else forms[0]
+            self._summands[dim] = best
+        return self._summands[dim]
 
-    def _term(self, monomial: Expr, scale: int) -> _Text:
-        factors = (monomial,) if monomial in self._names else factors_of(monomial)
-        return self._scaled(scale, [*factors])
+    def _term(self, monomial: Expr, scale: int) -> _Term:
+        if monomial in self._names:
+            return _Term(scale, (self.write(monomial),))
+        factors = []
+        for atom in factors_of(monomial):
+            text = self.write(atom)
+            if type(atom) is FloorDiv and atom.size <= _SMALL_SIZE and text.operators > 2:
+                # `c - (a - b + 1) // 2` as `c + (b - a) // 2`
+                negated = self._one_quotient(atom, -1, 0)
+                if negated and negated.operators < text.operators:
+                    text, scale = negated, -scale
+            factors.append(text)
+        return _Term(scale, tuple(factors))
 
-    def _terms(self, dim: Sum) -> _Text:
-        added = [(m, c) for m, c in dim.terms if c > 0]
-        pieces: list[tuple[Expr | None, int]] = [*added, *[(m, c) for m, c in dim.terms if c < 0]]
-        if dim.constant:
-            pieces.insert(len(pieces) if added or dim.constant < 0 else 0, (None, dim.constant))
-        text, operators = "", len(pieces) - 1
-        for monomial, coefficient in pieces:
-            scale = abs(coefficient) if text else coefficient
-            part = self.write(scale) if monomial is None else self._term(monomial, scale)
-            text += (" + " if coefficient > 0 else " - ") * bool(text) + part.within(_PRODUCT)
-            operators += part.operators
-        return _Text(text, _SUM if len(pieces) > 1 else _PRODUCT, operators)
+    def _other_forms(self, dim: Sum, plain: _Terms) -> Iterator[_Terms]:
+        is_small = len(dim.terms) <= _SMALL_TERMS
+        starts_with_minus = all(term.scale < 0 for term in plain)
+        for position, (atom, sign) in enumerate(dim.terms):
+            if abs(sign) == 1 and (len(dim.terms) == 1 or dim.size <= _SMALL_SIZE):
+                others = plain[:position] + plain[position + 1 : len(dim.terms)]
+                if text := self._one_quotient(atom, sign, dim.constant):
+                    yield (*others, _Term(1, (text,)))
+                if starts_with_minus and (text := self._by_negative_divisor(atom, dim.constant)):
+                    yield (*others, _Term(1, (text,)))
+        if dim.depth > 1 or len(dim.terms) > 1:
+            for factors, rest in islice(groupings(dim), _GROUPINGS if is_small else 1):
+                for product in self._products(factors, is_small):
+                    yield product, *self._terms(rest)
 
-    def _one_quotient(self, dim: Sum) -> _Text | None:
-        """`(n + 240) // 320 - 1` as `(n - 80) // 320`."""
-        (quotient, sign), *others = dim.terms
-        if others or abs(sign) != 1 or type(quotient) is not FloorDiv or quotient in self._names:
+    def _products(self, factors: Sequence[Known], is_small: bool) -> Iterator[_Term]:
+        """A product as it is, and with its sign or its constant moved into the last factor."""
+        scale, texts = 1, list[_Text]()
+        for factor in factors[:-1]:
+            own, more = self._as_factor(factor)
+            scale, texts = scale * own, [*texts, *more]
+        moves = [1]
+        if is_small and factors[-2] != factors[-1]:
+            moves += [-1, scale] if texts and abs(scale) > 1 else [-1]
+        for moved in moves:
+            own, more = self._as_factor(multiply(factors[-1], moved))
+            yield _Term(scale // moved * own, (*texts, *more))
+
+    def _as_factor(self, dim: Known) -> _Term:
+        if dim in self._names:
+            return _Term(1, (self.write(dim),))
+        terms = self._terms(dim)
+        return terms[0] if len(terms) == 1 else _Term(1, (_sum(terms),))
+
+    # Quotients
+
+    def _quotient(self, dividend: Known, divisor: Known, meaning: Known) -> _Text:
+        """`dividend // divisor`, or in two steps: `(2*m - n + 1) // 6` as `(m - n // 2) // 3`."""
+        forms = [_division("//", self.write(dividend), self.write(divisor))]
+        if type(divisor) is int and type(dividend) is Sum and dividend.size <= _SMALL_SIZE:
+            for step in sorted({gcd(c, divisor) for _, c in dividend.terms} - {1, divisor}):
+                inner = floor_divide(dividend, step)
+                if floor_divide(inner, divisor // step) == meaning:
+                    forms.append(_division("//", self.write(inner), self.write(divisor // step)))
+        return _shortest(forms)
+
+    def _one_quotient(self, atom: Expr, sign: int, constant: int) -> _Text | None:
+        """`sign*atom + constant` as one quotient: `(n + 240) // 320 - 1` as `(n - 80) // 320`."""
+        if type(atom) is not FloorDiv or type(atom.divisor) is not int or atom in self._names:
             return None
-        dividend, divisor = quotient.args
-        if type(divisor) is not int:
+        if sign > 0 and not constant:
             return None
-        offset = dim.constant * divisor + (divisor - 1) * (sign < 0)
-        return self._division("//", combine(((dividend, sign),), offset), divisor)
+        dividend = add(signed_dividend(atom, sign), constant * atom.divisor)
+        return self._quotient(dividend, atom.divisor, combine(((atom, sign),), constant))
 
-    def _factored(self, dim: Sum) -> _Text | None:
-        if not 1 < len(dim.terms) <= _MAX_FACTORED_TERMS:
+    def _by_negative_divisor(self, atom: Expr, constant: int) -> _Text | None:
+        """`constant - atom` without a leading sign: `-((n + 1) // 2)` as `n // -2`."""
+        if not isinstance(atom, nodes.Division) or atom in self._names:
             return None
-        common, *sums = split_factors(dim)
-        if len(sums) + (common not in (1, -1)) < 2:
+        if type(divisor := atom.divisor) is not int:
             return None
-        terms, scale = terms_of(common)
-        atoms = factors_of(terms[0][0]) if terms else ()
-        return self._scaled(terms[0][1] if terms else scale, [*atoms, *sums])
+        if type(atom) is FloorDiv:
+            sign, build = "//", floor_divide
+            dividend = add(atom.dividend, 1 - divisor - constant * divisor)
+        else:
+            sign, build = "%", remainder
+            dividend = multiply(atom.dividend, -1)
+        if build(dividend, -divisor) != combine(((atom, -1),), constant):
+            return None
+        return _division(sign, self.write(dividend), self.write(-divisor))
 
-    def _between(self, *parts: Formula) -> _Text | None:
-        """`n >= 1 and n <= 512` as `1 <= n <= 512`."""
-        if len(parts) != 2 or any(type(part) is not nodes.NonNegative for part in parts):
+    # Conditions
+
+    def _connective(self, condition: Formula) -> _Text:
+        is_and = type(condition) is nodes.And
+        if not condition.args:
+            return _Text(str(is_and), _ATOM)
+        parts = _guards_first(condition.args)
+        if not is_and:
+            return _joined(" or ", [self.write(part) for part in parts], _OR)
+        texts = []
+        while parts:
+            part = parts.pop(0)
+            for other in parts[:_SMALL_TERMS]:
+                if chain := self._between(part, other):
+                    parts.remove(other)
+                    texts.append(chain)
+                    break
+            else:
+                texts.append(self.write(part))
+        return texts[0] if len(texts) == 1 else _joined(" and ", texts, _AND)
+
+    def _between(self, a: Formula, b: Formula) -> _Text | None:
+        """`n >= 1 and n <= 512` as `1 <= n <= 512`, and `i >= lo and i < hi` as `lo <= i < hi`."""
+        if type(a) is not nodes.NonNegative or type(b) is not nodes.NonNegative:
             return None
-        bounds = sorted((primitive_part(part.args[0]) for part in parts), key=lambda b: b[0])
+        bounds = sorted(map(primitive_part, (a.operand, b.operand)), key=lambda bound: bound[0])
         (falls, dim, high), (rises, same, low) = bounds
-        if dim is not same or (falls, rises) != (-1, 1):
+        if dim is same and (falls, rises) == (-1, 1):
+            options = [(dim, add(dim, low), combine(((dim, -1),), high))]
+        elif is_total(a) and is_total(b):
+            options = [
+                (middle, lower, upper)
+                for lower, upper in ((a.operand, b.operand), (b.operand, a.operand))
+                if (middle := _rises_and_falls(lower, upper)) is not None
+            ]
+        else:
             return None
-        return _joined(" <= ", [self.write(side) for side in (-low, dim, high)], _COMPARISON)
+        chains = []
+        for middle, lower, upper in options:
+            left = self._bound(combine(((middle, 1), (lower, -1))), -1)
+            right = self._bound(add(middle, upper), 1)
+            inner = self.write(middle)
+            operators = left[1].operators + inner.operators + right[1].operators + 2
+            pieces = (left[1].within(_SUM), left[0], inner.within(_SUM), right[0])
+            chains.append(_Text(" ".join((*pieces, right[1].within(_SUM))), _COMPARISON, operators))
+        apart = self.write(a).operators + self.write(b).operators + 1
+        return next((chain for chain in chains if chain.operators < apart), None)
 
-    def _comparison(self, kind: type, dim: Expr) -> _Text:
-        terms, constant = terms_of(dim)
-        left = [(m, c) for m, c in terms if c > 0]
-        right = [(m, -c) for m, c in terms if c < 0]
-        sign = _RELATIONS[kind]
-        if not left or 0 < len(right) < len(left):
-            left, right, constant = right, left, -constant
+    def _bound(self, bound: Known, step: int) -> tuple[str, _Text]:
+        """`<=` with a bound, or `<` with the next number if that is shorter."""
+        weak, strict = self.write(bound), self.write(add(bound, step))
+        return ("<", strict) if strict.operators < weak.operators else ("<=", weak)
+
+    def _comparison(self, comparison: nodes.Comparison) -> _Text:
+        terms, constant = terms_of(comparison.operand)
+        added = [(m, c) for m, c in terms if c > 0]
+        taken = [(m, -c) for m, c in terms if c < 0]
+        sign = _RELATIONS[type(comparison)]
+        if not added or 0 < len(taken) < len(added):
+            added, taken, constant = taken, added, -constant
             sign = sign.replace(">", "<")
-        if right and (sign, constant) in ((">=", -1), ("<=", 1)):
-            sign, constant = sign[0], 0
-        sides = [from_sorted_terms(left), from_sorted_terms(right, -constant)]
-        return _joined(f" {sign} ", [self.write(side) for side in sides], _COMPARISON)
+        left, right = from_sorted_terms(added), from_sorted_terms(taken)
+        difference = combine(((left, 1), (right, -1)))
+        lefts = [left]
+        if len(terms) > 2 and comparison.size <= _SMALL_SIZE:
+            # Terms of both signs may share a factor, as in `(a - b)*c > d`.
+            lefts += [difference, *(difference - c * m for m, c in terms_of(difference)[0])]
+        elif not taken and not all(symbol.is_size for symbol in comparison.symbols):
+            lefts.append(from_sorted_terms(added[:1]))
+        relations = [(sign, constant)]
+        if sign in (">=", "<="):
+            relations.append((sign[0], constant + 1 if sign == ">=" else constant - 1))
+        forms = []
+        for left in lefts:
+            right = subtract(left, difference)
+            forms += [(left, relation, add(right, -offset)) for relation, offset in relations]
+            if comparison.depth > 2 and constant:
+                forms += [(add(left, offset), relation, right) for relation, offset in relations]
+        return _shortest(
+            _joined(f" {relation} ", [self.write(a), self.write(b)], _COMPARISON)
+            for a, relation, b in forms
+        )
+
+
+def _rises_and_falls(lower: Expr, upper: Expr) -> Expr | None:
+    """The terms that are added in `lower` and subtracted in `upper`."""
+    opposite = {(m, -c) for m, c in terms_of(upper)[0]}
+    shared = from_sorted_terms([t for t in terms_of(lower)[0] if t[1] > 0 and t in opposite])
+    return shared if isinstance(shared, Expr) else None

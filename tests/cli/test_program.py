@@ -88,7 +88,7 @@ def test_a_wrong_call_gets_one_line(argv, reason, capsys):
     ("error", "status", "lines"), [(KeyboardInterrupt, 130, 0), (RuntimeError("a\nb"), 70, 1)]
 )
 def test_nothing_ends_in_a_traceback(error, status, lines, monkeypatch, capsys):
-    def fail(*arguments):
+    def fail(*arguments, **options):
         raise error
 
     monkeypatch.delenv("SHAPESYM_TRACEBACK", raising=False)

@@ -16,7 +16,28 @@ from shapesym.dims.printing import operator_count, to_text
         ("-n + 2", "2 - n"),
         ("0 - n", "-n"),
         ("n * 2 * m", "2*m*n"),
-        ("n ** 2", "n*n"),
+        ("n * n", "n**2"),
+        ("m // (n*n*n) - n*n*m", "m // n**3 - m*n**2"),
+        ("(n + 1)*(n + 1) + m", "(n + 1)**2 + m"),
+        ("(a - b)**3", "(a - b)**3"),
+        ("(a + 3)*(b + 2) + 5", "(a + 3)*(b + 2) + 5"),
+        ("(b*h + i)*(w + 1) + j", "(b*h + i)*(w + 1) + j"),
+        ("4*a + 4*b + c", "4*(a + b) + c"),
+        ("c*(4*a + 6*b)", "c*(4*a + 6*b)"),
+        ("3*((n + 5) // 2) + m", "3*((n + 5) // 2) + m"),
+        ("(n + 5) // 2 + m", "m + (n + 5) // 2"),
+        ("(m - n // 2) // 3", "(m - n // 2) // 3"),
+        ("c + (b - a) // 2", "c + (b - a) // 2"),
+        ("n // -2", "n // -2"),
+        ("n % -3", "n % -3"),
+        ("max(a - b, b - a)", "abs(a - b)"),
+        ("(a - b)*c > d", "c*(a - b) > d"),
+        ("i >= lo and i < hi", "lo <= i < hi"),
+        ("m // n >= n or n % 2 == 0", "n % 2 == 0 or m // n >= n"),
+        (
+            "k // (m // n) > 1 and m // n > 0 and n > 0",
+            "n >= 1 and m // n >= 1 and k // (m // n) >= 2",
+        ),
         ("(h - 3) // 2 + 1", "(h - 1) // 2"),
         ("-(-n // 2)", "(n + 1) // 2"),
         ("0 - n // 2", "-(n // 2)"),
@@ -67,5 +88,5 @@ def test_a_subexpression_may_be_given_a_name():
 
 
 def test_operators_are_counted_as_printed():
-    counts = [operator_count(ss.dim(text)) for text in ("n", "(n + 1) // 2", "min(a, b) - 1")]
-    assert counts == [0, 2, 2]
+    counts = [operator_count(ss.dim(text)) for text in ("n", "(n + 1) // 2", "min(a, b, -c[0])")]
+    assert counts == [0, 2, 3]
