@@ -10,7 +10,7 @@ from shapesym.analysis import Analysis
 from shapesym.dims import ConditionLike, Formula
 from shapesym.engine import Graph, Registry
 from shapesym.engine.control_flow.scopes import replaced
-from shapesym.engine.graph import Operand
+from shapesym.engine.graph import CacheOperators, Operand
 from shapesym.engine.inputs import (
     Given,
     Shapes,
@@ -19,7 +19,6 @@ from shapesym.engine.inputs import (
     generated_symbols,
     given_shape,
 )
-from shapesym.engine.kv_caches import BUILT_IN_OPERATORS, CacheOperators
 from shapesym.engine.rules import Rule
 from shapesym.errors import import_extra
 from shapesym.files import PathLike
@@ -58,13 +57,12 @@ def infer(
     assume: Iterable[ConditionLike] = (),
     strict: bool = False,
     may_be_empty: SizeNames | None = None,
-    cache_operators: CacheOperators = BUILT_IN_OPERATORS,
 ) -> Analysis:
     """`analyze` by the rules of `registry` alone, so that no operator is taken for one of `ops`.
 
-    `cache_operators` has the host's names for the operators by which KV caches are found.
+    Set `graph.cache_operators` to your names for the operators by which KV caches are found.
     """
-    return Analysis(engine.infer(graph, registry, assume, strict, may_be_empty, cache_operators))
+    return Analysis(engine.infer(graph, registry, assume, strict, may_be_empty))
 
 
 def map_formulas(item: T, change: Callable[[Any], Any]) -> T:

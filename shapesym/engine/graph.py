@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn, TypeAlias, overload
 
@@ -95,6 +95,15 @@ def check_values(values: Mapping[str, object]) -> None:
             raise TypeError(f"{name!r} must be a value such as Tensor(['n', 3]), not {value!r}")
 
 
+class CacheOperators(NamedTuple):
+    """A host's names for the operators that lie between a KV cache and its extension."""
+
+    concats: Mapping[str, str]  # each with the attribute that holds its axis, or ""
+    keep_axes: Collection[str]  # these pass on their first operand, with its axes in place
+    move_axes: Collection[str]  # and these with its axes elsewhere
+    attentions: Mapping[str, Mapping[int, int]] = {}  # the operands that are caches, with the axis
+
+
 @dataclass(eq=False)
 class Graph:
     """Inputs, constants, nodes in any order, and outputs. A region may use outer values by name.
@@ -116,6 +125,7 @@ class Graph:
     unnamed: set[Symbol] = field(default_factory=set)
     defaults: dict[str, Value] = field(default_factory=dict)
     types: dict[str, Value] = field(default_factory=dict)
+    cache_operators: CacheOperators | None = None  # by default those of `ops`
     _shared: dict[Hashable, Mapping[str, Any]] = field(default_factory=dict, init=False, repr=False)
     _next_number: int = field(default=0, init=False, repr=False)
     _region_count: int = field(default=0, init=False, repr=False)

@@ -9,25 +9,15 @@ Then `past` is empty on the first call of every generation, and no assumption ma
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
 from shapesym.dims import Symbol, symbols_in
-from shapesym.engine.graph import Graph, Node
+from shapesym.engine.graph import CacheOperators, Graph, Node
 from shapesym.engine.inputs import name_inputs
 from shapesym.values import Tensor
 
-
-class CacheOperators(NamedTuple):
-    """A host's names for the operators that lie between a cache and its extension."""
-
-    concats: Mapping[str, str]  # each with the attribute that holds its axis, or ""
-    keep_axes: Collection[str]  # these pass on their first operand, with its axes in place
-    move_axes: Collection[str]  # and these with its axes elsewhere
-    attentions: Mapping[str, Mapping[int, int]] = {}  # the operands that are caches, with the axis
-
-
-BUILT_IN_OPERATORS = CacheOperators(
+_BUILT_IN_OPERATORS = CacheOperators(
     concats={"concat": "axis"},
     keep_axes=("identity", "cast", "strided_slice"),
     move_axes=("reshape", "transpose", "squeeze", "unsqueeze", "gather", "stack", "split"),
@@ -52,11 +42,12 @@ class _Scope:
 _Visit: TypeAlias = tuple[_Scope, str, _Extension | None]
 
 
-def kv_cache_lengths(graph: Graph, operators: CacheOperators = BUILT_IN_OPERATORS) -> set[Symbol]:
+def kv_cache_lengths(graph: Graph) -> set[Symbol]:
     """The input sizes that are lengths of KV caches.
 
     Where a cache's axis is not known, those are its sizes that no other kind of input has.
     """
+    operators = graph.cache_operators or _BUILT_IN_OPERATORS
     if not (caches := set(_extended_inputs(graph, operators))):
         return set()
     inputs, _, _ = name_inputs(graph)

@@ -43,7 +43,8 @@ class GraphResult:
             raise TypeError('name a node and its region, as in inside("y", "body")')
         found = self
         for key, name in zip(path[::2], path[1::2], strict=True):
-            nodes = [node for node in found.graph.nodes if node is key or key in node.outputs]
+            among = [key] if isinstance(key, Node) and key in found.regions else found.graph.nodes
+            nodes = [node for node in among if node is key or key in node.outputs]
             if not nodes:
                 raise InputError(f"{key!r} is no node of the graph, nor the output of one")
             if not isinstance(name, str) or name not in nodes[0].regions:

@@ -20,7 +20,7 @@ from shapesym.engine.bindings import (
 )
 from shapesym.engine.graph import Graph, Node, Operand, Scheduler
 from shapesym.engine.inputs import SizeNames, assume_of_inputs, declare_inputs, sizes_named
-from shapesym.engine.kv_caches import BUILT_IN_OPERATORS, CacheOperators, kv_cache_lengths
+from shapesym.engine.kv_caches import kv_cache_lengths
 from shapesym.engine.problems import Problems, emptiness_warnings
 from shapesym.engine.result import GraphResult, Result
 from shapesym.engine.rules import Registry, Rule
@@ -40,13 +40,12 @@ def infer(
     assume: Iterable[ConditionLike] = (),
     strict: bool = False,
     may_be_empty: SizeNames | None = None,
-    cache_operators: CacheOperators = BUILT_IN_OPERATORS,
 ) -> Result:
     """Infer every value of a graph. Unless `strict`, a bad node is recorded and gives unknowns.
 
     The sizes that `may_be_empty` are by default the lengths of the graph's KV caches.
     """
-    walk = Walk(graph, registry, conditions_in(assume), strict, may_be_empty, cache_operators)
+    walk = Walk(graph, registry, conditions_in(assume), strict, may_be_empty)
     walk.top.nodes = walk.scheduler.whole(graph)
     walk.visit(walk.top.nodes, walk.top)
     return walk.result()
@@ -103,7 +102,6 @@ class Walk:
         assume: Sequence[ConditionLike],
         strict: bool,
         may_be_empty: SizeNames | None,
-        cache_operators: CacheOperators = BUILT_IN_OPERATORS,
     ) -> None:
         if not isinstance(graph, Graph):
             raise TypeError(f"this takes a Graph, not a {type(graph).__name__}; see shapesym.onnx")
@@ -122,7 +120,7 @@ class Walk:
         self.bindings: Bindings = {}  # what declared types have bound; replaced, never changed
         self._inputs = declare_inputs(self.facts, graph)
         if may_be_empty is None:
-            may_be_empty = kv_cache_lengths(graph, cache_operators)
+            may_be_empty = kv_cache_lengths(graph)
         self.may_be_empty = sizes_named(may_be_empty, self._inputs)
         for size in sorted(self.may_be_empty, key=sort_key):
             self.facts.allow_empty(size)

@@ -16,7 +16,7 @@ from contextlib import suppress
 from math import prod
 from typing import TypeAlias
 
-from shapesym.dims import Expr, Known, ge, nodes, symbols_in
+from shapesym.dims import Condition, Expr, Known, ge, nodes, symbols_in
 from shapesym.dims.normal_form import greatest, least
 from shapesym.dims.polynomial import from_sorted_terms, primitive_part, terms_of
 from shapesym.dims.traversal import is_total
@@ -28,7 +28,7 @@ from shapesym.facts.store import tightest_bounds
 Bounds: TypeAlias = tuple[Known | None, Known | None]
 
 _MAX_DEPTH = 24  # eliminations in a row
-_MAX_STEPS = 400  # eliminations in all, for each of the two bounds
+_MAX_STEPS = 2000  # eliminations tried, for each of the two bounds
 
 
 def symbolic_bounds(reasoner: Reasoner, size: Known, chosen: frozenset[str]) -> Bounds:
@@ -118,16 +118,50 @@ class _Search:
                 yield self._upper(alone + rest)
         else:
             yield from self._through_operands(term, coefficient)
-        for premise in self._premises(term):
-            own = dict(terms_of(premise)[0]).get(term, 0)
-            if own * coefficient < 0:
-                bound = self._upper(abs(own) * size + abs(coefficient) * premise)
-                yield None if bound is None else bound // abs(own)
+        foreign = min((s for s in term.symbols if not self._is_chosen(s)), key=nodes.sort_key)
+        for premise in (*self._definition(term), *self._reasoner.known.about(foreign)):
+            yield self._by_premise(size, premise)
         if cases := _cases(term):
-            bounds = [self._upper(coefficient * case + rest) for case in cases]
-            if None not in bounds:
-                yield greatest([bound for bound in bounds if bound is not None])
+            yield _greatest(self._upper(coefficient * case + rest) for case in cases)
         yield self._reasoner.known.bounds(size)[1]
+
+    def _by_premise(self, size: Known, premise: Condition) -> Known | None:
+        """An upper bound of a sum, by the multiple of a premise that cancels its first term."""
+        self._steps += 1
+        if self._steps > _MAX_STEPS:
+            return None
+        if type(premise) is nodes.And:
+            return self._least(self._by_premise(size, part) for part in premise.args)
+        if type(premise) is nodes.Or and is_total(premise):
+            return _greatest(self._by_premise(size, part) for part in premise.args)
+        if not isinstance(premise, (nodes.NonNegative, nodes.Zero)):
+            return None
+        term, coefficient = terms_of(size)[0][0]
+        own = dict(terms_of(premise.operand)[0]).get(term, 0)
+        if not own:
+            return self._by_cases(size, premise)
+        if own * coefficient > 0 and type(premise) is nodes.NonNegative:
+            return None
+        times = -coefficient if own > 0 else coefficient
+        bound = self._upper(abs(own) * size + times * premise.operand)
+        return None if bound is None else bound // abs(own)
+
+    def _by_cases(self, size: Known, premise: nodes.Comparison) -> Known | None:
+        """`_by_premise` for one such as `max(-i, n - i) >= 0`, with the term inside a choice."""
+        wanted = terms_of(size)[0][0][0].symbols
+        for term, coefficient in terms_of(premise.operand)[0]:
+            if wanted <= term.symbols and (cases := _cases(term)):
+                operands = [premise.operand + coefficient * (case - term) for case in cases]
+                bounds = [
+                    self._by_premise(size, type(premise)(operand))
+                    if isinstance(operand, Expr)
+                    else None
+                    for operand in operands
+                ]
+                conjunctive = nodes.Min if coefficient > 0 else nodes.Max
+                all_hold = type(premise) is nodes.NonNegative and type(term) is conjunctive
+                return self._least(bounds) if all_hold else _greatest(bounds)
+        return None
 
     def _through_operands(self, term: Expr, sign: int) -> Iterator[Known]:
         """Upper bounds of `sign * term`, where the term is monotonic in its operands."""
@@ -142,25 +176,32 @@ class _Search:
             if len(bounds) == len(term.args):
                 yield sign * prod(b if self._at_most(0, b) else greatest([b, 0]) for b in bounds)
 
-    def _premises(self, term: Expr) -> Iterator[Known]:
-        """Dims that are at least 0 and may have the term: by its definition, and by the facts."""
+    def _definition(self, term: Expr) -> Iterator[Condition]:
+        """The inequalities that hold between a term and its operands."""
+        slacks: list[Known] = []
         if type(term) is nodes.Min:
-            yield from (arg - term for arg in term.args)
+            slacks = [arg - term for arg in term.args]
         elif type(term) is nodes.Max:
-            yield from (term - arg for arg in term.args)
+            slacks = [term - arg for arg in term.args]
         elif type(term) is nodes.FloorDiv and isinstance(term.divisor, int):
             remainder = term.dividend - term.divisor * term
-            yield from (remainder, term.divisor - 1 - remainder)
+            slacks = [remainder, term.divisor - 1 - remainder]
         elif type(term) is nodes.Mod and self._at_most(1, term.divisor):
-            yield term.divisor - 1 - term
+            slacks = [term.divisor - 1 - term]
             if self._at_most(0, term.dividend):
-                yield term.dividend - term
-        foreign = min((s for s in term.symbols if not self._is_chosen(s)), key=nodes.sort_key)
-        for fact in self._reasoner.known.about(foreign):
-            if type(fact) is nodes.NonNegative:
-                yield fact.operand
-            elif type(fact) is nodes.Zero:
-                yield from (fact.operand, -fact.operand)
+                slacks.append(term.dividend - term)
+        # As they stand: the normal form would turn what always holds into `TRUE`.
+        return (nodes.NonNegative(slack) for slack in slacks if isinstance(slack, Expr))
+
+
+def _greatest(bounds: Iterable[Known | None]) -> Known | None:
+    """A bound for all of some cases, if each has one."""
+    found = []
+    for bound in bounds:
+        if bound is None:
+            return None
+        found.append(bound)
+    return greatest(found) if found else None
 
 
 def _cases(term: Expr) -> tuple[Known, ...]:

@@ -128,7 +128,8 @@ def _infer(model: ModelProto, options: Options, believed: set[str]) -> tuple[Res
     rules = _Rules(model, options.get("registry"))
     assume = [*inherited_conditions(model, reader.graph), *options.get("assume", ())]
     may_be_empty = options.get("may_be_empty")
-    result = infer(reader.graph, rules, assume, strict, may_be_empty, CACHE_OPERATORS)
+    reader.graph.cache_operators = CACHE_OPERATORS
+    result = infer(reader.graph, rules, assume, strict, may_be_empty)
     result.errors[:0] = reader.errors
     result.warnings += reader.tensors.warnings()
     return result, reader.claims

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import TypeAlias
 
 from shapesym.dims import (
     UNKNOWN,
@@ -40,7 +41,7 @@ from shapesym.values import Element, RankedTensorArray, Shape, Tensor, TensorLis
 from shapesym.values.variants import constant_count
 
 # A list where the number of pieces is a constant, else an array.
-Pieces = TensorList | RankedTensorArray
+Pieces: TypeAlias = TensorList | RankedTensorArray
 
 
 def concat(facts: Facts, tensors: Tensors, axis: int = 0) -> Tensor:
@@ -49,7 +50,7 @@ def concat(facts: Facts, tensors: Tensors, axis: int = 0) -> Tensor:
     if pieces is None:
         return Tensor(None)
     if not pieces:
-        raise ShapeError("there is no tensor to join")
+        raise ShapeError("there is no tensor to concatenate")
     dtype = shared_dtype(*pieces)
     rank = next((piece.rank for piece in pieces if piece.rank is not None), None)
     if rank is None:

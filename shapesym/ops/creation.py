@@ -69,7 +69,9 @@ def arange(facts: Facts, start: Tensor, limit: Tensor, step: Tensor) -> Tensor:
         return Tensor([count], dtype, [first + index * stride for index in range(count)])
     ends = (first, first + (count - 1) * stride)
     rising = facts.decide(ge(stride, 1))
-    return Tensor([count], dtype, extremes=None if rising is None else ends[:: 1 if rising else -1])
+    if rising is None:
+        return Tensor([count], dtype)
+    return Tensor([count], dtype, extremes=ends if rising else ends[::-1])
 
 
 def step_count(facts: Facts, distance: Dim, step: Dim) -> Dim:
@@ -116,7 +118,8 @@ def one_hot(
 def meshgrid(facts: Facts, vectors: Sequence[Tensor], *, swap_first: bool = False) -> list[Tensor]:
     """NumPy's `meshgrid`, for which `swap_first` is the indexing `xy`."""
     shape = [UNKNOWN if x.shape is None else product(x.shape) for x in vectors]
-    shape[:2] = shape[:2][:: -1 if swap_first else 1]
+    if swap_first:
+        shape[:2] = reversed(shape[:2])
     return [Tensor(shape, x.dtype) for x in vectors]
 
 

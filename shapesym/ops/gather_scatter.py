@@ -155,9 +155,10 @@ def gather_nd(facts: Facts, x: Tensor, indices: Tensor, batch_dims: int = 0) -> 
         return gather(facts, x, rearranged(indices, tuple(outer), indices.data))
     if depth == 1:
         require_in_range(facts, indices, x.shape[batch_dims])
-    for column in range(depth) if indices.columns else ():
-        extremes = (indices.columns or ())[2 * column : 2 * column + 2]
-        _require_extremes_fit(facts, indices.shape, extremes, x.shape[batch_dims + column])
+    if indices.columns:
+        for column in range(depth):
+            extremes = indices.columns[2 * column : 2 * column + 2]
+            _require_extremes_fit(facts, indices.shape, extremes, x.shape[batch_dims + column])
     return Tensor((*outer, *x.shape[batch_dims + depth :]), x.dtype)
 
 

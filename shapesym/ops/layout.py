@@ -133,7 +133,7 @@ def tile_last_axes(facts: Facts, x: Tensor, repeats: Sequence[Dim]) -> Tensor:
 def repeat_interleave(
     facts: Facts, x: Tensor, repeats: Tensor, axis: int | None = None, total: Dim = UNKNOWN
 ) -> Tensor:
-    """NumPy's `repeat`: one count for all slices, or one for each. `total` is the new size."""
+    """NumPy's `repeat`, with one count for all slices, or one for each. `total` is the new size."""
     if axis is None:
         x, axis = merge_axes(facts, x), 0
     if x.shape is None:

@@ -203,7 +203,7 @@ def require_one_of(facts: Facts, size: Dim, choices: Shape, what: str) -> None:
 
 
 def can_hold_data(shape: Shape | None) -> bool:
-    """Whether a tensor of this shape can carry data."""
+    """Whether a shape is constant and small enough for its elements to be tracked."""
     return 0 < (constant_count(shape) or 0) <= MAX_DATA
 
 

@@ -77,7 +77,7 @@ def _combined(
             return [int(combine == "product")] if 0 in shape and x.dtype in INTEGER_RANGES else None
         if x.extremes is None or not facts.proves(ge(product(shape), 1)):
             return None
-        return [x.extremes[combine == "max"]]
+        return [x.extremes[1] if combine == "max" else x.extremes[0]]
     sizes = constant_shape(shape)
     order = sorted(range(len(sizes)), key=lambda axis: axis in axes)
     items = picked(x, [(axis, range(sizes[axis])) for axis in order])

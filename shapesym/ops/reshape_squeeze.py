@@ -125,7 +125,7 @@ def _rest(facts: Facts, shape: Shape, given: list[Dim], is_inferred: bool) -> Di
     """The size that makes `given` as large as `shape`."""
     for size in given:
         if is_inferred:
-            facts.require(ge(size, 1), "-1 says nothing beside a size of {}", size)
+            facts.require(ge(size, 1), "cannot infer -1 in the target: another dim is {}", size)
         elif not facts.proves(ge(size, 1)):
             return UNKNOWN
     have, taken = map(product, _without_shared(shape, given))

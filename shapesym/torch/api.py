@@ -10,8 +10,8 @@ from shapesym.analysis import Analysis
 from shapesym.dims import ConditionLike
 from shapesym.dims.parsing import conditions_in
 from shapesym.engine import Registry, infer
+from shapesym.engine.graph import CacheOperators
 from shapesym.engine.inputs import Shapes, SizeNames
-from shapesym.engine.kv_caches import CacheOperators
 from shapesym.errors import InputError
 from shapesym.torch.inputs import Inputs
 from shapesym.torch.lookup import Lookup
@@ -53,5 +53,6 @@ def analyze(
     ranges = placeholders.ranges() if use_range_constraints else []
     rules = Lookup(registry or Registry())
     graph = read(exported_program, placeholders, rules)
+    graph.cache_operators = _CACHE_OPERATORS
     assume = [*conditions_in(assume), *ranges]
-    return Analysis(infer(graph, rules, assume, strict, may_be_empty, _CACHE_OPERATORS))
+    return Analysis(infer(graph, rules, assume, strict, may_be_empty))

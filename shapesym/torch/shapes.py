@@ -34,7 +34,7 @@ from shapesym.rules import (
 
 
 def concat_non_empty(facts: Facts, tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
-    """`concat`, where an empty vector may stand among tensors of any rank."""
+    """`ops.concat`, where an empty vector may stand among tensors of any rank."""
     non_empty = [x for x in tensors if x.shape != (0,)]
     if any((x.rank or 0) > 1 for x in non_empty):
         for vector in [x.shape for x in non_empty if x.shape and x.rank == 1]:

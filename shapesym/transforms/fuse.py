@@ -194,6 +194,7 @@ def with_regions(node: Node, regions: Mapping[str, Graph]) -> Node:
 
 
 def defined_in(graph: Graph) -> set[str]:
+    """The names that a graph defines itself, which shadow outer ones."""
     return {*graph.inputs, *graph.constants, *(n for node in graph.nodes for n in node.outputs)}
 
 

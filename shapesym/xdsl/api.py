@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from shapesym import UNKNOWN, Analysis, ConditionLike, InputError, Registry, Value
+from shapesym import UNKNOWN, Analysis, ConditionLike, Graph, InputError, Node, Registry, Value
 from shapesym.hosts import (
     CacheOperators,
     PathLike,
@@ -89,24 +88,26 @@ class Inferred:
     ) -> None:
         reader = Reader(names)
         graph = reader.function(function)
+        graph.cache_operators = _CACHE_OPERATORS
         name_dims(graph, function, inputs or {})
         rules = RULES if registry is None else Registry(registry, RULES)
         self.function = function
-        self.analysis = infer(
-            graph,
-            rules,
-            assume=assume,
-            strict=strict,
-            may_be_empty=may_be_empty,
-            cache_operators=_CACHE_OPERATORS,
-        )
+        self.analysis = infer(graph, rules, assume=assume, strict=strict, may_be_empty=may_be_empty)
         self._names = reader.names
-        self._values = dict(_own_values(self.analysis.result.top))
+        self._values = {**self.analysis, **dict(self._in_regions(graph))}
 
     def value(self, value: SSAValue) -> Value:
         # The IR would not show a fresh symbol that only names a formula.
         found = self._values.get(self._names.get(value, ""), UNKNOWN)
         return inline_definitions(self.analysis, found)
+
+    def _in_regions(self, graph: Graph, *path: Node | str) -> Iterator[tuple[str, Value]]:
+        """The values in a graph's regions, without those of the functions that it calls."""
+        for node in graph.nodes:
+            if node.op != "func.call":
+                for name, region in node.regions.items():
+                    yield from self.analysis.inside(*path, node, name).items()
+                    yield from self._in_regions(region, *path, node, name)
 
     def operations(self) -> Iterator[Operation]:
         """The function's operations, without those of the functions inside it."""
@@ -116,10 +117,3 @@ class Inferred:
                 owner = owner.parent_op()
             if owner is self.function:
                 yield op
-
-
-def _own_values(found: Any) -> Iterator[tuple[str, Value]]:
-    yield from found.values.items()
-    for node, regions in found.regions.items():
-        for region in regions.values() if node.op != "func.call" else ():
-            yield from _own_values(region)

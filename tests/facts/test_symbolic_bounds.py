@@ -13,27 +13,32 @@ import shapesym as ss
         ("i < n", "n", "i", "i + 1", None),
         ("i < n", "n - i", "n", 1, "n"),
         ("i < n", "i", "", 0, None),
-        ("i < n, n <= 8", "i", "", 0, 7),
-        ("i < n, n <= 8", "i", "n", 0, "n - 1"),
-        ("i < n, i < m", "i", "n m", 0, "min(n, m) - 1"),
-        ("n <= i, m <= i", "i", "n m", "max(n, m)", None),
-        ("i < j, j <= n // 2", "2*i + k", "n k", "k", "2*(n // 2) - 2 + k"),
+        ("i < n and n <= 8", "i", "", 0, 7),
+        ("i < n and n <= 8", "i", "n", 0, "n - 1"),
+        ("i < n and i < m", "i", "n m", 0, "min(n, m) - 1"),
+        ("n <= i and m <= i", "i", "n m", "max(n, m)", None),
+        ("i < j and j <= n // 2", "2*i + k", "n k", "k", "2*(n // 2) - 2 + k"),
         ("4*i < n", "i", "n", 0, "(n - 1) // 4"),
         ("n <= 4*i", "i", "n", "(n + 3) // 4", None),
         ("i < n", "min(n - i, 16)", "n", 1, "min(n, 16)"),
-        ("i < n, j < m", "i*m + j", "n m", 0, "n*m - 1"),
-        ("i <= j, j <= i + k", "j - i", "k", 0, "k"),
-        ("m == n + 1, i < m", "i", "m", 0, "m - 1"),
-        ("m == n + 1, i < m", "i", "n", 0, "n"),
+        ("i < n and j < m", "i*m + j", "n m", 0, "n*m - 1"),
+        ("i <= j and j <= i + k", "j - i", "k", 0, "k"),
+        ("m == n + 1 and i < m", "i", "m", 0, "m - 1"),
+        ("m == n + 1 and i < m", "i", "n", 0, "n"),
         ("n == m", "n", "m", "m", "m"),
         ("n == m", "m", "n", "n", "n"),
+        ("i < n or i == 0", "i", "n", 0, "max(n - 1, 0)"),
+        ("i < n or i < m", "i", "n m", 0, "max(n, m) - 1"),
+        ("i <= max(n - 1, 0)", "i", "n", 0, "max(n - 1, 0)"),
+        ("i < min(n, m)", "i", "n", 0, "n - 1"),
+        ("i <= (n if c > 0 else m)", "i", "n m", 0, "max(n, m)"),
         ("k >= 1", "i % k", "k", 0, "k - 1"),
-        ("i < n, k >= 1", "i // k", "n k", 0, "(n - 1) // k"),
+        ("i < n and k >= 1", "i // k", "n k", 0, "(n - 1) // k"),
         ("i < n", "i if c > 0 else m", "n m", 0, "max(n - 1, m)"),
     ],
 )
 def test_bounds_are_tight(assume, size, chosen, low, high):
-    facts = ss.Facts(assume.split(","))
+    facts = ss.Facts(assume.split(" and "))
     for found, expected in zip(facts.bounds(size, in_terms_of=chosen), (low, high), strict=True):
         assert found is None if expected is None else facts.equal(found, expected), found
         assert found is None or {s.name for s in ss.free_symbols(found)} <= set(chosen.split())
@@ -48,7 +53,7 @@ def test_a_long_chain_a_fresh_size_and_an_unknown():
 
 PREMISES = [
     "i < n", "j <= i", "i + j <= m", "2*j < n + 3", "m <= i + 2", "i == n // 2", "i == j + 1",
-    "n*j <= m", "i % 2 == 0", "min(i, j) <= m", "n == 2*j",
+    "n*j <= m", "i % 2 == 0", "min(i, j) <= m", "n == 2*j", "i < n or i < m", "j <= max(n, m)",
 ]  # fmt: skip
 TERMS = [
     "i", "j", "n", "-i", "-2*j", "i*n", "i*j", "i // 2", "(n - j) // 3", "i % 3", "min(i, m)",

@@ -91,9 +91,10 @@ def _remainder(facts: Facts, a: Dim, b: Dim) -> Dim:
 add = _arithmetic(lambda _, a, b: a + b, floats.add)
 subtract = _arithmetic(lambda _, a, b: a - b, floats.subtract)
 multiply = _arithmetic(lambda _, a, b: a * b, floats.multiply)
-divide = _arithmetic(_quotient, floats.divide)
-floor_divide = _arithmetic(_floor_quotient, None)
-remainder = _arithmetic(_remainder, None)
+divide = _arithmetic(_quotient, floats.divide)  # integers round toward zero, as in C
+floor_divide = _arithmetic(_floor_quotient, None)  # as in Python
+remainder = _arithmetic(_remainder, None)  # with the sign of the divisor, as in Python
+# With the sign of the dividend, as in C.
 truncated_remainder = _arithmetic(_truncated_remainder, floats.truncated_remainder)
 
 
@@ -131,10 +132,12 @@ maximum = _extreme(dims.maximum, max)
 
 
 def negative(facts: Facts, dtype: str | None, a: Element) -> Element:
+    """`-a`."""
     return fitted(facts, -a, dtype) if isinstance(a, _INTEGER) else floats.negated(a)
 
 
 def absolute(facts: Facts, dtype: str | None, a: Element) -> Element:
+    """`abs(a)`."""
     return maximum(facts, dtype, a, negative(facts, dtype, a))
 
 
@@ -167,16 +170,19 @@ def square_root(facts: Facts, dtype: str | None, a: Element) -> Element:
 
 
 def greater_equal(facts: Facts, dtype: str | None, a: Element, b: Element) -> Truth:
+    """The condition `a >= b`."""
     if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
         return ge(a, b)
     return floats.at_least(facts, a, b)
 
 
 def less(facts: Facts, dtype: str | None, a: Element, b: Element) -> Truth:
+    """The condition `a < b`."""
     return ~greater_equal(facts, dtype, a, b)
 
 
 def equal(facts: Facts, dtype: str | None, a: Element, b: Element) -> Truth:
+    """The condition `a == b`."""
     if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
         return dims.eq(a, b)
     if isinstance(a, Condition) and isinstance(b, Condition):
@@ -185,6 +191,7 @@ def equal(facts: Facts, dtype: str | None, a: Element, b: Element) -> Truth:
 
 
 def not_equal(facts: Facts, dtype: str | None, a: Element, b: Element) -> Truth:
+    """The condition `a != b`."""
     return ~equal(facts, dtype, a, b)
 
 
@@ -203,6 +210,7 @@ logical_not = _logical(operator.invert)
 
 
 def where(facts: Facts, dtype: str | None, test: Element, a: Element, b: Element) -> Element:
+    """`a if test else b`."""
     if test is TRUE or test is FALSE or a == b:
         return a if test is TRUE else b
     if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):

@@ -16,6 +16,7 @@ _INTEGER = (int, Expr)
 
 
 def bit_width(dtype: str | None) -> int:
+    """The number of bits in an integer dtype."""
     low, high = INTEGER_RANGES[dtype or "int64"]
     return (high - low).bit_length()
 
@@ -30,6 +31,7 @@ def _on_integers(compute: Callable[[Facts, str, Dim, Dim], Element]) -> Scalar:
 
 
 def ceil_divide(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+    """`a / b` rounded up."""
     if not isinstance(a, _INTEGER):
         return UNKNOWN
     # Only the result need fit the dtype, not `-a`.
@@ -58,10 +60,12 @@ def unsigned_less(facts: Facts, dtype: str, a: Dim, b: Dim) -> Element:
 
 
 def unsigned_minimum(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+    """The lesser of `a` and `b`, read as unsigned."""
     return arithmetic.where(facts, dtype, unsigned_less(facts, dtype, a, b), a, b)
 
 
 def unsigned_maximum(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+    """The greater of `a` and `b`, read as unsigned."""
     return arithmetic.where(facts, dtype, unsigned_less(facts, dtype, a, b), b, a)
 
 
@@ -75,8 +79,8 @@ def _shift(by_power: Scalar) -> Scalar:
 
 
 shift_left = _shift(arithmetic.multiply)
-shift_right = _shift(arithmetic.floor_divide)
-unsigned_shift_right = _shift(unsigned(arithmetic.floor_divide))
+shift_right = _shift(arithmetic.floor_divide)  # arithmetic: it keeps the sign
+unsigned_shift_right = _shift(unsigned(arithmetic.floor_divide))  # logical: it shifts in zeros
 
 
 def _bitwise(on_constants: Callable[[int, int], int], on_truths: Scalar) -> Scalar:
@@ -94,6 +98,7 @@ _plain_and = _bitwise(operator.and_, arithmetic.logical_and)
 
 
 def bitwise_and(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+    """`a & b`. It has a formula where one side keeps or clears the low bits of the other."""
     for value, mask in ((a, b), (b, a)):
         if isinstance(value, Expr) and isinstance(mask, int):
             if mask >= 0 and (mask + 1).bit_count() == 1:
