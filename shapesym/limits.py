@@ -30,6 +30,9 @@ FAR = 1 << 62  # no axis is this long, so a slice bound beyond it stands for "to
 # would fill any memory. A symbolic dim with a coefficient that large is past MAX_FORMULA.
 MAX_RANK = 1_024
 MAX_SIZE_BITS = 256
+# Exporters also write "to the end" as 10**9, 2**31 - 1 and the like. No real crop is that long.
+SLICE_SENTINEL = 10**8 - 1
+FLOAT32_INTEGERS = 1 << 24  # up to here every integer is a float32, in which runtimes scale sizes
 MAX_DATA = 256  # tracked elements of a tensor; each costs a formula at every node
 MAX_FLOATS = 8  # read from a constant; floats steer shapes only as scales, and more are weights
 MAX_NAMED_ELEMENTS = 8  # unknown integers of one tensor that get symbols; more are no shape

@@ -87,6 +87,8 @@ def _read_mlir(path: str, options: dict[str, Any]) -> Model:
         raise InputError(f"--freeze-initializers is for ONNX models, not for {path}")
     if options.pop("ignore_labels"):
         raise InputError(f"--ignore-labels is for ONNX models, not for {path}")
+    if options.pop("runtime") != "onnxruntime":
+        raise InputError(f"--runtime is for ONNX models, not for {path}")
     module, names = text.read(path)
     function = api.entry_function(module, options.pop("function"))
     inferred = api.Inferred(function, names, **options)

@@ -59,6 +59,13 @@ def add_model_arguments(parser: ArgumentParser) -> None:
         help="give each dynamic axis of the inputs its own symbol, whatever the file calls it",
     )
     parser.add_argument(
+        "--runtime",
+        choices=("onnxruntime", "spec"),
+        default="onnxruntime",
+        help="what to follow where onnxruntime departs from ONNX's specification"
+        " (default: onnxruntime)",
+    )
+    parser.add_argument(
         "--freeze-initializers",
         action="store_true",
         help="take an initializer that is also an input as a constant",
@@ -83,6 +90,7 @@ def model_options(arguments: Namespace) -> dict[str, Any]:
         "strict": arguments.strict,
         "may_be_empty": arguments.may_be_empty,
         "ignore_labels": arguments.ignore_labels,
+        "runtime": arguments.runtime,
     }
 
 

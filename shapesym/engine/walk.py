@@ -138,7 +138,11 @@ class Walk:
             self.facts.assumptions,
             dict(self.facts.fresh_symbols),
             list(self.problems.errors.values()),
-            [*self.problems.warnings(), *emptiness_warnings(requirements, self.facts)],
+            [
+                *self.problems.warnings(),
+                *self.facts.warnings,
+                *emptiness_warnings(requirements, self.facts),
+            ],
             self.problems.missing_rules(),
             self.problems.trusted(),
             self._registry,

@@ -24,14 +24,16 @@ from shapesym.dims import (
     dim,
     eq,
     ge,
+    maximum,
     parsing,
     symbols_in,
 )
 from shapesym.dims.bounds import Interval
 from shapesym.dims.broadcasting import broadcast_dims, can_broadcast
+from shapesym.dims.nodes import Max
 from shapesym.dims.normal_form import disjoin
 from shapesym.dims.parsing import Names, conditions_in, signed_names, written_domain
-from shapesym.dims.traversal import domain
+from shapesym.dims.traversal import domain, subformulas
 from shapesym.errors import InputError, LimitError, ShapeError
 from shapesym.facts.prover import entails, find_sizes
 from shapesym.facts.reasoner import Reasoner
@@ -148,6 +150,11 @@ class Facts:
         """What the user assumed, and what rules chose to assume."""
         return self._ledger.assumptions()
 
+    @property
+    def warnings(self) -> list[str]:
+        """What rules have warned of, each after the node that did."""
+        return self._ledger.warnings()
+
     # Statements
 
     @property
@@ -186,9 +193,24 @@ class Facts:
         if isinstance(needed, Unknown) or self._ledger.require_again(needed):
             return
         simplified = self.simplify(needed)
+        if bounds := self._implied_unclamping(simplified):
+            for bound in bounds:
+                self.require(bound, reason, *clash)
+            simplified = self.simplify(needed)
         if simplified is FALSE:
             raise self._failure(needed, reason, clash)
         self._ledger.require(needed, simplified, learnt=self._reasoner.learn(simplified))
+
+    def _implied_unclamping(self, needed: Condition) -> list[Condition]:
+        """The bounds that a requirement implies and that take a `max(size, 1)` out of it.
+
+        `max(h // 8, 1) == 2*max(h // 16, 1)` implies `h >= 16`, and is then a plain residue.
+        """
+        clamps = (part for part in subformulas(needed) if type(part) is Max and 1 in part.args)
+        bounds = (ge(maximum(*[a for a in clamp.args if a != 1]), 1) for clamp in clamps)
+        implied = (self.simplify(b) for b in bounds if self.proves(any_of(~needed, b)))
+        # Only shorter conditions are required in turn, so that the recursion ends.
+        return [b for b in implied if isinstance(b, Condition) and b.size < needed.size]
 
     def require_equal(self, a: DimLike, b: DimLike, reason: str = "{} and {} must be equal") -> Dim:
         """Require two dims to be equal, and return the one that they then are."""
@@ -242,6 +264,10 @@ class Facts:
         self._ledger.choose(disjoin([choice, *outside]))
         self.learn(choice)
         return True
+
+    def warn(self, message: str) -> None:
+        """Tell the user something about the current node that is no reason to stop."""
+        self._ledger.warn(message)
 
     def allow_empty(self, size: Symbol) -> None:
         """From now on, keep `try_assume` from ruling out that a size is 0."""

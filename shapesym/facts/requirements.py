@@ -105,6 +105,7 @@ class Ledger:
         self._known, self._symbols = known, symbols
         self._required: dict[Condition, Origins] = {}  # in the current scope
         self._assumed: dict[Condition, Origins] = {}
+        self._warned: dict[str, Origins] = {}
         self._as_stated: dict[Condition, list[Origins]] = {}
 
     def begin(self, origin: object) -> None:
@@ -137,6 +138,19 @@ class Ledger:
         """List an assumption that a rule chose. It outlasts the current scope."""
         self._add_origin([self._assumed.setdefault(part, []) for part in conjuncts(choice)])
 
+    def warn(self, message: str) -> None:
+        """List a warning. It outlasts the current scope."""
+        self._add_origin([self._warned.setdefault(message, [])])
+
+    def warnings(self) -> list[str]:
+        """Each warning once, after the first node that gave it and the number of the others."""
+        found = []
+        for message, origins in self._warned.items():
+            if nodes := list(dict.fromkeys(map(str, origins))):
+                others = f" and {len(nodes) - 1} more" if len(nodes) > 1 else ""
+                found.append(message if origins[0] is None else f"{nodes[0]}{others}: {message}")
+        return found
+
     def _add_origin(self, entries: list[Origins]) -> None:
         self.origin_lists += entries
         for origins in entries:
@@ -145,7 +159,7 @@ class Ledger:
 
     def drop_origin(self, origin: object) -> None:
         """Take a node off the conditions that it stated after another had."""
-        for origins in (*self._required.values(), *self._assumed.values()):
+        for origins in (*self._required.values(), *self._assumed.values(), *self._warned.values()):
             if origin in origins:
                 origins[:] = [other for other in origins if other is not origin]
 

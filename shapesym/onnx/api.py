@@ -17,6 +17,7 @@ from shapesym.engine.rules import Rule
 from shapesym.errors import InputError
 from shapesym.facts import Facts
 from shapesym.files import PathLike
+from shapesym.onnx.departures import Runtime, rules_for
 from shapesym.onnx.files import load
 from shapesym.onnx.functions import function_rules
 from shapesym.onnx.inputs import inherited_conditions
@@ -28,7 +29,7 @@ from shapesym.onnx.lints import (
     stale_shape_warnings,
 )
 from shapesym.onnx.reader import MALFORMED, ModelReader
-from shapesym.onnx.rules import CACHE_OPERATORS, RULES as BUILT_IN_RULES
+from shapesym.onnx.rules import CACHE_OPERATORS
 from shapesym.onnx.schemas import opset_versions, opset_warnings
 from shapesym.onnx.tensors import ModelFolder
 from shapesym.onnx.writer import annotate
@@ -45,6 +46,7 @@ class Options(TypedDict, total=False):
     source: PathLike | None
     may_be_empty: SizeNames | None
     ignore_labels: bool
+    runtime: Runtime
 
 
 def analyze(
@@ -58,6 +60,7 @@ def analyze(
     source: PathLike | None = None,
     may_be_empty: SizeNames | None = None,
     ignore_labels: bool = False,
+    runtime: Runtime = "onnxruntime",
 ) -> Analysis:
     """Infer every value of a model. The rules of `registry` come before the built-in ones.
 
@@ -66,6 +69,7 @@ def analyze(
     file that a ModelProto was loaded from, beside which its external data lies.
     No assumption rules out 0 for the sizes that `may_be_empty`, by default the KV caches' lengths.
     With `ignore_labels`, each dynamic axis of the inputs is a size of its own, whatever its name.
+    Where onnxruntime departs from the specification, `runtime` says which to follow.
     """
     if not isinstance(model, ModelProto):
         source, model = model, load(model)
@@ -79,6 +83,7 @@ def analyze(
         source=source,
         may_be_empty=may_be_empty,
         ignore_labels=ignore_labels,
+        runtime=runtime,
     )
     versions = opset_versions(model.opset_import)
     result.warnings += [*opset_warnings(versions), *stale_shape_warnings(result)]
@@ -125,7 +130,7 @@ def _infer(model: ModelProto, options: Options, believed: set[str]) -> tuple[Res
     reader = ModelReader(model, shapes, freeze, folder, believed, ignore_labels)
     if strict and reader.errors:
         raise reader.errors[0]
-    rules = _Rules(model, options.get("registry"))
+    rules = _Rules(model, options.get("registry"), options.get("runtime", "onnxruntime"))
     assume = [*inherited_conditions(model, reader.graph), *options.get("assume", ())]
     may_be_empty = options.get("may_be_empty")
     reader.graph.cache_operators = CACHE_OPERATORS
@@ -138,10 +143,9 @@ def _infer(model: ModelProto, options: Options, believed: set[str]) -> tuple[Res
 class _Rules(Registry):
     """The user's rules, the model's functions, the built-in rules, and one for malformed nodes."""
 
-    def __init__(self, model: ModelProto, registry: Registry | None) -> None:
-        super().__init__(
-            *([] if registry is None else [registry]), function_rules(model), BUILT_IN_RULES
-        )
+    def __init__(self, model: ModelProto, registry: Registry | None, runtime: Runtime) -> None:
+        built_in = rules_for(runtime, model)
+        super().__init__(*([] if registry is None else [registry]), function_rules(model), built_in)
 
     def find(self, op: str, version: int = 0) -> Rule | None:
         return Rule(_refuse) if version == MALFORMED else super().find(op, version)
@@ -152,4 +156,4 @@ def _refuse(facts: Facts, *operands: Any, fault: str) -> NoReturn:
 
 
 # The built-in rules. `Analysis.registry` has those for the functions of its model too.
-RULES: Registry = _Rules(ModelProto(), None)
+RULES: Registry = _Rules(ModelProto(), None, "onnxruntime")

@@ -12,6 +12,7 @@ from shapesym.errors import InputError
 from shapesym.facts import Facts
 from shapesym.values import Null, RankedTensorArray, Shape, Tensor, TensorList, Value
 from shapesym.values.lattice import as_array
+from shapesym.values.variants import is_map
 
 _NUMPY_NAMES = {
     "FLOAT": "float32",
@@ -50,6 +51,8 @@ def read_type(proto: TypeProto, named: Callable[[str], Dim] = lambda name: UNKNO
             dtype = DTYPE_NAMES.get(tensor.elem_type)
             return Tensor(shape if tensor.HasField("shape") else None, dtype)
         case "sequence_type":
+            if (item := proto.sequence_type.elem_type).HasField("map_type"):
+                return RankedTensorArray((), _map_dtype(item.map_type))
             # Exporters name a dim here even if it differs between the elements.
             element = read_type(proto.sequence_type.elem_type)
             if isinstance(element, Tensor):
@@ -59,6 +62,11 @@ def read_type(proto: TypeProto, named: Callable[[str], Dim] = lambda name: UNKNO
             if not isinstance(content, (Null, Unknown)):
                 return replace(content, optional=True)
     return UNKNOWN
+
+
+def _map_dtype(proto: TypeProto.Map) -> str:
+    codes = proto.key_type, proto.value_type.tensor_type.elem_type
+    return "map({}, {})".format(*(DTYPE_NAMES.get(code, "unknown") for code in codes))
 
 
 def _read_dim(dim: TensorShapeProto.Dimension, named: Callable[[str], Dim]) -> Dim:
@@ -84,6 +92,8 @@ def write_type(value: Value, proto: TypeProto) -> None:
         if (tensor := tensor_type_in(proto)).HasField("shape"):
             tensor.ClearField("shape")
         return
+    if isinstance(value, (Tensor, RankedTensorArray)) and is_map(value.dtype):
+        return  # its type has no sizes, so the declared one says all
     kind = proto.WhichOneof("value")
     if kind == "optional_type" or (value.optional and kind is None):
         proto = proto.optional_type.elem_type

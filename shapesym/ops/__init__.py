@@ -76,14 +76,12 @@ from shapesym.ops.nn.normalization import channel_norm, layer_norm
 from shapesym.ops.nn.recurrent import recurrent_layer
 from shapesym.ops.nn.resize import (
     affine_grid,
-    depth_to_space,
     grid_sample,
     pixel_shuffle,
     rescale,
     resize,
     resize_by_scale,
     roi_pool,
-    space_to_depth,
 )
 from shapesym.ops.nn.signal import dft, stft
 from shapesym.ops.pointwise import (
@@ -211,7 +209,6 @@ __all__ = [
     "conv_transpose",
     "crop_or_pad",
     "cumulative",
-    "depth_to_space",
     "determinant",
     "dft",
     "diagonal",
@@ -301,7 +298,6 @@ __all__ = [
     "sign",
     "sliding_windows",
     "softmax",
-    "space_to_depth",
     "split",
     "split_axis",
     "split_by_sizes",

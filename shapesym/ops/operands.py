@@ -15,14 +15,18 @@ from shapesym.dims import (
     Known,
     Truth,
     Unknown,
+    all_of,
     any_of,
     dim,
     eq,
     ge,
+    le,
     lt,
     maximum,
     minimum,
+    symbols_in,
 )
+from shapesym.dims.traversal import Substitution
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.limits import MAX_DATA
@@ -200,6 +204,28 @@ def require_one_of(facts: Facts, size: Dim, choices: Shape, what: str) -> None:
     if size not in choices:
         reason = f"{what} is {{}}, not {' or '.join(['{}'] * len(choices))}"
         facts.require(any_of(*(eq(size, choice) for choice in choices)), reason, size, *choices)
+
+
+def assume_at_most(facts: Facts, size: Dim, limit: int) -> bool:
+    """Whether a size is within a large limit, which is assumed of the inputs if that will do.
+
+    For `(h - 4) // 2` the assumption is `h <= limit`, and so it is for a fresh size of at most `h`.
+    """
+    if not isinstance(size, Expr):
+        return isinstance(size, int) and size <= limit
+    if facts.proves(within := le(size, limit)):
+        return True
+    bound: Dim = size
+    while fresh := [symbol for symbol in symbols_in(bound) if symbol in facts.fresh_symbols]:
+        highs: dict[Expr, Any] = {symbol: facts.fresh_symbols[symbol].high for symbol in fresh}
+        if UNKNOWN in highs.values():
+            return False
+        bound = Substitution(highs)(bound)
+    each_within = all_of(*[le(symbol, limit) for symbol in sorted(symbols_in(bound), key=str)])
+    for choice in (each_within, le(bound, limit)):
+        if facts.proves(any_of(~choice, within)) and facts.try_assume(choice):
+            return True
+    return False
 
 
 def can_hold_data(shape: Shape | None) -> bool:

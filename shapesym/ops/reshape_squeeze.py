@@ -49,7 +49,7 @@ def reshape(facts: Facts, x: Tensor, target: Vector, allow_zero: bool = False) -
     key = _key(x, name if UNKNOWN in wanted else wanted, allow_zero)
     if key is not None:
         shape = [facts.fresh(key=(key, i)) if s is UNKNOWN else s for i, s in enumerate(shape)]
-    if x.shape is not None and not balanced and _without_shared(x.shape, shape) != ([], []):
+    if x.shape is not None and not balanced and without_shared(x.shape, shape) != ([], []):
         counts = product(x.shape), product(shape)
         facts.require(eq(*counts), "cannot reshape {} elements into {}", *counts)
     same_count = x.data is not None and product(shape) == len(x.data)
@@ -115,7 +115,7 @@ def _by_cases(facts: Facts, x: Tensor, wanted: Shape, allow_zero: bool) -> list[
     ]
     shape = []
     for axis, size in enumerate(literal):
-        have, taken = map(product, _without_shared(x.shape, literal[:axis] + literal[axis + 1 :]))
+        have, taken = map(product, without_shared(x.shape, literal[:axis] + literal[axis + 1 :]))
         rest = have // maximum(taken, 1)
         shape.append(facts.simplify(select(eq(wanted[axis], -1), rest, size)))
     return shape
@@ -128,12 +128,13 @@ def _rest(facts: Facts, shape: Shape, given: list[Dim], is_inferred: bool) -> Di
             facts.require(ge(size, 1), "cannot infer -1 in the target: another dim is {}", size)
         elif not facts.proves(ge(size, 1)):
             return UNKNOWN
-    have, taken = map(product, _without_shared(shape, given))
+    have, taken = map(product, without_shared(shape, given))
     reason = "{} elements do not divide into groups of {}"
     return facts.simplify(require_multiple(facts, have, taken, reason))
 
 
-def _without_shared(a: Shape, b: list[Dim]) -> tuple[list[Dim], list[Dim]]:
+def without_shared(a: Shape, b: list[Dim]) -> tuple[list[Dim], list[Dim]]:
+    """Two lists of factors, with ones dropped and common factors cancelled."""
     left, right = [], [size for size in b if size != 1]
     for size in a:
         if size in right and size is not UNKNOWN:

@@ -3,17 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import product
 
-from shapesym.dims import UNKNOWN, Dim, all_of, any_of, eq, ge, le, lt, maximum, minimum, ne, select
+from shapesym.dims import (
+    UNKNOWN,
+    Dim,
+    Truth,
+    all_of,
+    any_of,
+    eq,
+    ge,
+    le,
+    lt,
+    maximum,
+    minimum,
+    ne,
+    select,
+)
+from shapesym.dims.nodes import Max, Min, Mod, Select
+from shapesym.dims.normal_form import is_zero
+from shapesym.dims.traversal import Substitution, subformulas
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
-from shapesym.limits import FAR
+from shapesym.limits import FAR, SLICE_SENTINEL
 from shapesym.ops.creation import step_count
 from shapesym.ops.gather_scatter import gather
 from shapesym.ops.operands import (
     Dims,
     Vector,
+    assume_at_most,
     axis_index,
     axis_indices,
     can_hold_data,
@@ -29,6 +48,7 @@ from shapesym.ops.operands import (
 from shapesym.values import Element, Shape, Tensor
 
 _MODES = ("constant", "edge", "reflect", "wrap")
+_MAX_CASE_SPLITS = 3  # of a slice bound; each doubles the work
 
 
 def strided_slice(
@@ -43,6 +63,7 @@ def strided_slice(
 
     Bounds are clamped as in ONNX. That differs from NumPy in one case: with a negative step, a
     start before the axis becomes 0, so `x[-2::-1]` of one element has one element and not none.
+    A bound of about 10**8 or more is an exporter's "to the end": the axis is assumed shorter.
     """
     if x.shape is None:
         return Tensor(None, x.dtype)
@@ -86,12 +107,50 @@ def slice_run(facts: Facts, size: Dim, start: Dim, end: Dim, step: Dim = 1) -> t
     return first, facts.simplify(step_count(facts, last - first, step))
 
 
-def _from_start(facts: Facts, bound: Dim, size: Dim) -> Dim:
+def _from_start(facts: Facts, bound: Dim, size: Dim, splits: int = _MAX_CASE_SPLITS) -> Dim:
+    """A bound as an index from the start, or as an end of the axis if it is a sentinel."""
+    if _has_sentinel(bound):
+        bound = facts.simplify(bound)
+        low, high = facts.bounds(bound)
+        if low is not None and _is_beyond(facts, low, size):
+            return size
+        if high is not None and _is_beyond(facts, -high - 1, size):
+            return -1
+        # tf2onnx computes `end + 2147483647*(end == 0)`, so each case is resolved by itself.
+        if splits and _has_sentinel(bound) and (cases := _cases(facts, bound)):
+            test, *sides = cases
+            then, otherwise = (_from_start(facts, side, size, splits - 1) for side in sides)
+            return facts.simplify(select(test, then, otherwise))
     if isinstance(bound, int):
-        if abs(bound) >= FAR:
-            return size if bound > 0 else -1
         return bound + size if bound < 0 else bound
     return facts.simplify(select(facts.simplify(lt(bound, 0)), bound + size, bound))
+
+
+def _has_sentinel(bound: Dim) -> bool:
+    if isinstance(bound, int):
+        return abs(bound) >= SLICE_SENTINEL
+    parts = (part for formula in subformulas(bound) for part in formula.args)
+    return any(isinstance(part, int) and abs(part) >= SLICE_SENTINEL for part in parts)
+
+
+def _is_beyond(facts: Facts, reach: int, size: Dim) -> bool:
+    """Whether a sentinel reaches over the whole axis, by an assumption if need be."""
+    return reach >= FAR - 1 or (reach >= SLICE_SENTINEL - 1 and assume_at_most(facts, size, reach))
+
+
+def _cases(facts: Facts, bound: Dim) -> tuple[Truth, Dim, Dim] | None:
+    """A condition inside a formula, and the formula where that holds and where it does not."""
+    for part in subformulas(bound):
+        if isinstance(part, Select):
+            test, sides = part.condition, (part.then, part.otherwise)
+        elif isinstance(part, (Mod, Min, Max)) and facts.bounds(part) == (0, 1):
+            test, sides = ~is_zero(part), (1, 0)
+        else:
+            continue
+        with suppress(ArithmeticError):
+            then, otherwise = (Substitution({part: side})(bound) for side in sides)
+            return test, then, otherwise
+    return None
 
 
 def take_slice(facts: Facts, x: Tensor, axis: int, index: Dim) -> Tensor:

@@ -12,7 +12,15 @@ from shapesym.dims.parsing import formula, known_condition
 from shapesym.errors import InputError, LimitError
 from shapesym.text import suggestion
 from shapesym.values.elements import SIGNIFICAND_BITS, Element, Ratio, element, nearest_float
-from shapesym.values.variants import Null, RankedTensorArray, Shape, Tensor, TensorList, Value
+from shapesym.values.variants import (
+    Null,
+    RankedTensorArray,
+    Shape,
+    Tensor,
+    TensorList,
+    Value,
+    is_map,
+)
 
 _PUNCTUATION = re.compile(r"`[^`]*`|[][(),]|\.\.+")
 _CLOSERS = {"(": ")", "[": "]"}
@@ -68,6 +76,8 @@ def _first_group(text: str, separator: str = ",") -> _Group:
 def _value(text: str, depth: int) -> Value:
     if text in ("?", "null"):
         return UNKNOWN if text == "?" else Null()
+    if is_map(text):
+        return Tensor((), text)
     group = _first_group(text)
     if group.opener == "[":
         return _tensor(group)

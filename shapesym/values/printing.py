@@ -20,6 +20,7 @@ from shapesym.values.variants import (
     Value,
     Variant,
     Visitor,
+    is_map,
 )
 
 
@@ -64,6 +65,8 @@ class _Text(Visitor[str]):
         return printing.to_text(item, self._names) if isinstance(item, Formula) else str(item)
 
     def _type(self, dtype: str | None, shape: Shape | None, name: Expr | None = None) -> str:
+        if shape == () and is_map(dtype):
+            return str(dtype)
         kind = "?" if dtype is None else printing.quote(dtype)
         if shape is None:
             return f"{kind}[...]" if name is None else f"{kind}[*{name}]"

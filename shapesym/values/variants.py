@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -45,6 +46,11 @@ def dtype_name(dtype: Any) -> str | None:
     if not isinstance(name, str):
         raise TypeError(f"a dtype is a name such as 'float32', not {dtype!r}")
     return name
+
+
+def is_map(dtype: str | None) -> bool:
+    """Whether a dtype is like `map(int64, float32)`. A map is a scalar of such a dtype."""
+    return dtype is not None and re.fullmatch(r"map\(\w+, \w+\)", dtype) is not None
 
 
 class Variant:

@@ -1,6 +1,8 @@
 """The onnx package's own operator tests, with more or less known of their inputs."""
 
+import tomllib
 import warnings
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -10,12 +12,15 @@ from onnx.backend.test.case.node import collect_testcases
 from shapesym import Tensor
 from shapesym.onnx import analyze
 from shapesym.onnx.rules import RULES
-from tests.support.runtime import broken, compare, is_exact
+from tests.support.runtime import bind_elements, broken, compare, is_exact
 
 DATA_DEPENDENT = {
     "Compress", "ImageDecoder", "NonMaxSuppression", "NonZero", "StringNormalizer", "StringSplit",
     "Unique",
 }  # fmt: skip
+# onnxruntime fails these, so they are held against the specification.
+DEPARTING = {"test_averagepool_1d_dilations_same_lower", "test_averagepool_1d_dilations_same_upper"}
+KNOWN_MISSES = tomllib.loads(Path(__file__).with_name("operator_suite_misses.toml").read_text())
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +41,7 @@ def may_steer_shapes(array):
 
 
 def prepare(case, mode):
-    """The model without its results' shapes, and the size of each symbol that it was given.
+    """The model without its results' shapes, the size of each symbol, and its inputs.
 
     Small inputs become constants, except in the mode `opaque`. The other inputs' dims are numbers
     (`static`) or symbols, and in the mode `unranked` every other input has no shape at all.
@@ -44,13 +49,17 @@ def prepare(case, mode):
     model = onnx.ModelProto()
     model.CopyFrom(case.model)
     model.ir_version = max(model.ir_version, 4)
-    graph, inputs, sizes = model.graph, [], {}
+    graph, inputs, sizes, elements = model.graph, [], {}, {}
     for index, (info, value) in enumerate(zip(graph.input, case.data_sets[0][0], strict=False)):
         array = as_array(value) if info.type.HasField("tensor_type") else None
         if array is not None and mode != "opaque" and may_steer_shapes(array):
             graph.initializer.append(onnx.numpy_helper.from_array(array, info.name))
             continue
         inputs.append(info)
+        if array is not None:
+            elements[info.name] = array
+        elif isinstance(value, list):
+            sizes[f"{info.name}_length"] = len(value)
         if array is not None and mode == "unranked" and (index + len(case.name)) % 2:
             info.type.tensor_type.ClearField("shape")
         elif array is not None and mode in ("symbolic", "unranked"):
@@ -62,17 +71,20 @@ def prepare(case, mode):
     for info in graph.output:
         if info.type.HasField("tensor_type"):
             info.type.tensor_type.ClearField("shape")
-    return model, sizes
+    return model, sizes, elements
 
 
 def is_complete(case, mode):
     """Assert that nothing inferred is wrong, and say whether every result's shape is exact."""
-    model, sizes = prepare(case, mode)
-    analysis = analyze(model, strict=True)
+    model, sizes, arrays = prepare(case, mode)
+    given, sizes = set(sizes), bind_elements(arrays, sizes)
+    analysis = analyze(
+        model, strict=True, runtime="spec" if case.name in DEPARTING else "onnxruntime"
+    )
     if broken(analysis.assumptions, sizes):
         return False
     assert not (unmet := broken(analysis.requirements, sizes)), f"it breaks {unmet}"
-    given, complete = set(sizes), True
+    complete = True
     for info, expected in zip(model.graph.output, case.data_sets[0][1], strict=True):
         if info.type.HasField("tensor_type") and (array := as_array(expected)) is not None:
             value = analysis[info.name]
@@ -87,10 +99,9 @@ def is_complete(case, mode):
 
 # Function bodies, spelt out with a symbol for every dim, would take most of the time.
 @pytest.mark.parametrize(
-    ("mode", "most_nodes", "share"),
-    [("static", 10_000, 0.99), ("symbolic", 20, 0.97), ("opaque", 1, 0.8), ("unranked", 1, 0.3)],
+    ("mode", "most_nodes"), [("static", 10_000), ("symbolic", 20), ("opaque", 1), ("unranked", 1)]
 )
-def test_nothing_is_wrong_and_enough_is_known(cases, mode, most_nodes, share):
+def test_nothing_is_wrong_and_only_the_known_cases_are_unresolved(cases, mode, most_nodes):
     chosen = [case for case in cases if len(case.model.graph.node) <= most_nodes]
     wrong, complete = [], {}
     for case in chosen:
@@ -102,8 +113,10 @@ def test_nothing_is_wrong_and_enough_is_known(cases, mode, most_nodes, share):
         if not any(node.op_type in DATA_DEPENDENT for node in case.model.graph.node):
             complete[case.name] = known
     assert not wrong, "\n".join(wrong)
-    missed = [name for name in complete if not complete[name]]
-    assert len(missed) <= (1 - share) * len(complete), " ".join(missed)
+    missed = {name for name in complete if not complete[name]}
+    known = {f"test_{name}" for name in KNOWN_MISSES[mode].split()} & complete.keys()
+    assert not missed - known, "these were resolved before"
+    assert not known - missed, "these are resolved now: take them off the list"
 
 
 def test_every_operator_of_the_default_domain_has_a_rule_at_every_opset():

@@ -16,7 +16,7 @@ from tests.support.runtime import broken, compare
 
 def check_graph(graph):
     analysis = shapesym.onnx.analyze(graph.model(), strict=True)
-    assert all("runs only if" in warning for warning in analysis.warnings)
+    assert all("runs only if" in w or "other runtimes" in w for w in analysis.warnings)
     for run in graph.runs:
         sizes = {name: run[name] for name in SYMBOLS}
         if broken(analysis.assumptions, sizes):

@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from tests.support.departures import is_unspecified
+from tests.support.departures import is_outside_promise
 from tests.support.runtime import REFUSALS, session, state
 
 MAX_ELEMENTS = 5_000
@@ -118,7 +118,7 @@ def _session(node_bytes, dtypes, opset):
 
 
 def _results(runner, op, attributes, feeds, arrays):
-    """What a node gives; None if it is refused, too large, or not as the specification has it."""
+    """What a node gives; None if it is refused, too large, or outside the promise."""
     if _is_unsafe(op, arrays):
         return None
     feeds.pop("", None)
@@ -126,7 +126,7 @@ def _results(runner, op, attributes, feeds, arrays):
         found = runner.run(None, feeds)
     except (*REFUSALS, state.NotImplemented):
         return None
-    if is_unspecified(op, attributes, arrays):
+    if is_outside_promise(op, attributes, arrays):
         return None
     is_small = all(prod(filter(None, a.shape)) <= MAX_ELEMENTS for a in found)
     return found if is_small and all(a.ndim <= MAX_RANK for a in found) else None

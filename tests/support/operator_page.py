@@ -4,7 +4,7 @@ import textwrap
 from collections import defaultdict
 from pathlib import Path
 
-from shapesym.onnx.rules import RULES
+from shapesym.onnx import RULES
 
 PAGE = Path(__file__).parents[2] / "docs" / "operators.md"
 COMMAND = "python -m tests.support.operator_page"

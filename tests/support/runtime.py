@@ -7,6 +7,7 @@ A graph is ONNX text without its header. Inputs are random, unless `feeds` gives
 
 import itertools
 import random
+import re
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as state
 
 import shapesym.onnx
-from shapesym.dims import UNKNOWN, Formula, Symbol, evaluate
+from shapesym.dims import UNKNOWN, Expr, Formula, Symbol, eq, evaluate
 from shapesym.values import Ratio, Tensor
 
 SIZES = (0, 1, 2, 3, 5, 8)
@@ -75,11 +76,30 @@ def make_inputs(model, sizes, feeds=None):
 
 def broken(statements, sizes):
     """The first of some requirements or assumptions that the sizes do not meet, or None."""
-    for statement in statements:
-        decidable = all(symbol.name in sizes for symbol in statement.condition.symbols)
-        if decidable and not evaluate(statement.condition, sizes):
-            return statement
-    return None
+    return next((s for s in statements if not _can_hold(s.condition, sizes)), None)
+
+
+def _can_hold(condition, sizes):
+    """Whether a condition holds. A fresh symbol that no tensor has shown may have any size."""
+    unbound = {symbol.name for symbol in condition.symbols} - sizes.keys()
+    if not unbound:
+        return evaluate(condition, sizes)
+    assert all(map(_is_fresh, unbound)), f"`{condition}` has symbols without a size in {sizes}"
+    try:
+        return not shapesym.prove(~shapesym.substitute(condition, sizes))
+    except ArithmeticError:
+        return False
+
+
+def _is_fresh(name):
+    return re.match(r"_[udv]\d", name)
+
+
+def bind_elements(inputs, sizes):
+    """`sizes` with a symbol such as `k[0]` for each element of the small integer inputs."""
+    small = {name: a for name, a in inputs.items() if a.dtype.kind in "biu" and a.size <= 256}
+    elements = {f"{name}[{i}]": int(n) for name, a in small.items() for i, n in enumerate(a.flat)}
+    return sizes | elements
 
 
 def compare(name, value, actual, sizes):
@@ -95,9 +115,10 @@ def compare(name, value, actual, sizes):
         if isinstance(claim, Symbol):
             sizes.setdefault(claim.name, real)
     for claim, real in claims:
-        if isinstance(claim, Formula) and all(symbol.name in sizes for symbol in claim.symbols):
-            claim = evaluate(claim, sizes)
-        if claim is not UNKNOWN and not isinstance(claim, Formula | Ratio):
+        if isinstance(claim, Formula):
+            is_true = eq(claim, int(real)) if isinstance(claim, Expr) else claim if real else ~claim
+            assert _can_hold(is_true, sizes), f"{message}: {claim} is not {real}"
+        elif claim is not UNKNOWN and not isinstance(claim, Ratio):
             assert Fraction(claim) == real, f"{message}: {claim} is not {real}"
 
 
@@ -125,17 +146,17 @@ def check(text, opset=22, *, sizes=SIZES, feeds=None, domains=None, exact=True, 
     outcome = Outcome(analysis, [], [])
     for choice in size_choices(model, sizes):
         inputs = make_inputs(model, choice, feeds)
+        bound = bind_elements(inputs, choice)
         try:
             results = dict(zip(names, runner.run(names, inputs), strict=True))
         except REFUSALS as error:
             outcome.refused.append(choice)
             if refusals and all(array.size for array in inputs.values()):
-                assert broken(analysis.requirements, choice), f"nothing rules out {choice}: {error}"
+                assert broken(analysis.requirements, bound), f"nothing rules out {choice}: {error}"
             continue
-        if broken(analysis.assumptions, choice):
+        if broken(analysis.assumptions, bound):
             continue
         outcome.ran.append(choice)
-        bound = dict(choice)
         for name, actual in results.items():
             if isinstance(actual, np.ndarray):
                 value = analysis[name]

@@ -15,6 +15,7 @@ from shapesym.engine import Graph, Result, infer
 from shapesym.engine.graph import Scheduler
 from shapesym.limits import MAX_DATA
 from shapesym.onnx.checking.session import Arrays, Unseen
+from shapesym.onnx.rules import RULES as SPECIFIED_RULES
 from shapesym.values import Element, Null, RankedTensorArray, Ratio, Tensor, TensorList, Value
 
 # What is claimed of a value, what a run has there, and how to name the place in a message.
@@ -68,7 +69,9 @@ def skipped_check(result: Result, run: Arrays) -> str | None:
     for node in result.top.nodes:
         operands = {name: values[name] for name in Scheduler().uses(node)}
         if result.registry and (node.regions or any(map(_is_empty, operands.values()))):
-            for error in infer(Graph(operands, {}, [node]), result.registry).errors:
+            # Concat's default rule skips the check too, but only where a size is fixed at 0.
+            rules = SPECIFIED_RULES if node.op == "Concat" else result.registry
+            for error in infer(Graph(operands, {}, [node]), rules).errors:
                 if any(map(_is_empty, error.operands)):
                     return f"onnxruntime skipped a check on an empty tensor in {error}"
     return None

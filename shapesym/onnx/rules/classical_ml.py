@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import comb
 from typing import Any
 
-from shapesym import UNKNOWN, Facts, InputError, Registry, Tensor, Value, ops
+from shapesym import UNKNOWN, Facts, InputError, RankedTensorArray, Registry, Tensor, Value, ops
 from shapesym.onnx.shapes.classical_ml import (
     as_table,
     classify,
@@ -74,9 +74,10 @@ def cast_map(
 
 
 @rules.rule("ai.onnx.ml.DictVectorizer")
-def dict_vectorizer(facts: Facts, x: Value) -> Tensor:
-    # The specification gives a vector and onnxruntime a row, so even the rank is open.
-    return Tensor(None)
+def dict_vectorizer(
+    facts: Facts, x: Value, *, string_vocabulary: Listed = (), int64_vocabulary: Listed = ()
+) -> Tensor:
+    return Tensor([len(string_vocabulary or int64_vocabulary)])
 
 
 @rules.rule("ai.onnx.ml.ZipMap")
@@ -84,8 +85,10 @@ def zip_map(
     facts: Facts, x: Tensor, *, classlabels_strings: Listed = (), classlabels_int64s: Listed = ()
 ) -> Value:
     keys = len(classlabels_strings or classlabels_int64s)
-    facts.require_equal(as_table(x)[1], keys, "there are {} columns, but {} keys")
-    return UNKNOWN  # a sequence of maps, which is no kind of value here
+    rows, columns = as_table(x)
+    facts.require_equal(columns, keys, "there are {} columns, but {} keys")
+    key = "string" if classlabels_strings else "int64"
+    return RankedTensorArray((), f"map({key}, float32)", rows)
 
 
 @rules.rule("ai.onnx.ml.LinearRegressor")

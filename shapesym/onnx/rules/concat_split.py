@@ -38,9 +38,8 @@ def split(
     version: int = 18,
 ) -> tuple[Tensor, ...]:
     size = axis_size(x, axis)
-    # onnxruntime takes an empty list of sizes for none.
-    if split is not None and (sizes := integers(split)) != ():
-        sizes = sizes or (UNKNOWN,) * output_count
+    if split is not None and has_sizes(split):
+        sizes = integers(split) or (UNKNOWN,) * output_count
         if len(sizes) != output_count:
             raise ShapeError(f"there are {len(sizes)} sizes for {output_count} outputs")
         for length in sizes:
@@ -49,7 +48,7 @@ def split(
         reason = "a size of {} does not split into {} equal parts"
         sizes = (require_multiple(facts, size, output_count, reason),) * output_count
     elif num_outputs in (None, output_count):
-        # Parts that start past the end are empty, as in onnx.reference; onnxruntime refuses them.
+        # Parts that start past the end are empty, as in onnx.reference.
         each = ceil_div(size, output_count)
         left = (maximum(size - index * each, 0) for index in range(output_count - 1))
         sizes = (*[facts.simplify(minimum(each, rest)) for rest in left], -1)
@@ -58,6 +57,11 @@ def split(
     pieces = ops.split_by_sizes(facts, x, sizes, axis)
     assert isinstance(pieces, TensorList)
     return pieces.items
+
+
+def has_sizes(split: Vector | None) -> bool:
+    """An empty list of sizes stands for none."""
+    return split is not None and integers(split) != ()
 
 
 @rules.rule("SplitToSequence")

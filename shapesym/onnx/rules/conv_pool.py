@@ -27,7 +27,7 @@ def _padding(attributes: Mapping[str, Any]) -> Padding:
     return list(zip(pads[:half], pads[half:], strict=True))
 
 
-def _movement(attributes: Mapping[str, Any]) -> dict[str, Any]:
+def movement(attributes: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords that say how a window moves."""
     strides, dilations = attributes.get("strides") or 1, attributes.get("dilations") or 1
     return {"strides": strides, "padding": _padding(attributes), "dilations": dilations}
@@ -35,7 +35,7 @@ def _movement(attributes: Mapping[str, Any]) -> dict[str, Any]:
 
 def _filters(attributes: Mapping[str, Any]) -> dict[str, Any]:
     groups, kernel = attributes.get("group", 1), attributes.get("kernel_shape") or None
-    return {"groups": groups, "kernel": kernel, **_movement(attributes)}
+    return {"groups": groups, "kernel": kernel, **movement(attributes)}
 
 
 @rules.rule("Conv")
@@ -79,9 +79,9 @@ def deform_conv(
 def pool(
     facts: Facts, x: Tensor, *, kernel_shape: Sequence[int], **attributes: Any
 ) -> tuple[Tensor, Tensor]:
-    # The specification gives VALID one formula in both modes; onnxruntime rounds up.
+    # The specification gives VALID one formula in both modes.
     ceil_mode = bool(attributes.get("ceil_mode")) and attributes.get("auto_pad") != "VALID"
-    pooled = ops.pool(facts, x, kernel_shape, ceil_mode=ceil_mode, **_movement(attributes))
+    pooled = ops.pool(facts, x, kernel_shape, ceil_mode=ceil_mode, **movement(attributes))
     return pooled, pooled.like("int64")
 
 
@@ -105,21 +105,20 @@ def max_unpool(
 
 @rules.rule("Col2Im")
 def col2im(facts: Facts, x: Tensor, image: Tensor, block: Tensor, **attributes: Any) -> Tensor:
-    return ops.fold(facts, x, image, block, **_movement(attributes))
+    return ops.fold(facts, x, image, block, **movement(attributes))
 
 
-def moved(x: Tensor, source: int, target: int) -> Tensor:
-    if not x.shape or len(x.shape) < 3:
-        return x
-    shape = list(x.shape)
-    size = shape.pop(source)
-    shape.insert(target % len(x.shape), size)
-    return Tensor(shape, x.dtype)
+def channels_first(facts: Facts, x: Tensor) -> Tensor:
+    return ops.move_axes(facts, x, [-1], [1])
 
 
-def in_layout(x: Tensor, channels_last: int, operator: Callable[[Tensor], Tensor]) -> Tensor:
+def in_layout(
+    facts: Facts, x: Tensor, channels_last: int, operator: Callable[[Tensor], Tensor]
+) -> Tensor:
     """Apply an operator that takes and gives the channels on axis 1."""
-    return moved(operator(moved(x, -1, 1)), 1, -1) if channels_last else operator(x)
+    if not channels_last:
+        return operator(x)
+    return ops.move_axes(facts, operator(channels_first(facts, x)), [1], [-1])
 
 
 @rules.rule("ConvInteger")
@@ -144,7 +143,5 @@ def qlinear_conv(
     channels_last: int = 0,
     **attributes: Any,
 ) -> Tensor:
-    weight = w.like(None)
-    return in_layout(
-        x.like(zero.dtype), channels_last, lambda x: conv(facts, x, weight, bias, **attributes)
-    )
+    x, weight = x.like(zero.dtype), w.like(None)
+    return in_layout(facts, x, channels_last, lambda x: conv(facts, x, weight, bias, **attributes))

@@ -2,23 +2,15 @@
 
 from __future__ import annotations
 
-from shapesym import UNKNOWN, Facts, Registry, Tensor, ops
+from shapesym import UNKNOWN, Facts, Registry, Tensor, all_of, ge, ops
 from shapesym.onnx.shapes.classical_ml import count_terms, filter_words, split_strings
-from shapesym.rules import Vector
+from shapesym.rules import Vector, ranked, require_shape
 
 rules = Registry()
 
 rules.rule("Compress", deterministic=True)(ops.compress)
+rules.rule("NonZero", deterministic=True)(ops.nonzero)
 rules.rule("Unique", deterministic=True)(ops.unique)
-
-
-@rules.rule("NonZero", deterministic=True)
-def nonzero(facts: Facts, x: Tensor) -> Tensor:
-    indices = ops.nonzero(facts, x)
-    if x.shape == () and indices.shape:
-        # A scalar has no rows in the specification, and one in onnxruntime.
-        return Tensor((UNKNOWN, indices.shape[1]), "int64")
-    return indices
 
 
 @rules.rule("NonMaxSuppression", deterministic=True)
@@ -46,3 +38,36 @@ def tf_idf_vectorizer(facts: Facts, x: Tensor, *, ngram_indexes: tuple[int, ...]
 @rules.rule("ImageDecoder", deterministic=True)
 def image_decoder(facts: Facts, stream: Tensor, *, pixel_format: str = "RGB") -> Tensor:
     return Tensor((UNKNOWN, UNKNOWN, 1 if pixel_format == "Grayscale" else 3), "uint8")
+
+
+@rules.rule("com.microsoft.Tokenizer", deterministic=True)
+def tokenizer(facts: Facts, x: Tensor) -> Tensor:
+    """The tokens of each string on a new last axis, which an empty input does not get."""
+    if x.shape is not None and 0 in x.shape:
+        return Tensor((*x.shape[:-1], 0), "string")
+    if x.shape is None or not facts.try_assume(all_of(*[ge(size, 1) for size in x.shape])):
+        return Tensor(None, "string")
+    return Tensor((*x.shape, facts.fresh()), "string")
+
+
+@rules.rule("EfficientNMS_TRT", "TRT.EfficientNMS_TRT", "trt.plugins.EfficientNMS_TRT")
+def efficient_nms(
+    facts: Facts,
+    boxes: Tensor,
+    scores: Tensor,
+    anchors: Tensor | None = None,
+    *,
+    max_output_boxes: int,
+) -> tuple[Tensor, ...]:
+    """TensorRT's plugin: the number of detections, and their padded boxes, scores and classes."""
+    batch, count, _ = ranked(scores, 3, "the scores")
+    if boxes.shape is not None:
+        per_class = (UNKNOWN,) if boxes.rank == 4 else ()
+        batch, *_ = require_shape(facts, boxes, (batch, count, *per_class, 4), "the boxes")
+    kept = (batch, max_output_boxes)
+    return (
+        Tensor((batch, 1), "int32"),
+        Tensor((*kept, 4), boxes.dtype),
+        Tensor(kept, boxes.dtype),
+        Tensor(kept, "int32"),
+    )

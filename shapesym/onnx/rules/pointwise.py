@@ -80,7 +80,7 @@ def bit_shift(facts: Facts, a: Tensor, b: Tensor, *, direction: str) -> Tensor:
 @rules.rule("Cast")
 def cast(facts: Facts, x: Tensor, *, to: int) -> Tensor:
     if to not in DTYPE_NAMES:
-        raise InputError(f"the attribute 'to' is {to!r}, which is no element type")
+        raise InputError(f"the attribute 'to' is {to!r}, which is not an element type")
     return ops.cast(facts, x, DTYPE_NAMES[to])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from shapesym import UNKNOWN, Facts, InputError, Registry, Tensor, ops
-from shapesym.rules import require_shape
+from shapesym.rules import ranked, require_shape
 
 rules = Registry()
 rules.add("GridSample", ops.grid_sample)
@@ -21,12 +21,12 @@ _ASPECT_POLICIES: dict[str, Literal["within", "around"] | None] = {
 
 @rules.rule("Resize", "Upsample", since=9)
 def upsample(facts: Facts, x: Tensor, scales: Tensor) -> Tensor:
-    return ops.rescale(facts, x, scales)
+    return ops.rescale(facts, x, scales, precision="float64")
 
 
 @rules.rule("Upsample")
 def upsample_by_attribute(facts: Facts, x: Tensor, *, scales: Sequence[float]) -> Tensor:
-    return ops.rescale(facts, x, Tensor([len(scales)], "float32", scales))
+    return upsample(facts, x, Tensor([len(scales)], "float32", scales))
 
 
 @rules.rule("Resize", since=11)
@@ -41,21 +41,31 @@ def resize_by_scales_or_sizes(
     keep_aspect_ratio_policy: str = "stretch",
     coordinate_transformation_mode: str = "half_pixel",
 ) -> Tensor:
-    if keep_aspect_ratio_policy not in _ASPECT_POLICIES:
-        raise InputError(f"there is no keep_aspect_ratio_policy {keep_aspect_ratio_policy!r}")
-    # An empty tensor stands for an absent one.
+    given, policy = scales_or_sizes(scales, sizes), aspect_policy(keep_aspect_ratio_policy)
+    if given is not scales:
+        return ops.resize(facts, x, given, axes or None, keep_aspect=policy)
+    if roi is not None and coordinate_transformation_mode == "tf_crop_and_resize":
+        given = _uncropped(given, roi)
+    return ops.rescale(facts, x, given, axes or None, precision="float64")
+
+
+def scales_or_sizes(scales: Tensor | None, sizes: Tensor | None) -> Tensor:
+    """The one that a Resize is given. An empty tensor stands for an absent one."""
     if sizes is not None and sizes.elements != () and not (scales and scales.elements):
-        policy = _ASPECT_POLICIES[keep_aspect_ratio_policy]
-        return ops.resize(facts, x, sizes, axes or None, keep_aspect=policy)
+        return sizes
     if scales is None or scales.elements == () or (sizes and sizes.elements):
         raise InputError("needs either scales or sizes")
-    if roi is not None and coordinate_transformation_mode == "tf_crop_and_resize":
-        scales = _uncropped(scales, roi)
-    return ops.rescale(facts, x, scales, axes or None)
+    return scales
+
+
+def aspect_policy(name: str) -> Literal["within", "around"] | None:
+    if name not in _ASPECT_POLICIES:
+        raise InputError(f"the attribute 'keep_aspect_ratio_policy' cannot be {name!r}")
+    return _ASPECT_POLICIES[name]
 
 
 def _uncropped(scales: Tensor, roi: Tensor) -> Tensor:
-    """Forget the scales of cropped axes, on whose sizes the specification and runtimes differ."""
+    """Forget the scales of cropped axes, on which the specification and its reference differ."""
     factors, ends = scales.data or (), roi.data or ()
     if not factors or len(ends) != 2 * len(factors):
         return scales.like(scales.dtype)
@@ -66,12 +76,14 @@ def _uncropped(scales: Tensor, roi: Tensor) -> Tensor:
 
 @rules.rule("DepthToSpace")
 def from_depth(facts: Facts, x: Tensor, *, blocksize: int) -> Tensor:
-    return ops.depth_to_space(facts, x, blocksize)
+    return ops.pixel_shuffle(facts, Tensor(ranked(x, 4, "the input"), x.dtype), blocksize)
 
 
 @rules.rule("SpaceToDepth")
 def to_depth(facts: Facts, x: Tensor, *, blocksize: int) -> Tensor:
-    return ops.space_to_depth(facts, x, blocksize)
+    return ops.pixel_shuffle(
+        facts, Tensor(ranked(x, 4, "the input"), x.dtype), blocksize, inverse=True
+    )
 
 
 @rules.rule("RoiAlign")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from shapesym.dims import UNKNOWN, Dim, any_of, ceil_div, eq, ge, maximum, minimum, product
+from shapesym.dims import UNKNOWN, Dim, Truth, ceil_div, ge, maximum, minimum, product
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.layout import change_layout
@@ -26,7 +26,6 @@ Steps: TypeAlias = Dim | Sequence[Dim]
 Padding: TypeAlias = Literal["same"] | Dim | Sequence[Dim | tuple[Dim, Dim]]
 
 _UNEVEN_GROUPS = "{} channels do not divide into {} groups"
-_TOO_SHORT = "a window of {} does not fit an axis of {}, with its padding"
 
 
 @dataclass(slots=True)
@@ -43,20 +42,22 @@ class Window:
         """How many windows lie wholly within the padded axis."""
         if self.same:
             return ceil_div(size, self.stride)
-        padded = size + self.before + self.after
-        fits = ge(padded, self.span)
-        if may_be_none:
-            # Runtimes round a partial step toward zero, so a formula is promised only without one.
-            relation = ge if isinstance(padded, int) or self.stride == 1 else eq
-            fits = any_of(fits, relation(padded, self.span - self.stride))
-        facts.require(fits, _TOO_SHORT, self.span, padded)
-        return (padded - self.span) // self.stride + 1
+        room = size + self.before + self.after - self.span
+        self.require_fit(facts, size, ge(room, -self.stride if may_be_none else 0))
+        return room // self.stride + 1
 
     def count_with_overhang(self, facts: Facts, size: Dim) -> Dim:
         """The last window may overhang too, unless it would start in the padding at the end."""
-        starts = size + self.before + minimum(self.after - self.span + self.stride, 0)
-        facts.require(ge(starts, 1), _TOO_SHORT, self.span, size + self.before + self.after)
-        return ceil_div(starts, self.stride)
+        self.require_fit(facts, size, ge(self.starts(size), 1))
+        return ceil_div(self.starts(size), self.stride)
+
+    def starts(self, size: Dim) -> Dim:
+        """The number of positions at which a window that may overhang can start."""
+        return size + self.before + minimum(self.after - self.span + self.stride, 0)
+
+    def require_fit(self, facts: Facts, size: Dim, fits: Truth) -> None:
+        reason = "a window of {} does not fit an axis of {}, with its padding"
+        facts.require(fits, reason, self.span, size + self.before + self.after)
 
     def extent(self, facts: Facts, count: Dim, extra: Dim = 0) -> Dim:
         """The size of an axis that `count` windows cover, without its padding."""

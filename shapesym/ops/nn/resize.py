@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from math import floor, inf
-from typing import Literal, TypeVar
+from typing import Literal, TypeAlias, TypeVar
 
 from shapesym.dims import UNKNOWN, Dim, Expr, Unknown, any_of, eq, ge
-from shapesym.dims.normal_form import is_non_negative
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
+from shapesym.limits import ORDINARY_SIZE
 from shapesym.ops.nn.conv_pool import image_shape, split_last_axes, with_last_sizes
 from shapesym.ops.operands import (
     Vector,
+    assume_at_most,
     axis_indices,
     constants,
     require_multiple,
@@ -21,12 +22,13 @@ from shapesym.ops.operands import (
     sizes,
 )
 from shapesym.ops.scalar import floats
-from shapesym.values import Element, Ratio, Shape, Tensor
+from shapesym.values import Element, Shape, Tensor
+from shapesym.values.elements import SIGNIFICAND_BITS
 
 T = TypeVar("T")
+Precision: TypeAlias = Literal["float32", "float64"]
 
-_FLOAT32_INTEGERS = 1 << 24  # up to here, every integer is a float32
-_LARGEST_DENOMINATOR = 1024
+_LARGEST_DENOMINATOR = 1024  # of the simple fraction that a scale may stand for
 
 
 def resize(
@@ -36,15 +38,17 @@ def resize(
     axes: Sequence[int] | None = None,
     *,
     keep_aspect: Literal["within", "around"] | None = None,
+    precision: Precision = "float64",
 ) -> Tensor:
     """`x` with new sizes on some axes, or on all.
 
     With `keep_aspect`, those axes share one scale, so that they just fit within or around `shape`.
+    That scale is computed in `precision`.
     """
 
     def new_sizes(old: Shape, wanted: Sequence[Dim]) -> Sequence[Dim]:
         if keep_aspect and len(old) > 1:
-            return _fitted(old, wanted, min if keep_aspect == "within" else max)
+            return _fitted(old, wanted, min if keep_aspect == "within" else max, precision)
         for size, target in zip(old, wanted, strict=True):
             if size != target:
                 reason = "cannot resize an axis of {} to {}"
@@ -54,11 +58,18 @@ def resize(
     return _resampled(x, axes, sizes(facts, shape), new_sizes)
 
 
-def rescale(facts: Facts, x: Tensor, scales: Tensor, axes: Sequence[int] | None = None) -> Tensor:
-    """`x` with the sizes of some axes, or of all, multiplied by float32 scales and rounded down."""
+def rescale(
+    facts: Facts,
+    x: Tensor,
+    scales: Tensor,
+    axes: Sequence[int] | None = None,
+    *,
+    precision: Precision = "float32",
+) -> Tensor:
+    """`x` with the sizes of some axes, or of all, multiplied by scales and rounded down."""
 
     def new_sizes(old: Shape, factors: Sequence[Element]) -> Sequence[Dim]:
-        return [scaled_size(facts, *pair) for pair in zip(old, factors, strict=True)]
+        return [scaled_size(facts, *pair, precision) for pair in zip(old, factors, strict=True)]
 
     return _resampled(x, axes, scales.elements, new_sizes)
 
@@ -82,55 +93,60 @@ def _resampled(
     return Tensor(shape, x.dtype)
 
 
-def scaled_size(facts: Facts, size: Dim, scale: Element) -> Dim:
-    """`floor(size * scale)`, for a float32 scale."""
+def scaled_size(facts: Facts, size: Dim, scale: Element, dtype: str) -> Dim:
+    """`floor(size * scale)`, with the size and the product rounded to a float dtype."""
     if isinstance(scale, Fraction) and scale <= 0:
         raise ShapeError(f"a scale must be positive, not {float(scale):g}")
     if isinstance(size, Unknown) or size == 0:
         return size
     if not isinstance(scale, Fraction):
-        product = floats.multiply(floats.quotient(size, 1, "float32"), scale, "float32")
+        numerator, _ = floats.exact_parts(facts, scale)
+        facts.require(ge(numerator, 1), "a scale must be positive, not {}", numerator)
+        product = floats.multiply(floats.quotient(size, 1, dtype), scale, dtype)
         return floats.exact_parts(facts, floats.floor(product))[0]
-    if 1 in (scale.numerator, scale.denominator):
-        return size * scale.numerator // scale.denominator
-    key = ("scaled", size, scale)  # however a runtime rounds, it does so alike each time
-    if isinstance(size, Expr):
-        scaled = floats.exact_parts(facts, _floor_of_product(size, scale))[0]
-        return facts.fresh(key=key) if scaled is UNKNOWN else scaled
-    low, high = sorted(map(floor, (size * scale, _float32(_float32(Fraction(size)) * scale))))
-    return low if low == high else facts.fresh(low, high, key=key)
+    if isinstance(size, int):
+        return floor(_rounded(_rounded(Fraction(size), dtype) * scale, dtype))
+    scaled = _scaled_formula(facts, size, scale, dtype)
+    # However it rounds, it does so alike each time.
+    return facts.fresh(key=("scaled", size, scale, dtype)) if scaled is UNKNOWN else scaled
 
 
-def _floor_of_product(size: Expr, scale: Fraction) -> Element:
-    """A scale such as 0.6 lies just above a simple fraction, and acts as that on small sizes.
+def _scaled_formula(facts: Facts, size: Expr, scale: Fraction, dtype: str) -> Dim:
+    """A scale such as 0.6f lies just above a simple fraction, and acts as that on small sizes.
 
-    One just below, such as 0.7, leaves some products short of an integer that float32 rounds to.
+    One just below, such as 0.7f, leaves some products short of an integer that they round to.
     """
+    integers = 1 << SIGNIFICAND_BITS[dtype]  # up to here, every integer is a float
+    if 1 in (scale.numerator, scale.denominator):
+        # A power of two only changes the exponent, so the size alone has to be exact.
+        limit = integers // (scale.numerator // (scale.numerator & -scale.numerator))
+        is_exact = dtype == "float64" or assume_at_most(facts, size, limit) or scale == 1
+        return size * scale.numerator // scale.denominator if is_exact else UNKNOWN
     simple = scale.limit_denominator(_LARGEST_DENOMINATOR)
     if simple > scale:
         return UNKNOWN
     # The product may exceed `size * simple` by less than `1 / denominator`, rounding included.
-    excess = scale + scale / _FLOAT32_INTEGERS - simple
-    limit = min(floor(1 / (excess * simple.denominator)), _FLOAT32_INTEGERS) - 1
-    return Ratio(size * simple.numerator // simple.denominator, 1, is_non_negative(limit - size))
+    excess = scale + scale / integers - simple
+    limit = min(floor(1 / (excess * simple.denominator)), integers) - 1
+    if limit < ORDINARY_SIZE or not assume_at_most(facts, size, limit):
+        return UNKNOWN
+    return size * simple.numerator // simple.denominator
 
 
-def _float32(value: Fraction) -> Fraction:
-    rounded = floats.computed_float(value, "float32")
+def _rounded(value: Fraction, dtype: str) -> Fraction:
+    rounded = floats.computed_float(value, dtype)
     return rounded if isinstance(rounded, Fraction) else value
 
 
-def _fitted(old: Shape, box: Sequence[Dim], pick: Callable[..., Fraction]) -> Sequence[Dim]:
+def _fitted(
+    old: Shape, box: Sequence[Dim], pick: Callable[..., Fraction], dtype: str
+) -> Sequence[Dim]:
     """Sizes under the one scale that `pick` chooses, each rounded to the nearest."""
     known, limits = constants(old), constants(box)
     if known is None or limits is None or 0 in known:
         return (UNKNOWN,) * len(old)
-    scale = pick(map(Fraction, limits, known))
-    results = [
-        {floor(product + Fraction(1, 2)) for product in (n * scale, _float32(n * _float32(scale)))}
-        for n in known
-    ]
-    return [found.pop() if len(found) == 1 else UNKNOWN for found in results]
+    scale = _rounded(pick(map(Fraction, limits, known)), dtype)
+    return [floor(_rounded(size * scale, dtype) + Fraction(1, 2)) for size in known]
 
 
 def resize_by_scale(
@@ -139,7 +155,7 @@ def resize_by_scale(
     scales: Sequence[float | Unknown],
     axes: Sequence[int] | None = None,
     *,
-    precision: Literal["float32", "float64"] = "float64",
+    precision: Precision = "float64",
 ) -> Tensor:
     """`x` with the sizes of some axes, by default the last, multiplied and rounded down.
 
@@ -150,29 +166,15 @@ def resize_by_scale(
     for scale in scales:
         if not isinstance(scale, Unknown) and not 0 < scale < inf:
             raise ShapeError(f"a scale must be positive and finite, not {scale}")
-
-    def scaled(size: Dim, scale: float | Unknown) -> Dim:
-        if precision == "float64" or isinstance(scale, Unknown):
-            return _scaled(facts, size, scale)
-        return scaled_size(facts, size, _float32(Fraction(scale)))
-
+    held = [s if isinstance(s, Unknown) else _rounded(Fraction(s), precision) for s in scales]
     axes = range(-len(scales), 0) if axes is None else axes
-    return _resampled(x, axes, scales, lambda old, given: list(map(scaled, old, given)))
-
-
-def _scaled(facts: Facts, size: Dim, scale: float | Unknown) -> Dim:
-    if isinstance(size, Unknown) or isinstance(scale, Unknown):
-        return UNKNOWN
-    exact = Fraction(scale)
-    if 1 in (exact.numerator, exact.denominator):
-        return size * exact.numerator // exact.denominator
-    scaled = floats.multiply(floats.quotient(size, 1, "float64"), exact, "float64")
-    found = floats.exact_parts(facts, floats.floor(scaled))[0]
-    return facts.fresh(key=("scaled in float64", size, exact)) if found is UNKNOWN else found
+    return rescale(facts, x, Tensor([len(held)], precision, held), axes, precision=precision)
 
 
 def pixel_shuffle(facts: Facts, x: Tensor, block: int, *, inverse: bool = False) -> Tensor:
     """Spread the channels of `[..., channels, height, width]` over squares, or gather them."""
+    if block < 1:
+        raise ShapeError(f"a block cannot have the size {block}")
     if x.shape is None:
         return Tensor(None, x.dtype)
     channels, *image = split_last_axes(x.shape, 3)[1]
@@ -181,27 +183,6 @@ def pixel_shuffle(facts: Facts, x: Tensor, block: int, *, inverse: bool = False)
     else:
         last = [require_multiple(facts, channels, block * block), *[size * block for size in image]]
     return with_last_sizes(facts, x, last)
-
-
-def _require_block(block: int) -> None:
-    if block < 1:
-        raise ShapeError(f"a block cannot have the size {block}")
-
-
-def depth_to_space(facts: Facts, x: Tensor, block: int) -> Tensor:
-    """Spread channels over squares of `block` by `block` pixels."""
-    _require_block(block)
-    batch, channels, height, width = image_shape(x, 2)
-    channels = require_multiple(facts, channels, block * block)
-    return Tensor((batch, channels, height * block, width * block), x.dtype)
-
-
-def space_to_depth(facts: Facts, x: Tensor, block: int) -> Tensor:
-    """Gather squares of `block` by `block` pixels into channels."""
-    _require_block(block)
-    batch, channels, *spatial = image_shape(x, 2)
-    height, width = (require_multiple(facts, size, block) for size in spatial)
-    return Tensor((batch, channels * block * block, height, width), x.dtype)
 
 
 def grid_sample(facts: Facts, x: Tensor, grid: Tensor) -> Tensor:

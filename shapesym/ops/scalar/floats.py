@@ -72,9 +72,18 @@ def _binary(
 _exact_sum = _binary(lambda p, q, r, s: (p * s + r * q, q * s))
 multiply = _binary(lambda p, q, r, s: (p * r, q * s))
 divide = _binary(lambda p, q, r, s: (p * s, q * r))
-truncated_remainder = _binary(
-    lambda p, q, r, s: (p * s - r * q * _truncated(p * s, r * q), q * s) if r != 0 else (0, 0)
-)
+_remainder = _binary(lambda p, q, r, s: (p * s - r * q * _truncated(p * s, r * q), q * s))
+
+
+def truncated_remainder(left: Element, right: Element, dtype: str | None) -> Element:
+    """C's `fmod`. By 0 that is NaN, so the result holds only where the divisor is not 0."""
+    if (divisor := _ratio(right)) is None:
+        return UNKNOWN
+    provided = conjoin([divisor.provided, ~is_zero(divisor.numerator)])
+    if provided is FALSE:
+        return UNKNOWN
+    guarded = Ratio(divisor.numerator, divisor.denominator, provided, divisor.rounded)
+    return _remainder(left, guarded, dtype)
 
 
 def _truncated(a: Known, b: Known) -> Known:
@@ -101,10 +110,11 @@ def _rounded_and_whole(left: Element, right: Element) -> tuple[Ratio, int] | Non
 
 
 def _kept_apart(ratio: Ratio, numerator: Known, dtype: str | None) -> Element:
-    """A rounded ratio with a new numerator, small enough that no rounding reaches a half.
+    """A rounded ratio with a new numerator, provided that it still rounds to the right integer.
 
-    A ratio that is no multiple of 1/2 is at least `1 / (2*denominator)` from one. Within this limit
-    a float lies in that gap, and rounding never passes a float.
+    A ratio `p/q` that is not a multiple of 1/2 is at least `1/(2*q)` from one. While
+    `abs(p) + q <= 2**(bits - 2)` a float lies in that gap, and rounding never passes a float. So in
+    float32, `floor(n/3 + 1)` is `(n + 3) // 3` for `n + 6 <= 2**22`.
     """
     if dtype not in SIGNIFICAND_BITS:
         return UNKNOWN

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.support.runtime import check
+import shapesym.onnx
+from tests.support.runtime import check, make_inputs, parse, session
 
 ML = {"ai.onnx.ml": 3}
 LEAF = """nodes_nodeids=[0], nodes_treeids=[0], nodes_featureids=[0], nodes_modes=["LEAF"],
@@ -92,3 +93,20 @@ def test_losses(op, reduction):
     graph = f"""(float[n,c,d] x, int64[n,d] labels, float[c] weights) => (y)
         {{ y {op} <reduction="{reduction}"> (x, labels, weights) }}"""
     check(graph, 13, sizes=(2, 3))
+
+
+@pytest.mark.parametrize(
+    ("key", "labels"), [("int64", "int64s = [0, 1]"), ("string", 'strings = ["a", "b"]')]
+)
+def test_a_sequence_of_maps(key, labels):
+    nodes = f"y = ai.onnx.ml.ZipMap <classlabels_{labels}> (p)"
+    text = f"(float[n, 2] p) => (seq(map({key}, float)) y) {{ {nodes} }}"
+    model = parse(text, domains={"ai.onnx.ml": 1})
+    analysis = shapesym.onnx.analyze(model)
+    assert str(analysis["y"]) == f"array(map({key}, float32), size=n)"
+    assert not analysis.warnings
+    assert shapesym.value(str(analysis["y"])) == analysis["y"]
+    assert shapesym.Analysis.from_json(analysis.to_json())["y"] == analysis["y"]
+    for rewritten in (shapesym.onnx.infer_shapes(model), shapesym.onnx.fuse(model)):
+        assert rewritten.graph.output[0] == model.graph.output[0]
+        assert len(session(rewritten).run(None, make_inputs(model, {"n": 3}))[0]) == 3

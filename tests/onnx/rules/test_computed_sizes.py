@@ -2,6 +2,7 @@
 
 import pytest
 
+from shapesym import dim, eq, prove
 from tests.support.runtime import broken, check
 
 LENGTHS = (*range(24), 101, 4097, 65537)
@@ -108,8 +109,8 @@ def test_a_target_that_is_zero_or_minus_one_at_ordinary_sizes(steps):
     assert len(outcome.ran) + len(outcome.refused) == 25  # none is assumed away
 
 
-@pytest.mark.parametrize("limit", [10**9, 2**31 - 1])
-def test_a_huge_bound_is_not_assumed_away(limit):
+@pytest.mark.parametrize("limit", [10**6, 2**24, 2**63 - 1])
+def test_a_real_bound_is_not_assumed_away(limit):
     constants = integers(zero=[0], back=[-1], high=[limit], low=[-limit])
     analysis = check(
         f"""(float[n] x) => (y) <{constants}> {{
@@ -117,6 +118,55 @@ def test_a_huge_bound_is_not_assumed_away(limit):
         }}"""
     ).analysis
     assert not analysis.assumptions
+
+
+@pytest.mark.parametrize("limit", [10**9, 2**31 - 1])
+@pytest.mark.parametrize(
+    ("nodes", "shape"),
+    [
+        ("y = Slice (x, zero, high)", "n"),
+        ("y = Slice (x, low, high)", "n"),
+        ("y = Slice (x, back, low, zero, back)", "n"),
+        ("c = Concat <axis = 0> (x, x) y = Slice (c, zero, high)", "2*n"),
+        ("e = Add (len, high) y = Slice (x, zero, e)", "n"),
+        # tf2onnx's "an end of 0 means to the end", where the end is minus a computed crop
+        (
+            """odd = Mod (len, two) end = Neg (odd) open = Equal (end, zero)
+            m = Cast <to = 7> (open) far = Mul (m, high) e = Add (end, far)
+            y = Slice (x, zero, e)""",
+            "2*(n // 2)",
+        ),
+    ],
+)
+def test_a_sentinel_means_to_the_end_under_one_assumption(nodes, shape, limit):
+    constants = integers(zero=[0], two=[2], back=[-1], high=[limit], low=[-limit - 1])
+    graph = f"(float[n, 4] x) => (y) <{constants}> {{ len = Shape <end = 1> (x) {nodes} }}"
+    analysis = check(graph).analysis
+    found, expected = analysis["y"].shape[0], dim(shape)
+    assert prove(eq(found, expected)) and len(str(found)) <= len(str(expected))
+    assert len(analysis.assumptions) <= 1
+    assert not broken(analysis.assumptions, {"n": limit // 2})
+    assert "Add (len," in nodes or broken(analysis.assumptions, {"n": limit + 2})
+
+
+def test_a_sentinel_on_a_data_dependent_size_is_an_assumption_on_its_bound():
+    constants = integers(zero=[0], one=[1], high=[2**31 - 1])
+    nodes = "found = NonZero (x) y = Slice (found, zero, high, one)"
+    analysis = check(f"(float[n] x) => (y) <{constants}> {{ {nodes} }}", exact=False).analysis
+    assert analysis["y"].shape == analysis["found"].shape
+    assert [str(a.condition) for a in analysis.assumptions] == ["n <= 2147483647"]
+
+
+@pytest.mark.parametrize("divisor", ["f", "zero"])
+def test_a_float_remainder_by_zero_is_not_a_number(divisor):
+    analysis = check(
+        f"""(float[n] x) => (y) <float zero = {{0}}, {integers(one=[1], two=[2])}> {{
+            s = Shape (x) f = Cast <to = 1> (s) r = Mod <fmod = 1> (f, {divisor})
+            even = Equal (r, zero) k = Where (even, one, two) y = ConstantOfShape (k)
+        }}""",
+        exact=divisor == "f",
+    ).analysis
+    assert analysis["y"].shape != (1,) or broken(analysis.assumptions, {"n": 0})
 
 
 def test_an_empty_axis_has_no_greatest_element():

@@ -22,7 +22,7 @@ def test_split(text, opset):
 
 
 def test_split_parts_past_the_end_are_empty_as_in_the_reference():
-    analysis = shapesym.onnx.analyze(parse(SPLITS[0][0]))
+    analysis = shapesym.onnx.analyze(parse(SPLITS[0][0]), runtime="spec")
     assert [ss.substitute(analysis[name], {"n": 1}).shape[0] for name in "abc"] == [1, 0, 0]
 
 

@@ -2,9 +2,7 @@ import itertools
 
 import pytest
 
-import shapesym.onnx
-from shapesym.onnx import analyze
-from tests.support.runtime import broken, check, make_inputs, parse, session
+from tests.support.runtime import check
 
 LENGTHS = range(14)
 
@@ -61,9 +59,7 @@ def test_pools(op, ceil_mode):
         for pads in ([0, 0], [kernel - 1, 0], [kernel // 2, kernel - 1]):
             node = f"""y = {op} <kernel_shape = [{kernel}], strides = [{stride}], pads = {pads},
                 dilations = [{dilation}], ceil_mode = {ceil_mode}> (x)"""
-            # Where the window does not fit, onnxruntime rounds the count toward zero, not down.
-            shortest = (kernel - 1) * dilation + 1 - sum(pads) - ceil_mode * (stride - 1)
-            check(f"(float[1, 1, l] x) => (y) {{ {node} }}", sizes=range(max(shortest, 1), 11))
+            check(f"(float[1, 1, l] x) => (y) {{ {node} }}", sizes=range(1, 11))
 
 
 @pytest.mark.parametrize("opset", [8, 10, 12])
@@ -73,31 +69,7 @@ def test_max_pool_indices(auto_pad, opset):
     check(f"(float[n, 1, h, w] x) => (y) {{ {node} }}", opset, sizes={"h": (3, 4, 7), "w": (2, 5)})
 
 
-def test_no_formula_is_promised_where_runtimes_pool_a_partial_window():
-    node = "y = MaxPool <kernel_shape = [3], strides = [2]> (x)"
-    model = parse(f"(float[1, 1, l] x) => (y) {{ {node} }}")
-    analysis, runner = shapesym.onnx.analyze(model), session(model)
-    for size in range(1, 8):
-        (y,) = runner.run(None, make_inputs(model, {"l": size}))
-        agrees = shapesym.evaluate(analysis["y"].shape[2], {"l": size}) == y.shape[2]
-        assert agrees == (broken(analysis.requirements, {"l": size}) is None)
-
-
 def test_a_pool_may_leave_nothing():
     outcome = check("(float[1, 1, l] x) => (y) { y = MaxPool <kernel_shape = [3]> (x) }")
     assert {"l": 2} in outcome.ran
     assert {"l": 1} in outcome.refused
-
-
-@pytest.mark.parametrize(
-    ("length", "node", "expected"),
-    [
-        (4, 'MaxPool <auto_pad="VALID", ceil_mode=1, kernel_shape=[3], strides=[2]> (x)', 1),
-        (2, "MaxPool <kernel_shape = [3], strides = [2]> (x)", 0),
-        (7, 'MaxPool <auto_pad = "SAME_UPPER", kernel_shape = [3], dilations = [2]> (x)', 7),
-        (3, 'ConvTranspose <auto_pad = "SAME_UPPER", strides = [3]> (x, w)', 9),
-    ],
-)
-def test_the_specification_wins_where_onnxruntime_departs(length, node, expected):
-    model = parse(f"(float[1, 1, {length}] x, float[1, 1, 1] w) => (y) {{ y = {node} }}")
-    assert analyze(model, strict=True)["y"].shape == (1, 1, expected)

@@ -71,15 +71,14 @@ def test_a_scale_that_float32_keeps_exact(scale):
 
 
 @pytest.mark.parametrize(("scale", "size"), [(2.0, "2*n"), (0.5, "n // 2"), (1.0, "n")])
-def test_a_whole_scale_needs_no_assumption(scale, size):
-    analysis = analyze(parse(_scaled("n", scale)))
+def test_a_whole_scale_needs_no_assumption_in_the_specification(scale, size):
+    analysis = analyze(parse(_scaled("n", scale)), runtime="spec")
     assert (analysis["y"].shape, analysis.assumptions) == ((dim(size),), ())
 
 
-@pytest.mark.parametrize("size", ["n", 10])
-def test_a_size_on_which_float32_and_float64_differ_is_unknown(size):
+def test_a_scale_just_below_a_simple_fraction_gives_a_fresh_size():
     assert int(np.float32(0.7) * np.float32(10)) != int(float(np.float32(0.7)) * 10)
-    analysis = check(_scaled(size, 0.7), sizes=(3, 10), exact=False).analysis
+    analysis = check(_scaled("n", 0.7), sizes=(3, 10), exact=False).analysis
     assert analysis["y"].shape == tuple(analysis.result.fresh_symbols)
 
 

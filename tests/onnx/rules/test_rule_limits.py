@@ -88,7 +88,7 @@ def test_a_node_that_can_never_run_names_the_cause(node, message):
         ('Resize <axes = [1]> (x, "", "", ints)', "1 ? 5"),
         ("TopK (m, axis)", "2 ?"),
         ("NonZero (any)", "? ?"),
-        ("NonZero (s)", "? ?"),
+        ("NonZero (s)", "1 ?"),
         ("Unique (any)", "?"),
         ("LSTM <hidden_size = 6> (any, any, any)", "? 1 ? 6"),
         ("GridSample (image, any)", "1 3 ? ?"),
