@@ -47,7 +47,8 @@ def refuse_to_overwrite_inputs(arguments: Namespace) -> None:
         return
     if is_among(output, arguments.rules):
         raise InputError(f"cannot write {output}: that would overwrite the rules")
-    # `save` knows only the weights that the new model still uses. A pipe cannot be read twice.
+    # `save` guards only the weights that the new model still uses. This reads the model once more,
+    # which a pipe does not allow and the usual name of an output does not call for.
     if os.path.isfile(model) and _suffix(model) not in _READERS and _suffix(output) != ".onnx":
         from shapesym.onnx import load
         from shapesym.onnx.tensors import ModelFolder, data_locations

@@ -97,20 +97,23 @@ def _serve(
     parents.close()  # or this process would not notice that its parent is gone
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    session = None
     with suppress(EOFError, ConnectionError):
+        try:
+            session = _load(model, weights, optimised)
+        except Exception as error:  # onnxruntime's errors share no narrower class
+            pipe.send(_refusal(error))
+            return
+        pipe.send(None)
         while True:
-            inputs: Arrays = pipe.recv() if session else {}
+            inputs = pipe.recv()
             try:
-                if session:
-                    pipe.send(_run(session, inputs))
-                else:
-                    session = _load(model, weights, optimised)
-                    pipe.send(None)
-            except Exception as error:  # onnxruntime's errors share no narrower class
-                pipe.send(Refusal(" ".join(_NOISE.sub("", str(error)).split())))
-                if not session:
-                    return
+                pipe.send(_run(session, inputs))
+            except Exception as error:
+                pipe.send(_refusal(error))
+
+
+def _refusal(error: Exception) -> Refusal:
+    return Refusal(" ".join(_NOISE.sub("", str(error)).split()))
 
 
 def _load(model: bytes, weights: str, optimised: bool) -> Any:
