@@ -64,6 +64,7 @@ _MISNAMED = {
 }
 _BINARY_START = re.compile(rb"\x08|.*[\x01-\x08\x0e-\x1f]|.*\0{4}", re.DOTALL)  # 08: ir_version
 _PARSE_ERROR = re.compile(r"line: (\d+) column: (\d+).*\n(.+)", re.DOTALL)
+_ENCLOSING = re.compile(r"Failed to parse \w+ field: (?=Failed)")  # once for each level of JSON
 _MAX_MESSAGE = 200  # characters; a parser may quote a line that holds all the weights
 
 
@@ -140,7 +141,7 @@ def _parse_text(content: bytes, form: str) -> ModelProto:
         message = message.decode(errors="replace") if isinstance(message, bytes) else str(message)
     if found := _PARSE_ERROR.search(message):
         message = f"line {found[1]}, column {found[2]}: {found[3]}"
-    message = " ".join(message.partition("\n")[0].split())[:_MAX_MESSAGE]
+    message = " ".join(_ENCLOSING.sub("", message.partition("\n")[0]).split())[:_MAX_MESSAGE]
     raise InputError(f"it is not a model in {_SYNTAXES.get(form, form)} ({message})")
 
 

@@ -86,6 +86,8 @@ class ModelReader:
         return body
 
     def _region(self, proto: GraphProto) -> Graph:
+        if not all(info.name for info in proto.output):
+            raise InputError(f"an output of the subgraph {proto.name!r} has an empty name")
         constants = self._constants(proto)
         infos = [info for info in proto.input if info.name not in constants]
         return self._graph(proto, {info.name: read_type(info.type) for info in infos}, constants)

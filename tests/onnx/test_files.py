@@ -213,3 +213,13 @@ def test_an_input_or_an_output_without_a_name_is_refused(side):
 def test_an_impossible_opset_is_refused(version):
     with pytest.raises(InputError, match=f"has no opset {version}"):
         analyze(parse(GRAPH, opset=version))
+
+
+def test_a_subgraph_output_without_a_name_is_refused():
+    branch = "b () => (z) { z = Not (c) }"
+    model = parse(
+        f"(bool c) => (y) {{ y = If (c) <then_branch = {branch}, else_branch = {branch}> }}"
+    )
+    model.graph.node[0].attribute[0].g.output[0].name = ""
+    with pytest.raises(InputError, match="subgraph 'b' has an empty name"):
+        analyze(model)
