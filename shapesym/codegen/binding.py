@@ -8,9 +8,22 @@ from typing import Any, NamedTuple
 
 from shapesym.codegen.lowering import Lowering
 from shapesym.codegen.python import Body, Identifiers, as_tuple, literal
-from shapesym.dims import UNKNOWN, Condition, Expr, Symbol, symbols_in
+from shapesym.dims import (
+    FALSE,
+    TRUE,
+    UNKNOWN,
+    Condition,
+    Expr,
+    Symbol,
+    Truth,
+    all_of,
+    any_of,
+    symbols_in,
+)
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.normal_form import is_zero
+from shapesym.engine import GraphResult, Node
+from shapesym.engine.control_flow.scopes import truth_of
 from shapesym.errors import InputError
 from shapesym.facts.prover import entails
 from shapesym.facts.solve import Solution, implied_by, rewritten, solve
@@ -25,6 +38,7 @@ class _Slot:
     declared: Any
     holder: Symbol
     optional: bool
+    used_if: Truth = TRUE
 
 
 class _Read(NamedTuple):
@@ -38,9 +52,16 @@ class Binding:
 
     `parameters` lists those symbols. Where only a formula such as `past + seq` is settled, a
     symbol for its axis is listed in its place. One that is `optional` may turn out to be None.
+    `used_if` has the condition under which a program uses an input, as `usage` finds it.
     """
 
-    def __init__(self, inputs: Mapping[str, Value | Symbol], defaults: Mapping[str, Value]) -> None:
+    def __init__(
+        self,
+        inputs: Mapping[str, Value | Symbol],
+        defaults: Mapping[str, Value],
+        used_if: Mapping[str, Truth] | None = None,
+    ) -> None:
+        self._used_if = used_if or {}
         self.required: list[str] = []
         self.optional: set[Symbol] = set()
         self._defaults = {name: defaults[name] for name in inputs if name in defaults}
@@ -53,8 +74,13 @@ class Binding:
         slots = [slot for read in self._reads for slot in read.slots]
         self._slots = [slot for slot in slots if isinstance(slot.declared, (int, Expr))]
         self.known = {slot.holder for slot in slots}
-        self._bind([slot for slot in self._slots if not slot.optional])
-        self._bind(self._slots)
+        surest_first = sorted(self._slots, key=lambda slot: slot.used_if is not TRUE)
+        self._bind([slot for slot in surest_first if not slot.optional])
+        self._bind(surest_first)
+        read = {slot.holder for slot in slots}
+        for slot in self._slots:
+            if not symbols_in(slot.used_if) <= read:
+                slot.used_if = UNKNOWN
         for slot in sorted(self._slots, key=lambda slot: slot.optional):
             if self.express(slot.declared) is None:
                 self._stand_ins[slot.declared] = slot.holder
@@ -89,8 +115,11 @@ class Binding:
             raise InputError(f"the input {name!r} must be a value such as Tensor, not {value!r}")
 
     def _declare_axes(self, name: str, given: str, tensor: Tensor, optional: bool) -> None:
-        sizes = enumerate(tensor.shape or ())
-        slots = [_Slot(size, self._holder(f"{name}.shape[{a}]"), optional) for a, size in sizes]
+        slots = []
+        for axis, size in enumerate(tensor.shape or ()):
+            # Runtimes check an input's fixed sizes even if nothing uses it.
+            used_if = TRUE if isinstance(size, int) else self._used_if.get(name, TRUE)
+            slots.append(_Slot(size, self._holder(f"{name}.shape[{axis}]"), optional, used_if))
         self._reads.append(_Read("_axes", f"{given}, {tensor.rank}, {literal(name)}", slots))
 
     def _declare_data(self, name: str, tensor: Tensor) -> None:
@@ -149,22 +178,56 @@ class Binding:
             target = "_list = " if helper == "_items" else f"[{targets}] = " * bool(slots)
             body.line(f"{target}{helper}({arguments})")
         lower = Lowering()
+        holders = {slot.holder: slot for slot in self._slots}
+        for slot in self._slots:  # of the inputs that share a symbol, one that is used tells it
+            if (first := holders.get(slot.declared, slot)) is not slot:
+                keeps = any_of(first.used_if, ~slot.used_if)
+                if isinstance(keeps, Condition) and keeps is not TRUE:
+                    with body.when(lower(keeps), "denial"):
+                        body.assign(first.holder, slot.holder)
         for symbol, dividend, divisor in self._solutions:
             found = lower(dividend // divisor)
             if not isinstance(divisor, int):
                 found = lower.step("select", lower(is_zero(divisor)), None, found)
             body.assign(symbol, found)
-        for slot in self._slots:
+        for slot in sorted(self._slots, key=lambda slot: slot.used_if is not TRUE):
             if (declared := self.express(slot.declared)) not in (None, slot.holder):
-                body.require(
-                    lower.step("==", slot.holder, lower(declared)),
-                    f"{slot.holder.name} == {slot.declared} is required by the input's declaration",
-                    [slot.holder, *sorted(symbols_in(declared), key=sort_key)],
-                )
+                sources = [holders[s] for s in symbols_in(declared) if s in holders]
+                self._check(slot, declared, sources, body, identifiers, lower)
         for condition in self._unsolved_conditions():
             if not entails((), condition):
                 complaint = f"{condition} is required by the inputs' declarations"
                 body.require(lower(condition), complaint, sorted(condition.symbols, key=sort_key))
+
+    def _check(
+        self,
+        slot: _Slot,
+        declared: Any,
+        sources: list[_Slot],
+        body: Body,
+        identifiers: Identifiers,
+        lower: Lowering,
+    ) -> None:
+        """Refuse a size that is not as declared, unless the branch taken never uses its input.
+
+        If the call does not tell which branch that is, neither does it tell the shapes.
+        """
+        fits = lower.step("==", slot.holder, lower(declared))
+        usages = [each.used_if for each in (slot, *sources)]
+        unsure = {s for usage in usages for s in symbols_in(usage)} & self.optional
+        if slot.used_if is FALSE:
+            return
+        if UNKNOWN in usages or unsure:
+            absent = [f"{identifiers[symbol]} is None" for symbol in sorted(unsure, key=sort_key)]
+            test = "" if UNKNOWN in usages else f"if {' or '.join(absent)}: "
+            with body.when(fits, "denial"):
+                body.line(f"{test}return dict.fromkeys(NAMES)")
+        if UNKNOWN not in usages and isinstance(unused := ~slot.used_if, Condition):
+            body.require(
+                fits if unused is FALSE else lower.step("or", fits, lower(unused)),
+                f"{slot.holder.name} == {slot.declared} is required by the input's declaration",
+                [slot.holder, *sorted(symbols_in(declared), key=sort_key)],
+            )
 
     def _unsolved_conditions(self) -> Iterator[Condition]:
         """What the declarations still say where they leave a symbol open."""
@@ -172,6 +235,34 @@ class Binding:
             yield ~is_zero(divisor) | is_zero(dividend)
         for declared, holder in self._stand_ins.items():
             yield from implied_by(declared, holder, self.known)
+
+
+def usage(found: GraphResult, outer: Mapping[str, Value]) -> dict[str, Truth]:
+    """The condition under which a graph uses each value. It lacks those that it never uses."""
+    values = {**outer, **found.values} if found.regions else found.values
+    used: dict[str, Truth] = dict.fromkeys(found.graph.outputs, TRUE)
+    for node in found.nodes:
+        used.update(dict.fromkeys(node.input_names(), TRUE))
+        regions = found.regions.get(node, {})
+        inner = {
+            name: usage(regions.get(name) or GraphResult(graph, graph.nodes, {}), values)
+            for name, graph in node.regions.items()
+        }
+        if inner.keys() == {"then_branch", "else_branch"}:
+            test = _test_of(node, values)
+            then, otherwise = inner["then_branch"], inner["else_branch"]
+            for name in then.keys() | otherwise.keys():
+                a, b = then.get(name, FALSE), otherwise.get(name, FALSE)
+                either = a if a is b else any_of(all_of(test, a), all_of(~test, b))
+                used[name] = any_of(used.get(name, FALSE), either)
+        else:
+            used.update((name, TRUE) for names in inner.values() for name in names)
+    return used
+
+
+def _test_of(node: Node, values: Mapping[str, Value]) -> Truth:
+    test = values.get(next(node.input_names(), ""), UNKNOWN)
+    return truth_of(test) if isinstance(test, Tensor) and len(test.data or ()) == 1 else UNKNOWN
 
 
 def _write_default(body: Body, name: str, default: Value) -> None:

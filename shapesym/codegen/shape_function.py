@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from shapesym.codegen.binding import Binding
+from shapesym.codegen.binding import Binding, usage
 from shapesym.codegen.module import Module, dims_of, run_source
 from shapesym.dims import ConditionLike, DimLike, Symbol, symbols_in
 from shapesym.dims.nodes import sort_key
@@ -68,7 +68,10 @@ def analysis_function(result: Result, value_names: Iterable[str] | None = None) 
     for name in names:
         if name not in values:
             raise InputError(f"no value is named {name!r}{suggestion(name, values)}")
-    module = Module(Binding(result.inputs, graph.defaults), result.definitions)
+    # Callers pass dummies for the inputs of the other branch, such as an empty KV cache.
+    used_if = usage(result.top, {}) if result.top.regions else {}
+    used_if = {name: used_if[name] for name in used_if.keys() - names}
+    module = Module(Binding(result.inputs, graph.defaults, used_if), result.definitions)
     module.check(result.assumptions, "assumed")
     module.check(result.requirements, "required")
     results = {name: values[name] for name in names}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import reduce
 
-from shapesym.dims import UNKNOWN, Known, any_of, eq
+from shapesym.dims import UNKNOWN, Expr, Known, any_of, eq, ge
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.operands import (
@@ -78,15 +78,35 @@ def _binary(name: str, scalar: Scalar, doc: str, dtype: str | None = None) -> Bi
 
 
 def _shifted(result: Tensor, a: Tensor, b: Tensor, sign: int) -> Tensor:
-    """Carry the extremes through `a + sign*b`, where all elements of one side are the same."""
+    """Carry the extremes through `a + sign*b`, where every pair of elements meets."""
     if result.data or (a.extremes is None and b.extremes is None):
         return result
     left, right = extremes_of(a), extremes_of(b)
-    if left is None or right is None or (left[0] != left[1] and right[0] != right[1]):
+    if left is None or right is None:
+        return result
+    if left[0] != left[1] and right[0] != right[1] and not _is_outer(a, b):
         return result
     low, high = right[::sign]
     ends: tuple[Known, Known] = (left[0] + sign * low, left[1] + sign * high)
     return Tensor(result.shape, result.dtype, extremes=ends if a.dtype == "int64" else None)
+
+
+def _is_outer(a: Tensor, b: Tensor) -> bool:
+    """Whether at most one of two operands varies along each axis, as in `column + row`."""
+    if a.shape is None or b.shape is None:
+        return False
+    return all(1 in pair for pair in zip(a.shape[::-1], b.shape[::-1], strict=False))
+
+
+def multiply(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+    """`a * b`."""
+    result = _map(facts, arithmetic.multiply, (a, b), shared_dtype(a, b))
+    for x, factor in ((a, b), (b, a)):
+        if x.extremes and x.dtype == "int64" and factor.data and len(factor.data) == 1:
+            (stride,) = factor.data
+            if isinstance(stride, (int, Expr)) and facts.proves(ge(stride, 0)):
+                return Tensor(result.shape, x.dtype, extremes=[end * stride for end in x.extremes])
+    return result
 
 
 def add(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
@@ -99,7 +119,6 @@ def subtract(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
     return _shifted(_map(facts, arithmetic.subtract, (a, b), shared_dtype(a, b)), a, b, -1)
 
 
-multiply = _binary("multiply", arithmetic.multiply, "`a * b`.")
 divide = _binary(
     "divide", arithmetic.divide, "`a / b`, which for integers rounds toward zero, as in C."
 )

@@ -11,9 +11,10 @@ from shapesym.onnx.graphs import all_graphs
 from tests.support.runtime import REFUSALS, SIZES, broken, make_inputs, parse, size_choices
 
 
-def runner(model):
+def runner(model, optimised=False):
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not optimised:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
     return lambda inputs: session.run(None, inputs)

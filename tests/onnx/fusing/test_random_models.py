@@ -1,37 +1,105 @@
-"""Random graphs: the fused model and the generated code agree with the recorded runs."""
+"""Random graphs: fused and annotated models, and generated code, agree with the recorded runs."""
+
+import random
+from collections import Counter
 
 import numpy as np
 import onnx
 from hypothesis import given, note, strategies as st
 
 import shapesym.onnx
+from shapesym import ShapeError, evaluate
 from shapesym.onnx.fusing.pipeline import fusion
-from tests.support.fusing import runner
-from tests.support.random_graphs import SYMBOLS, random_graph
-from tests.support.runtime import broken
+from tests.support.fusing import operators, runner
+from tests.support.random_graphs import random_graph
+from tests.support.runtime import REFUSALS, broken, state
+from tests.support.untidy import untidy_model
+
+
+def sizes_in(run, inputs):
+    """Each axis by its position and each symbol by its first axis; and whether the labels hold."""
+    axes = [
+        (f"{name}_dim{axis}", size, run[name].shape[axis])
+        for name, value in inputs.items()
+        for axis, size in enumerate(value.shape)
+    ]
+    sizes = {position: real for position, _, real in axes}
+    sizes |= {size.name: real for _, size, real in reversed(axes) if hasattr(size, "name")}
+    return sizes, all(evaluate(size, sizes) == real for _, size, real in axes)
+
+
+def agrees(results, model, run):
+    expected = [run[info.name] for info in model.graph.output]
+    return all(
+        a.dtype == b.dtype and np.array_equal(a, b, equal_nan=True)
+        for a, b in zip(results, expected, strict=True)
+    )
+
+
+def good_runs(model, runs, optimised):
+    """The runs that onnxruntime gets right. False labels and its own optimiser can spoil some."""
+    try:
+        original = runner(model, optimised)
+    except (*REFUSALS, state.InvalidGraph):
+        return
+    for run in runs:
+        inputs = {info.name: run[info.name] for info in model.graph.input}
+        try:
+            results = original(inputs)
+        except REFUSALS:
+            continue
+        if agrees(results, model, run):
+            yield run, inputs
+
+
+def check_model(graph, model):
+    """Returns how many runs of each kind were compared."""
+    compared = Counter()
+    analysis = shapesym.onnx.analyze(model)
+    try:
+        fused = fusion(model, {}, {})
+    except ShapeError:  # two sizes that share a false label can never be equal
+        assert not any(sizes_in(run, analysis.inputs)[1] for run in graph.runs)
+        return compared
+    annotated, shapes = shapesym.onnx.infer_shapes(model), analysis.shape_function(analysis)
+    for optimised in (False, True):
+        runners = {}
+        for run, inputs in good_runs(model, graph.runs, optimised):
+            sizes, labels_hold = sizes_in(run, analysis.inputs)
+            models = {} if broken(fused.assumptions, sizes) else {"fused": fused.model}
+            if labels_hold and not broken(analysis.assumptions, sizes):
+                models["annotated"] = annotated
+                for name, shape in shapes({name: x.shape for name, x in inputs.items()}).items():
+                    if shape is not None and name in run:
+                        pairs = zip(shape, run[name].shape, strict=True)
+                        assert all(size in (None, real) for size, real in pairs), name
+            for kind, changed in models.items():
+                if kind not in runners:
+                    runners[kind] = runner(changed, optimised)
+                assert agrees(runners[kind](inputs), model, run), (kind, optimised, sizes)
+                compared[kind, optimised, labels_hold] += 1
+    return compared
 
 
 @given(st.randoms(use_true_random=False))
-def test_fusing_and_generated_code_keep_every_result(rng):
+def test_fusing_annotating_and_generated_code_keep_every_result(rng):
     graph = random_graph(rng)
-    model = graph.model()
+    model = untidy_model(graph, rng)
     note(onnx.printer.to_text(model))
-    names = [name for node in model.graph.node for name in node.output if name]
-    outputs = [name for name in names if name == names[-1] or rng.random() < 0.4]
-    del model.graph.output[:]
-    for name in outputs:
-        model.graph.output.add(name=name)
-    if not outputs:
-        return
-    fused = fusion(model, {}, {})
-    run_fused, shapes = runner(fused.model), shapesym.onnx.analyze(model).shape_function(names)
-    for run in graph.runs:
-        if broken(fused.assumptions, {name: run[name] for name in SYMBOLS}):
-            continue
-        inputs = {info.name: run[info.name] for info in model.graph.input}
-        for name, found in zip(outputs, run_fused(inputs), strict=True):
-            assert (found.shape, found.dtype) == (run[name].shape, run[name].dtype)
-            np.testing.assert_array_equal(found, run[name], name)
-        for name, shape in shapes({name: x.shape for name, x in inputs.items()}).items():
-            sizes = zip(shape, run[name].shape, strict=True) if shape is not None else ()
-            assert all(size in (None, actual) for size, actual in sizes), name
+    if model.graph.output:
+        check_model(graph, model)
+
+
+def test_the_models_have_functions_optionals_branches_and_false_labels():
+    compared, used = Counter(), Counter()
+    for seed in range(30):
+        graph = random_graph(rng := random.Random(seed))
+        model = untidy_model(graph, rng)
+        if model.graph.output and (runs := check_model(graph, model)):
+            compared += runs
+            used += operators(model)
+    assert {"F0", "F1", "If", "Optional"} <= used.keys()
+    for optimised in (False, True):
+        assert compared["annotated", optimised, True] >= 50
+        assert compared["fused", optimised, True] >= 50
+        assert compared["fused", optimised, False] >= 3
