@@ -71,7 +71,7 @@ def onnx_analysis():
         cached (float[b, past, 4] old, float[b, s, 4] new) => (float[] both, float[] same) {
             both = Concat <axis = 1> (old, new)
             shape = Shape (old)
-            flat = Flatten (old)
+            flat = Flatten <axis = 2> (old)
             same = Reshape (flat, shape)
         }""")
     return shapesym.onnx.analyze(model), shapesym.onnx.RULES

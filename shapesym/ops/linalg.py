@@ -54,7 +54,8 @@ def gemm(
     transpose_b: bool = False,
 ) -> Tensor:
     """`a @ b + bias` for a matrix `b`. A transpose swaps the last two axes, if there are two."""
-    matrix = Tensor(ranked(b, 2, "the second operand")[:: -1 if transpose_b else 1], b.dtype)
+    sides = ranked(b, 2, "the second operand")
+    matrix = Tensor(sides[::-1] if transpose_b else sides, b.dtype)
     if transpose_a and a.shape:
         a = Tensor((*a.shape[:-2], *a.shape[-2:][::-1]), a.dtype)
     return broadcast_onto(facts, matmul(facts, a, matrix), bias)

@@ -14,6 +14,7 @@ from types import UnionType
 from typing import Any, ForwardRef, Literal, Union, get_args, get_origin, get_type_hints
 
 from shapesym.dims import Expr
+from shapesym.errors import InputError, LimitError, ShapeError
 from shapesym.facts import Facts
 from shapesym.ops import operands
 from shapesym.values import Tensor
@@ -28,7 +29,9 @@ def explaining_misuse(operator: Callable[..., Any]) -> Callable[..., Any]:
             raise _without_facts(operator, args[0])
         try:
             return operator(*args, **kwargs)
-        except (AttributeError, LookupError, RecursionError, TypeError):
+        except (InputError, LimitError, ShapeError):  # raised on purpose
+            raise
+        except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
             if misuse := _misuse(operator, args, kwargs):
                 raise misuse from None
             raise
@@ -74,7 +77,10 @@ def _fits(item: object, hint: Any) -> bool:
     if origin in (Iterable, Sequence, tuple):
         if isinstance(item, str) or not isinstance(item, Iterable):
             return False
-        return all(any(_fits(part, o) for o in options if o is not ...) for part in item)
+        if origin is tuple and ... not in options:
+            parts = list(item)
+            return len(parts) == len(options) and all(map(_fits, parts, options))
+        return all(_fits(part, options[0]) for part in item)
     if isinstance(hint, (ForwardRef, str)):  # within `Tensors`, which is recursive
         return _fits(item, get_type_hints(operands.flat_tensors)["tensors"])
     kind: Any = {int: Integral, float: Real}.get(hint, hint)

@@ -86,7 +86,7 @@ def _shifted(result: Tensor, a: Tensor, b: Tensor, sign: int) -> Tensor:
         return result
     if left[0] != left[1] and right[0] != right[1] and not _is_outer(a, b):
         return result
-    low, high = right[::sign]
+    low, high = right if sign > 0 else right[::-1]
     ends: tuple[Known, Known] = (left[0] + sign * low, left[1] + sign * high)
     return Tensor(result.shape, result.dtype, extremes=ends if a.dtype == "int64" else None)
 

@@ -33,6 +33,7 @@ _ON_NUMBERS = {
     "min": arithmetic.minimum,
     "max": arithmetic.maximum,
 }
+_IDENTITIES = {"sum": 0, "product": 1}
 _ON_BOOLS = {"min": arithmetic.logical_and, "max": arithmetic.logical_or}
 
 
@@ -74,7 +75,7 @@ def _combined(
         if combine == "sum" and x.extremes and x.extremes[0] == x.extremes[1]:
             return [arithmetic.fitted(facts, x.extremes[0] * product(shape), x.dtype)]
         if combine in ("sum", "product"):
-            return [int(combine == "product")] if 0 in shape and x.dtype in INTEGER_RANGES else None
+            return [_IDENTITIES[combine]] if 0 in shape and x.dtype in INTEGER_RANGES else None
         if x.extremes is None or not facts.proves(ge(product(shape), 1)):
             return None
         return [x.extremes[1] if combine == "max" else x.extremes[0]]
@@ -128,8 +129,10 @@ def cumulative(
     length, stride = sizes[along], prod(sizes[along + 1 :])
     data = list(x.data)
     for start in (i for i in range(len(data)) if i // stride % length == 0):
-        line = range(start, start + length * stride, stride)[:: -1 if reverse else 1]
-        items = [int(combine == "product"), *[x.data[i] for i in line]]
+        line = range(start, start + length * stride, stride)
+        if reverse:
+            line = line[::-1]
+        items = [_IDENTITIES[combine], *[x.data[i] for i in line]]
         totals = list(itertools.accumulate(items, step))
         for index, running in zip(line, totals[:-1] if exclusive else totals[1:], strict=True):
             data[index] = running

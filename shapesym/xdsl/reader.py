@@ -168,7 +168,7 @@ class Reader:
 
 
 def read_type(found: Attribute) -> Value:
-    """A scalar is a tensor of rank 0, and a type that is no tensor or memref is unknown."""
+    """A scalar is a tensor of rank 0. What is not that, a tensor or a memref is unknown."""
     if isinstance(found, (builtin.TensorType, builtin.MemRefType)):
         return Tensor(map(_size, found.get_shape()), _dtype(found.element_type))
     if isinstance(found, builtin.UnrankedTensorType):
@@ -272,7 +272,7 @@ def _listed(name: str, attribute: Attribute) -> Given:
 
 def _reshaped(name: str, old: Value, given: Given) -> Tensor:
     if not isinstance(old, Tensor):
-        raise InputError(f"the input {name!r} is no tensor, so it cannot be given a shape")
+        raise InputError(f"the input {name!r} is not a tensor, so it cannot be given a shape")
     if old.shape == () and old.dtype in INTEGER_RANGES:  # one dim is the argument's value
         content = given_shape(name, None, given)
         if len(content) == 1:

@@ -21,6 +21,9 @@ WEIGHT = Tensor([8, 3, 3, 3], "float32")
         (lambda f: ops.conv(f, X, WEIGHT, 0), r"'bias' must be Tensor \| None, not 0"),
         (lambda f: ops.concat(f, [X, [X, 1]]), "'tensors' must be Tensors"),
         (lambda f: ops.concat(f, ["a", "b"]), "'tensors' must be Tensors"),
+        (lambda f: ops.conv(f, X, WEIGHT, padding=["same", "same"]), "'padding' must be Padding"),
+        (lambda f: ops.conv(f, X, WEIGHT, padding=[(1, 1, 1), 0]), "'padding' must be Padding"),
+        (lambda f: ops.dot_general(f, X, X, contracting=(1, 1)), "'contracting' must be tuple"),
         (lambda f: ops.concat(f, X, X), "'axis' must be int, not the tensor float32"),
         (lambda f: ops.softmax(f, X, "1"), "'axis' must be int, not '1'"),
         (lambda f: ops.transpose(f, X, 1), r"'perm' must be Sequence\[int\]"),
@@ -57,6 +60,11 @@ def test_a_string_is_not_taken_for_a_list_of_sizes(option):
     (given,) = option.values()
     with pytest.raises(InputError, match=f"not '{given}'"):
         ops.conv(Facts(), X, WEIGHT, **option)
+
+
+def test_an_unknown_way_to_keep_the_aspect_is_refused():
+    with pytest.raises(InputError, match="not 'inside'"):
+        ops.resize(Facts(), WEIGHT, [4, 5], [2, 3], keep_aspect="inside")
 
 
 def test_an_operator_pickles_and_takes_its_facts_by_name():

@@ -78,7 +78,12 @@ def extend_kv_cache(facts: Facts, past: Tensor | None, new: Tensor) -> Tensor:
 
 
 def scaled_dot_product_attention(
-    facts: Facts, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, grouped: bool
+    facts: Facts,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None = None,
+    grouped: bool = False,
 ) -> Tensor:
     """Attention on `[..., length, size]`, whose leading axes broadcast.
 
@@ -104,8 +109,8 @@ def rotary_embedding(
     x: Tensor,
     cos: Tensor,
     sin: Tensor,
-    positions: Tensor | None,
-    heads: int,
+    positions: Tensor | None = None,
+    heads: int = 1,
     rotated: int = 0,
 ) -> Tensor:
     """`x` with the first `rotated` elements of each head, or else all, rotated in pairs.

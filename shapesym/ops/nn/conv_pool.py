@@ -23,6 +23,7 @@ from shapesym.ops.operands import (
 from shapesym.values import Shape, Tensor
 
 Steps: TypeAlias = Dim | Sequence[Dim]
+# "same", or one amount for all sides, or for each axis one amount or a pair of before and after.
 Padding: TypeAlias = Literal["same"] | Dim | Sequence[Dim | tuple[Dim, Dim]]
 
 _UNEVEN_GROUPS = "{} channels do not divide into {} groups"
@@ -347,7 +348,12 @@ def require_last_sizes(facts: Facts, x: Tensor, last: Sequence[Dim]) -> Tensor:
 
 
 def unfold(
-    facts: Facts, x: Tensor, kernel: Sequence[Dim], strides: Steps, padding: Steps, dilations: Steps
+    facts: Facts,
+    x: Tensor,
+    kernel: Sequence[Dim],
+    strides: Steps = 1,
+    padding: Padding = 0,
+    dilations: Steps = 1,
 ) -> Tensor:
     """The windows of images as `[batch, channels * kernel size, count]`, which `fold` takes."""
     batch, channels, *image = image_shape(x, len(kernel))

@@ -9,7 +9,11 @@ from shapesym.values import Tensor
 
 
 def nll_loss(
-    facts: Facts, scores: Tensor, labels: Tensor, weights: Tensor | None, reduced: bool
+    facts: Facts,
+    scores: Tensor,
+    labels: Tensor,
+    weights: Tensor | None = None,
+    reduced: bool = True,
 ) -> Tensor:
     """The loss of each label, or of all, given scores that have the classes on axis 1."""
     shape = labels.shape

@@ -46,6 +46,9 @@ def resize(
     That scale is computed in `precision`.
     """
 
+    if keep_aspect not in (None, "within", "around"):
+        raise InputError(f"keep_aspect is 'within', 'around' or None, not {keep_aspect!r}")
+
     def new_sizes(old: Shape, wanted: Sequence[Dim]) -> Sequence[Dim]:
         if keep_aspect and len(old) > 1:
             return _fitted(old, wanted, min if keep_aspect == "within" else max, precision)
