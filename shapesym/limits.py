@@ -52,6 +52,10 @@ MAX_CONDITIONAL_REQUIREMENT = 6  # operators; every later question would split o
 MAX_COLD_STARTS = 8
 MAX_REPLAYED_TRIPS = 16  # of a loop without a closed form; each substitutes into its formulas
 
+# Sessions
+
+MAX_NODE_PREMISES = 64  # the nearest facts for one node, whose cost is then bounded in any graph
+
 # Reports and generated code
 
 MAX_EXPLAINED_STEPS = 24  # a longer explanation does not fit on a screen

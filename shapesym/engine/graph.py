@@ -17,18 +17,30 @@ from shapesym.values import Value
 Operand: TypeAlias = "str | tuple[Operand, ...]"
 
 
-class _NoEntries(dict[str, Any]):
-    """The default that all nodes share, so it refuses changes. Unlike a proxy, it pickles."""
-
-    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
-        raise TypeError("a Node is immutable: give a new one its attributes and regions")
-
-    __setitem__ = __ior__ = setdefault = update = _refuse
+def _refuse(self: object, *arguments: Any, **keywords: Any) -> NoReturn:
+    raise TypeError("a Node is immutable: make a new one, and in a Session `replace` the old one")
 
 
-NO_ATTRIBUTES: Mapping[str, Any] = _NoEntries()
+class _ReadOnlyDict(dict[str, Any]):
+    """Unlike a proxy, it pickles."""
 
-NO_REGIONS: Mapping[str, Graph] = _NoEntries()
+    __setitem__ = __delitem__ = __ior__ = setdefault = update = pop = popitem = clear = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _ReadOnlyDict, (dict(self),)
+
+
+class _ReadOnlyList(list[Any]):
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+    append = extend = insert = remove = pop = clear = sort = reverse = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _ReadOnlyList, (list(self),)
+
+
+NO_ATTRIBUTES: Mapping[str, Any] = _ReadOnlyDict()
+
+NO_REGIONS: Mapping[str, Graph] = _ReadOnlyDict()
 
 
 class Node:
@@ -69,6 +81,37 @@ class Node:
 
     def __repr__(self) -> str:
         return f"<Node {self}>"
+
+
+class _FrozenNode(Node):
+    """What a node turns into in a `Session`. To build one as such would slow down every host."""
+
+    __slots__ = ()
+    __setattr__ = __delattr__ = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        fields = self.attributes, self.name, self.version, self.regions
+        return Node, (self.op, self.inputs, self.outputs, *fields)
+
+
+def freeze(node: Node, shared: dict[Hashable, Mapping[str, Any]]) -> None:
+    """Make a node refuse changes. Equal attributes become one object, which `shared` keeps."""
+    if type(node) is not Node:
+        return
+    node.inputs, node.outputs = tuple(map(_as_operand, node.inputs)), tuple(node.outputs)
+    node.regions = _ReadOnlyDict(node.regions) if node.regions else NO_REGIONS
+    if type(node.attributes) is dict:
+        attributes = _read_only(node.attributes) if node.attributes else NO_ATTRIBUTES
+        node.attributes = _interned(attributes, shared) if attributes else attributes
+    node.__class__ = _FrozenNode
+
+
+def _read_only(item: Any) -> Any:
+    if type(item) is dict:
+        return _ReadOnlyDict({key: _read_only(part) for key, part in item.items()})
+    if type(item) is tuple:
+        return tuple(map(_read_only, item))
+    return _ReadOnlyList(map(_read_only, item)) if type(item) is list else item
 
 
 def _names(operands: Sequence[Operand]) -> Iterator[str]:
@@ -171,7 +214,9 @@ class Graph:
         plain = {key: _copied(v) for key, v in attributes.items() if key not in regions}
         outputs = (output,) if isinstance(output, str) else tuple(flattened(output))
         operands = tuple(map(_as_operand, inputs))
-        self.nodes.append(Node(op, operands, outputs, self._share(plain), regions=regions))
+        self.nodes.append(
+            Node(op, operands, outputs, _interned(plain, self._shared), regions=regions)
+        )
         return output
 
     def names(self) -> list[str]:
@@ -191,11 +236,19 @@ class Graph:
             raise TypeError(f"each output is the name of a value, but these are {names!r}")
         self.outputs += members
 
-    def _share(self, attributes: dict[str, Any]) -> Mapping[str, Any]:
-        try:
-            return self._shared.setdefault(_frozen(attributes), attributes)
-        except TypeError:  # an attribute that cannot be hashed
-            return attributes
+
+def require_graph(graph: object) -> None:
+    if not isinstance(graph, Graph):
+        raise TypeError(f"this takes a Graph, not a {type(graph).__name__}; see shapesym.onnx")
+
+
+def _interned(
+    attributes: Mapping[str, Any], shared: dict[Hashable, Mapping[str, Any]]
+) -> Mapping[str, Any]:
+    try:
+        return shared.setdefault(_as_key(attributes), attributes)
+    except TypeError:  # an attribute that cannot be hashed
+        return attributes
 
 
 def _as_operand(source: Any) -> Operand:
@@ -210,11 +263,11 @@ def _copied(item: Any) -> Any:
     return list(map(_copied, item)) if type(item) is list else item
 
 
-def _frozen(item: Any) -> tuple[Any, ...]:
+def _as_key(item: Any) -> tuple[Any, ...]:
     if isinstance(item, dict):
-        return tuple((key, _frozen(value)) for key, value in item.items())
+        return tuple((key, _as_key(value)) for key, value in item.items())
     if isinstance(item, (list, tuple)):
-        return (list, *map(_frozen, item))
+        return (list, *map(_as_key, item))
     return type(item), item
 
 

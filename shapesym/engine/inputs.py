@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
-from shapesym.dims import UNKNOWN, ConditionLike, Dim, DimLike, Symbol, dim, ge, symbols
+from shapesym.dims import (
+    TRUE,
+    UNKNOWN,
+    Condition,
+    ConditionLike,
+    Dim,
+    DimLike,
+    Symbol,
+    dim,
+    ge,
+    symbols,
+)
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.parsing import known_condition
 from shapesym.engine.graph import Graph, check_values
@@ -99,26 +110,33 @@ def _symbols_in_order(inputs: dict[str, Value]) -> list[Symbol]:
     return list(dict.fromkeys(s for item in found for s in sorted(item.symbols, key=sort_key)))
 
 
-def declare_inputs(facts: Facts, graph: Graph) -> dict[str, Value]:
-    """Tell the facts of the inputs' symbols, and return the inputs in terms of them."""
+def declare_inputs(facts: Facts, graph: Graph) -> tuple[dict[str, Value], list[Symbol]]:
+    """Tell the facts of the inputs' symbols. Returns the inputs with those, and the symbols."""
     inputs, in_order, unnamed = name_inputs(graph)
     facts.declare_inputs(in_order, unnamed)
+    for fact in non_negative_sizes(inputs):
+        facts.learn(fact)
+    return inputs, in_order
+
+
+def non_negative_sizes(inputs: Mapping[str, Value]) -> Iterator[Condition]:
+    """What it says that the inputs exist: one of shape `[n - 3]` gives `n >= 3`."""
     for value in inputs.values():
         if isinstance(value, Tensor) and not value.optional:
             for size in value.shape or ():
-                facts.learn(ge(size, 0))
-    return inputs
+                if isinstance(fact := ge(size, 0), Condition) and fact is not TRUE:
+                    yield fact
 
 
 def assume_of_inputs(
-    facts: Facts, assumptions: Iterable[ConditionLike], inputs: dict[str, Value]
+    facts: Facts, assumptions: Sequence[ConditionLike], inputs: dict[str, Value]
 ) -> None:
     """Take the user's assumptions, which may name the inputs' symbols and no others."""
+    known = [symbol.name for symbol in _symbols_in_order(inputs)] if assumptions else []
     for assumption in assumptions:
-        known = [symbol.name for symbol in _symbols_in_order(inputs)]
         for name in sorted(symbol.name for symbol in known_condition(assumption).symbols):
             if name not in known:
-                raise _no_such_size(f"`{assumption}`", name, known)
+                raise no_such_size(f"`{assumption}`", name, known)
         facts.assume(assumption)
 
 
@@ -130,11 +148,11 @@ def sizes_named(names: SizeNames, inputs: dict[str, Value]) -> frozenset[Symbol]
     listed = [name.name if isinstance(name, Symbol) else name for name in names]
     for name in listed:
         if name not in known:
-            raise _no_such_size("may_be_empty", name, list(known))
+            raise no_such_size("may_be_empty", name, list(known))
     return frozenset(known[name] for name in listed)
 
 
-def _no_such_size(subject: str, name: str, known: list[str]) -> InputError:
+def no_such_size(subject: str, name: str, known: list[str]) -> InputError:
     hint = suggestion(str(name), known) or f"; the sizes are {', '.join(known) or 'fixed'}"
     return InputError(f"{subject} names {name!r}, which no input has{hint}")
 

@@ -9,7 +9,7 @@ Then `past` is empty on the first call of every generation, and no assumption ma
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 from shapesym.dims import Symbol, symbols_in
@@ -31,9 +31,15 @@ class _Extension(NamedTuple):
 class _Scope:
     """A graph or a region, and where each of its names comes from."""
 
-    def __init__(self, graph: Graph, outer: _Scope | None = None, owner: Node | None = None):
+    def __init__(
+        self,
+        graph: Graph,
+        outer: _Scope | None = None,
+        owner: Node | None = None,
+        producers: Mapping[str, Node] | None = None,
+    ) -> None:
         self.graph, self.outer = graph, outer
-        self.producers = {name: node for node in graph.nodes for name in node.outputs}
+        self.producers = producers or {name: node for node in graph.nodes for name in node.outputs}
         # A region's last inputs are its node's last operands, in a call and in a loop alike.
         operands = list(owner.input_names()) if owner else []
         self.arguments = dict(zip(reversed(graph.inputs), reversed(operands), strict=False))
@@ -42,13 +48,20 @@ class _Scope:
 _Visit: TypeAlias = tuple[_Scope, str, _Extension | None]
 
 
-def kv_cache_lengths(graph: Graph) -> set[Symbol]:
+def kv_cache_lengths(
+    graph: Graph,
+    producers: Mapping[str, Node] | None = None,
+    visited: set[str] | None = None,
+) -> set[Symbol]:
     """The input sizes that are lengths of KV caches.
 
     Where a cache's axis is not known, those are its sizes that no other kind of input has.
+    A caller that edits the graph passes the `producers` that it knows, and gets in `visited` the
+    values on whose definitions the answer rests.
     """
     operators = graph.cache_operators or _BUILT_IN_OPERATORS
-    if not (caches := set(_extended_inputs(graph, operators))):
+    top = _Scope(graph, producers=producers)
+    if not (caches := set(_extended_inputs(top, operators, set() if visited is None else visited))):
         return set()
     inputs, _, _ = name_inputs(graph)
     shapes = {name: x.shape for name, x in inputs.items() if isinstance(x, Tensor) and x.shape}
@@ -63,9 +76,11 @@ def kv_cache_lengths(graph: Graph) -> set[Symbol]:
     return lengths
 
 
-def _extended_inputs(graph: Graph, operators: CacheOperators) -> Iterator[tuple[str, int | None]]:
+def _extended_inputs(
+    top: _Scope, operators: CacheOperators, visited: set[str]
+) -> Iterator[tuple[str, int | None]]:
     """Search back from the outputs for inputs that were extended on the way, each with the axis."""
-    top = _Scope(graph)
+    graph = top.graph
     regions: dict[Graph, _Scope] = {}
     pending: list[_Visit] = [(top, name, None) for name in graph.outputs]
     seen: set[_Visit] = set()
@@ -74,12 +89,15 @@ def _extended_inputs(graph: Graph, operators: CacheOperators) -> Iterator[tuple[
         if visit in seen or not name:
             continue
         seen.add(visit)
+        visited.add(name)
         if (node := scope.producers.get(name)) is None:
             if scope.outer:
                 pending.append((scope.outer, scope.arguments.get(name, name), extension))
             elif extension and name in graph.inputs:
                 yield name, extension.axis
             continue
+        if node.op in operators.concats:  # it matters which of its operands are constants
+            visited.update(node.input_names())
         pending += [(scope, *found) for found in _sources(node, extension, scope, operators)]
         for region in node.regions.values():
             if region not in regions:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from shapesym.dims import UNKNOWN, Dim, Expr, Known, Symbol, Unknown, ge, le, maximum
+from shapesym.dims import UNKNOWN, Dim, Expr, Known, Symbol, Truth, Unknown, ge, le, maximum
 from shapesym.dims.traversal import is_total
 from shapesym.engine.graph import Graph, Node
 from shapesym.engine.rules import Registry
@@ -60,7 +60,7 @@ class GraphResult:
         for node in self.graph.nodes:
             for key, graph in node.regions.items():
                 region = self.regions.get(node, {}).get(key) or GraphResult(graph, [], {})
-                for name in graph.names():
+                for name in region.graph.names():
                     values.setdefault(name, []).append(region.values.get(name, UNKNOWN))
                 for name, inner in region.in_regions().items():
                     values.setdefault(name, []).extend(inner)
@@ -107,15 +107,20 @@ def facts_of(result: Result, effort: int = THOROUGH) -> Facts:
     for statement in (*result.assumptions, *result.requirements):
         facts.learn(statement.condition)
     for symbol, source in result.fresh_symbols.items():
-        low, high = (
-            None if isinstance(bound, Unknown) or not is_total(bound) else bound
-            for bound in (source.low, source.high)
-        )
-        if symbol.is_size:
-            with suppress(LimitError, ShapeError):
-                facts.learn(ge(symbol, 0 if low is None else low))
-                if high is not None:
-                    # A loop's counter is below the trip count, which may yet be 0: the bounds
-                    # must leave the symbol a value, or they would say something of other sizes.
-                    facts.learn(le(symbol, maximum(high, 0, 0 if low is None else low)))
+        with suppress(LimitError, ShapeError):
+            for bound in bounds_by_construction(symbol, source):
+                facts.learn(bound)
     return facts
+
+
+def bounds_by_construction(symbol: Symbol, source: Source) -> Iterator[Truth]:
+    """The bounds of a fresh size, in a form that holds outside the region that made it too."""
+    if not symbol.is_size:
+        return
+    low = source.low if not isinstance(source.low, Unknown) and is_total(source.low) else 0
+    yield ge(symbol, low)
+    if not isinstance(source.high, Unknown) and is_total(source.high):
+        # A loop's counter is below the trip count, which may yet be 0: the bounds must leave the
+        # symbol a value, or they would say something of other sizes.
+        with suppress(LimitError):
+            yield le(symbol, maximum(source.high, 0, low))

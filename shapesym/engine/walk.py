@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from shapesym.dims import UNKNOWN, Condition, ConditionLike, Dim, Symbol
@@ -18,7 +17,7 @@ from shapesym.engine.bindings import (
     match_cast,
     with_bound_attributes,
 )
-from shapesym.engine.graph import Graph, Node, Operand, Scheduler
+from shapesym.engine.graph import Graph, Node, Operand, Scheduler, require_graph
 from shapesym.engine.inputs import SizeNames, assume_of_inputs, declare_inputs, sizes_named
 from shapesym.engine.kv_caches import kv_cache_lengths
 from shapesym.engine.problems import Problems, emptiness_warnings
@@ -45,7 +44,7 @@ def infer(
 
     The sizes that `may_be_empty` are by default the lengths of the graph's KV caches.
     """
-    walk = Walk(graph, registry, conditions_in(assume), strict, may_be_empty)
+    walk = GraphWalk(graph, registry, conditions_in(assume), strict, may_be_empty)
     walk.top.nodes = walk.scheduler.whole(graph)
     walk.visit(walk.top.nodes, walk.top)
     return walk.result()
@@ -96,61 +95,21 @@ class Walk:
     """Visits nodes, each after those it uses."""
 
     def __init__(
-        self,
-        graph: Graph,
-        registry: Registry,
-        assume: Sequence[ConditionLike],
-        strict: bool,
-        may_be_empty: SizeNames | None,
+        self, facts: Facts, registry: Registry, strict: bool, input_symbols: Container[Symbol]
     ) -> None:
-        if not isinstance(graph, Graph):
-            raise TypeError(f"this takes a Graph, not a {type(graph).__name__}; see shapesym.onnx")
-        self.facts = Facts(effort=QUICK)
+        self.facts = facts
         self.scheduler = Scheduler()
         self.problems = Problems(strict)
-        self.table = ValueTable(self.facts)
+        self.table = ValueTable(facts)
+        self.bindings: Bindings = {}  # what declared types have bound; replaced, never changed
         self.loop_notes: dict[Graph, Any] = {}  # what the loops being solved found, by body
-        self._registry = registry
+        self._registry, self._input_symbols = registry, input_symbols
         self._rules: dict[tuple[str, int], Rule | None] = {}
         self._applications: dict[tuple[Any, ...], _Application] = {}
         # Results with fresh symbols, by the names of the operands that determine them.
-        self.common_subexpressions: dict[tuple[Any, ...] | None, _Application] = {}
+        self._common_subexpressions: dict[tuple[Any, ...] | None, _Application] = {}
         self._visible: dict[Operand, Any] = {"": None}
         self._depth = 0
-        self.bindings: Bindings = {}  # what declared types have bound; replaced, never changed
-        self._inputs = declare_inputs(self.facts, graph)
-        if may_be_empty is None:
-            may_be_empty = kv_cache_lengths(graph)
-        self.may_be_empty = sizes_named(may_be_empty, self._inputs)
-        for size in sorted(self.may_be_empty, key=sort_key):
-            self.facts.allow_empty(size)
-        assume_of_inputs(self.facts, assume, self._inputs)
-        self.top = self._enter(graph, self._inputs.values())
-
-    def result(self) -> Result:
-        top, requirements = self.top, self.facts.requirements
-        result = Result(
-            GraphResult(
-                top.graph, top.nodes, self.table.all_current(top.values), dict(top.regions)
-            ),
-            self._inputs,
-            requirements,
-            self.facts.assumptions,
-            dict(self.facts.fresh_symbols),
-            list(self.problems.errors.values()),
-            [
-                *self.problems.warnings(),
-                *self.facts.warnings,
-                *emptiness_warnings(requirements, self.facts),
-            ],
-            self.problems.missing_rules(),
-            self.problems.trusted(),
-            self._registry,
-            self.may_be_empty,
-            self.bindings,
-        )
-        prune(result, self.table)
-        return result
 
     def _enter(self, graph: Graph, inputs: Iterable[Value]) -> GraphResult:
         found = GraphResult(graph, [], {})
@@ -251,8 +210,8 @@ class Walk:
         rule, graph, bindings = self._rules[node.op, node.version], found.graph, self.bindings
         is_deterministic = rule is not None and rule.deterministic
         expression = (*key, found, *node.inputs) if is_deterministic else None
-        if expression in self.common_subexpressions:
-            return self.common_subexpressions[expression].outputs
+        if expression in self._common_subexpressions:
+            return self._common_subexpressions[expression].outputs
         regions = {name: Region(self, region) for name, region in node.regions.items() if rule}
         operands = self._operands(node.inputs)
         fresh_count = len(self.facts.fresh_symbols)
@@ -278,23 +237,19 @@ class Walk:
             if len(self.facts.fresh_symbols) == fresh_count:
                 remember(self._applications, key, application)
             elif expression:
-                remember(self.common_subexpressions, expression, application)
+                remember(self._common_subexpressions, expression, application)
         return outputs
 
     def _as_declared(self, node: Node, graph: Graph, outputs: list[Value]) -> list[Value]:
         facts, outputs = self.facts, list(outputs)
         for index, declared in declared_types(node, graph):
-            new = free_symbols(declared).difference(self._input_symbols, self.bindings)
-            new = frozenset(symbol for symbol in new if symbol not in facts.fresh_symbols)
+            known = self._input_symbols, self.bindings, facts.fresh_symbols
+            new = [s for s in free_symbols(declared) if not any(s in table for table in known)]
             outputs[index], found = constrain(
                 facts, outputs[index], declared, self.bindings, new, self.table.settle
             )
             self.bind(found)
         return outputs
-
-    @cached_property
-    def _input_symbols(self) -> frozenset[Symbol]:
-        return frozenset().union(*map(free_symbols, self._inputs.values()))
 
     def _take_on_trust(self, node: Node, graph: Graph) -> list[Value]:
         declared = [(name, graph.declared.get(name, UNKNOWN)) for name in node.outputs]
@@ -313,6 +268,55 @@ class Walk:
         kept = forget(declared, is_ambiguous)
         facts.reserve(free_symbols(kept))
         result: Value = bound(kept, self.bindings)
+        return result
+
+
+class GraphWalk(Walk):
+    """A walk over a whole graph, which starts from its inputs and the user's assumptions."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        registry: Registry,
+        assume: Sequence[ConditionLike],
+        strict: bool,
+        may_be_empty: SizeNames | None,
+    ) -> None:
+        require_graph(graph)
+        facts = Facts(effort=QUICK)
+        self._inputs, symbols = declare_inputs(facts, graph)
+        super().__init__(facts, registry, strict, frozenset(symbols))
+        if may_be_empty is None:
+            may_be_empty = kv_cache_lengths(graph)
+        self.may_be_empty = sizes_named(may_be_empty, self._inputs)
+        for size in sorted(self.may_be_empty, key=sort_key):
+            self.facts.allow_empty(size)
+        assume_of_inputs(self.facts, assume, self._inputs)
+        self.top = self._enter(graph, self._inputs.values())
+
+    def result(self) -> Result:
+        top, requirements = self.top, self.facts.requirements
+        result = Result(
+            GraphResult(
+                top.graph, top.nodes, self.table.all_current(top.values), dict(top.regions)
+            ),
+            self._inputs,
+            requirements,
+            self.facts.assumptions,
+            dict(self.facts.fresh_symbols),
+            list(self.problems.errors.values()),
+            [
+                *self.problems.warnings(),
+                *self.facts.warnings,
+                *emptiness_warnings(requirements, self.facts),
+            ],
+            self.problems.missing_rules(),
+            self.problems.trusted(),
+            self._registry,
+            self.may_be_empty,
+            self.bindings,
+        )
+        prune(result, self.table)
         return result
 
 

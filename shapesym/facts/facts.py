@@ -373,9 +373,9 @@ class Facts:
         """The origins of each condition that `origin` has stated. Append a node that does too."""
         return tuple(self._ledger.origin_lists)
 
-    def drop_origin(self, origin: object) -> None:
-        """Take a node off the origins of all conditions. The conditions stay."""
-        self._ledger.drop_origin(origin)
+    def label_fresh_symbols(self, label: str) -> None:
+        """Name the next fresh symbols after a label, as `_u7` and `_u7_1`, whatever came before."""
+        self._symbols.label = label
 
 
 def facts_or_new(facts: Facts | None) -> Facts:

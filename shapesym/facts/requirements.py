@@ -157,12 +157,6 @@ class Ledger:
             if not origins or origins[-1] is not self.origin:
                 origins.append(self.origin)
 
-    def drop_origin(self, origin: object) -> None:
-        """Take a node off the conditions that it stated after another had."""
-        for origins in (*self._required.values(), *self._assumed.values(), *self._warned.values()):
-            if origin in origins:
-                origins[:] = [other for other in origins if other is not origin]
-
     @contextmanager
     def scope(self) -> Iterator[None]:
         """List requirements apart, and drop them on leaving."""

@@ -48,6 +48,7 @@ class SymbolTable:
     def __init__(self) -> None:
         self.sources: dict[Symbol, Source] = {}
         self.inputs_are_declared = False  # until then, every size that is not fresh is an input's
+        self.label = ""  # if set, fresh symbols are named `_u{label}`, `_u{label}_1` and so on
         self._ranks: dict[Symbol, Rank] = {}
         self._taken: set[str] = set()
         self._made: Counter[str] = Counter()
@@ -82,8 +83,11 @@ class SymbolTable:
     def new(self, letter: Literal["u", "v", "d"], origin: object) -> Symbol:
         """A size `_u0`, a vector `_v0` or a datum `_d0[0]`, that no other symbol is named like."""
         while True:
-            name = f"_{letter}{self._made[letter]}"
-            self._made[letter] += 1
+            stem = f"_{letter}{self.label}"
+            number, self._made[stem] = self._made[stem], self._made[stem] + 1
+            name = f"{stem}{number}"
+            if self.label:
+                name = f"{stem}_{number}" if number else stem
             kind, symbol = (DATA, Symbol(name, 0)) if letter == "d" else (FRESH, Symbol(name))
             if symbol not in self:
                 self._taken.add(symbol.name)
