@@ -365,7 +365,7 @@ def _check_arguments(examples: object, max_examples: int, **functions: object) -
 
 
 def _at(sizes: Sizes, text: str) -> str:
-    """` at n = 1`, for the symbols that a text mentions."""
+    """` at n = 1`, for the symbols that a string mentions."""
     mentioned = [
         f"{name} = {size}"
         for name, size in sizes.items()
