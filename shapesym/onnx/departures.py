@@ -197,7 +197,10 @@ def _count_truncated(facts: Facts, window: Window, size: Dim) -> Dim:
     count = room // stride + 1
     if stride == 1 or facts.proves(ge(room, 0)):
         return count
-    return facts.simplify(select(ge(room, 1 - stride), maximum(count, 1), 0))
+    counts_once = ge(room, 1 - stride)
+    if facts.proves(counts_once):
+        return maximum(count, 1)
+    return select(counts_once, maximum(count, 1), 0)
 
 
 def _count_rounded_up(facts: Facts, window: Window, size: Dim) -> Dim:

@@ -32,43 +32,43 @@ def test_standard_operators(graph):
     check(graph, 24, sizes={"p": (0, 3)} | dict.fromkeys("bcghmrstu", FILLED), refusals=False)
 
 
-@pytest.mark.parametrize(
-    "graph",
-    [
-        """(float[b,s,d] x, float[2,24] w, float[24] c, int32[b,t] mask) => (y)
-        { y, present = com.microsoft.Attention <num_heads=2> (x, w, c, mask) }""",
-        """(float[b,s,8] x, float[8,28] w, float[28] c, int32[t] ends) => (y)
-        { y = com.microsoft.Attention <num_heads=2, qkv_hidden_sizes=[8,8,12]> (x, w, c, ends) }""",
-        """(float[b,s,8] x, float[8,24] w, float[24] c, float[2,d,2,p,4] past) => (y)
-        { y, now = com.microsoft.Attention <num_heads=2> (x, w, c, "", past) }""",
-        """(float[b,s,8] x, float[8,24] w, float[24] c, float[d,1,s,t] bias) => (y)
-        { y = com.microsoft.Attention <num_heads=2> (x, w, c, "", "", bias) }""",
-        """(uint8[b,s,8] x, int8[8,24] w, float[24] c, float scale, float[2,b,2,p,4] past) => (y)
-        { y, now = com.microsoft.QAttention <num_heads=2>
-        (x, w, c, scale, scale, "", "", "", past) }""",
-        """(float[b,s,8] q, float[d,t,8] k, float[d,t,12] v) => (y)
-        { y = com.microsoft.MultiHeadAttention <num_heads=2> (q, k, v) }""",
-        """(float[b,s,8] q, float[b,2,t,4] k) => (y)
-        { y = com.microsoft.MultiHeadAttention <num_heads=2> (q, k, k) }""",
-        """(float[b,s,8] q, int32[b,t] mask, float[b,2,p,4] past) => (y) { y, k, v =
-        com.microsoft.MultiHeadAttention <num_heads=2> (q, q, q, "", mask, "", past, past) }""",
-        """(float[b,1,8] q, float[b,2,4,4] past, int32[1] n) => (y)
-        { y, k, v = com.microsoft.MultiHeadAttention <num_heads=2>
-        (q, q, q, "", "", "", past, past, n) }""",
-        """(float[b,1,8] q, float[b,2,4,4] past, int32[1] n) => (y)
-        { y, k, v = com.microsoft.DecoderMaskedMultiHeadAttention
-        <num_heads=2, past_present_share_buffer=1> (q, q, q, "", "", past, past, n) }""",
-        """(float[b,s,8] x, int64[d,t] at, float[2,2] table) => (y)
-        { y = com.microsoft.RotaryEmbedding (x, at, table, table) }""",
-        """(float[b,s,8] q, float[b,t,4] k, float[b,t,6] v, float[b,2,2,3] old) => (y) { y, new =
-        com.microsoft.LinearAttention <q_num_heads=4, kv_num_heads=2, update_rule="linear">
-        (q, k, v, old) }""",
-        """(float[b,d,s] x, float[2,1,t] w) => (y)
-        { y, state = com.microsoft.CausalConvWithState <dilation=2> (x, w) }""",
-        """(float[b,s,2] x, float[2,1,3] w, float[b,2,2] old) => (y)
-        { y, new = com.microsoft.CausalConvWithState <channels_last=1> (x, w, "", old) }""",
-    ],
-)
+FUSED = [
+    """(float[b,s,d] x, float[2,24] w, float[24] c, int32[b,t] mask) => (y)
+    { y, present = com.microsoft.Attention <num_heads=2> (x, w, c, mask) }""",
+    """(float[b,s,8] x, float[8,28] w, float[28] c, int32[t] ends) => (y)
+    { y = com.microsoft.Attention <num_heads=2, qkv_hidden_sizes=[8,8,12]> (x, w, c, ends) }""",
+    """(float[b,s,8] x, float[8,24] w, float[24] c, float[2,d,2,p,4] past) => (y)
+    { y, now = com.microsoft.Attention <num_heads=2> (x, w, c, "", past) }""",
+    """(float[b,s,8] x, float[8,24] w, float[24] c, float[d,1,s,t] bias) => (y)
+    { y = com.microsoft.Attention <num_heads=2> (x, w, c, "", "", bias) }""",
+    """(uint8[b,s,8] x, int8[8,24] w, float[24] c, float scale, float[2,b,2,p,4] past) => (y)
+    { y, now = com.microsoft.QAttention <num_heads=2>
+    (x, w, c, scale, scale, "", "", "", past) }""",
+    """(float[b,s,8] q, float[d,t,8] k, float[d,t,12] v) => (y)
+    { y = com.microsoft.MultiHeadAttention <num_heads=2> (q, k, v) }""",
+    """(float[b,s,8] q, float[b,2,t,4] k) => (y)
+    { y = com.microsoft.MultiHeadAttention <num_heads=2> (q, k, k) }""",
+    """(float[b,s,8] q, int32[b,t] mask, float[b,2,p,4] past) => (y) { y, k, v =
+    com.microsoft.MultiHeadAttention <num_heads=2> (q, q, q, "", mask, "", past, past) }""",
+    """(float[b,1,8] q, float[b,2,4,4] past, int32[1] n) => (y)
+    { y, k, v = com.microsoft.MultiHeadAttention <num_heads=2>
+    (q, q, q, "", "", "", past, past, n) }""",
+    """(float[b,1,8] q, float[b,2,4,4] past, int32[1] n) => (y)
+    { y, k, v = com.microsoft.DecoderMaskedMultiHeadAttention
+    <num_heads=2, past_present_share_buffer=1> (q, q, q, "", "", past, past, n) }""",
+    """(float[b,s,8] x, int64[d,t] at, float[2,2] table) => (y)
+    { y = com.microsoft.RotaryEmbedding (x, at, table, table) }""",
+    """(float[b,s,8] q, float[b,t,4] k, float[b,t,6] v, float[b,2,2,3] old) => (y) { y, new =
+    com.microsoft.LinearAttention <q_num_heads=4, kv_num_heads=2, update_rule="linear">
+    (q, k, v, old) }""",
+    """(float[b,d,s] x, float[2,1,t] w) => (y)
+    { y, state = com.microsoft.CausalConvWithState <dilation=2> (x, w) }""",
+    """(float[b,s,2] x, float[2,1,3] w, float[b,2,2] old) => (y)
+    { y, new = com.microsoft.CausalConvWithState <channels_last=1> (x, w, "", old) }""",
+]
+
+
+@pytest.mark.parametrize("graph", FUSED)
 def test_fused_operators(graph):
     sizes = {"p": (0, 1), "t": (2, 3)} | dict.fromkeys("bds", FILLED)
     check(graph, domains=MICROSOFT, sizes=sizes)
@@ -127,12 +127,14 @@ def test_a_total_length_from_data_leaves_the_cache_bounded():
     assert analysis["k"] == analysis["v"]
 
 
-def test_the_sequence_must_fit_the_position_table():
-    graph = """(int32[b,s] ids, int32[b,t] mask, float[9,4] words, float[5,4] places, float[4] g)
+EMBEDDING = """(int32[b,s] ids, int32[b,t] mask, float[9,4] words, float[5,4] places, float[4] g)
     => (y) { y, ends, sum = com.microsoft.EmbedLayerNormalization
         (ids, ids, words, places, words, g, g, mask) }"""
+
+
+def test_the_sequence_must_fit_the_position_table():
     sizes = {"b": (0, 2), "s": (1, 5, 6), "t": (1, 5, 6)}
-    outcome = check(graph, domains=MICROSOFT, sizes=sizes)
+    outcome = check(EMBEDDING, domains=MICROSOFT, sizes=sizes)
     assert {"b": 2, "s": 6, "t": 6} in outcome.refused
 
 

@@ -5,7 +5,7 @@ import onnxruntime
 import pytest
 
 from shapesym.onnx import analyze, fuse, infer_shapes
-from tests.support.runtime import check, make_inputs, parse
+from tests.support.runtime import check, make_inputs, parse, session
 
 DOMAINS = {"com.microsoft": 1}
 DECODER = """decoder = step (
@@ -32,7 +32,7 @@ DECODER = """decoder = step (
 SEARCHES = {
     "GreedySearch": ("y", ""),
     "Sampling": ("y", ""),
-    "BeamSearch": ("y, best, scores", ', , beams, kept, "", "", "", "", "", "", ""'),
+    "BeamSearch": ("y, best, scores", ", kept, beams, kept, penalty"),
 }
 FEEDS = {"most": [6], "beams": [3], "kept": [2]}
 
@@ -40,6 +40,7 @@ FEEDS = {"most": [6], "beams": [3], "kept": [2]}
 def search(op):
     outputs, operands = SEARCHES[op]
     return f"""(int32[n, l] ids, int32[1] most, int32[1] beams, int32[1] kept) => (y) {{
+        penalty = Constant <value_floats = [1.0]> ()
         {outputs} = com.microsoft.{op} <eos_token_id = 5, pad_token_id = 5, {DECODER}> (
             ids, most{operands})
     }}"""
@@ -76,24 +77,57 @@ def test_a_decoder_that_can_never_run_is_an_error():
     assert "axis 0 of the weights" in str(error)
 
 
+WHISPER = """(float[n, 3, f] x, int32[n, 1] start) => (y)
+<int32[1] most = {5}, int32[1] one = {1}, int32[1] two = {2}, float[1] penalty = {1}> {
+y, best = com.microsoft.WhisperBeamSearch <model_type = 2, eos_token_id = 3, pad_token_id = 3,
+    decoder_start_token_id = 0,
+    encoder = listen (float[b, 3, f] encoder_input_ids, int32[b, s] decoder_input_ids) => (
+        float[b, s, 4] logits, float[b, s, 4] encoder_hidden_states,
+        float[b, 1, s, 4] present_key_self_0, float[b, 1, s, 4] present_value_self_0,
+        float[b, 1, s, 4] present_key_cross_0, float[b, 1, s, 4] present_value_cross_0
+    ) {
+        shape = Constant <value_ints = [4, 4]> () axes = Constant <value_ints = [1]> ()
+        table = ConstantOfShape (shape)
+        logits = Gather (table, decoder_input_ids) encoder_hidden_states = Neg (logits)
+        present_key_self_0 = Unsqueeze (logits, axes)
+        present_value_self_0 = Neg (present_key_self_0)
+        present_key_cross_0 = Abs (present_key_self_0)
+        present_value_cross_0 = Relu (present_key_self_0)
+    },
+    decoder = write (
+        int32[b, 1] input_ids,
+        float[b, 1, p, 4] past_key_self_0, float[b, 1, p, 4] past_value_self_0,
+        float[b, 1, e, 4] past_key_cross_0, float[b, 1, e, 4] past_value_cross_0
+    ) => (
+        float[b, 1, 4] logits,
+        float[b, 1, t, 4] present_key_self_0, float[b, 1, t, 4] present_value_self_0
+    ) {
+        shape = Constant <value_ints = [4, 4]> () axes = Constant <value_ints = [1]> ()
+        table = ConstantOfShape (shape)
+        logits = Gather (table, input_ids) new = Unsqueeze (logits, axes)
+        present_key_self_0 = Concat <axis = 2> (past_key_self_0, new)
+        present_value_self_0 = Concat <axis = 2> (past_value_self_0, new)
+    }> (x, most, one, two, two, penalty, penalty, "", "", "", start)
+}"""
+
+
 def test_whisper_takes_features_and_has_an_encoder():
-    encoder = "encoder = e (float[b, 80, f] audio) => (float[b, f, 80] seen) {"
-    encoder += " seen = Transpose <perm = [0, 2, 1]> (audio) }"
-    text = f"""(float[n, 80, frames] x) => (y) <int32[1] most = {{9}}, int32[1] two = {{2}}> {{
-        y = com.microsoft.WhisperBeamSearch <model_type = 2, {encoder}, {DECODER}> (
-            x, most, , two, two) }}"""
-    model = infer_shapes(parse(text, 18, DOMAINS), strict=True)
-    assert str(analyze(model)["y"]) == "int32[n, 2, 9]"
-    (body,) = [a.g for a in model.graph.node[0].attribute if a.name == "encoder"]
-    frames = body.input[0].type.tensor_type.shape.dim[2].dim_param
-    assert frames and body.output[0].type.tensor_type.shape.dim[1].dim_param == frames
+    analysis = check(WHISPER, 18, domains=DOMAINS, sizes=(1, 2)).analysis
+    assert str(analysis["y"]) == "int32[n, 2, 5]"
+    model = infer_shapes(parse(WHISPER, 18, DOMAINS))
+    bodies = [a.g for a in model.graph.node[0].attribute if a.HasField("g")]
+    assert len(bodies) == 2 and all(body.value_info for body in bodies)
+    assert session(model).run(["y"], make_inputs(model, {"n": 2, "f": 3}))[0].shape == (2, 2, 5)
+
+
+TOKENIZER = """(string[{shape}] x) => (y) {{ y = com.microsoft.Tokenizer
+    <mark = {mark}, mincharnum = 1, pad_value = "#", separators = [" "]> (x) }}"""
 
 
 @pytest.mark.parametrize("shape", ["n", "n, m", "0", "2, 0", "0, 2"])
 @pytest.mark.parametrize("mark", [0, 1])
 def test_tokenizer(shape, mark):
-    options = f'mark = {mark}, mincharnum = 1, pad_value = "#", separators = [" "]'
-    text = f"(string[{shape}] x) => (y) {{ y = com.microsoft.Tokenizer <{options}> (x) }}"
+    text = TOKENIZER.format(shape=shape, mark=mark)
     feeds = {"x": lambda shape: np.full(shape, "to be or", object)}
     analysis = check(text, domains=DOMAINS, feeds=feeds, sizes=(0, 1, 2), exact=False).analysis
     assert analysis["y"].shape is not None

@@ -14,7 +14,10 @@ CONSTANTS = "int64[1] four = {4}, float[1] zero = {0}, int64[2] crop = {-2, -2},
 
 
 def analysis_of(node, opset=22):
-    return analyze(parse(f"({OPERANDS}) => (y) <{CONSTANTS}> {{ {node} }}", opset), strict=True)
+    return analyze(
+        parse(f"({OPERANDS}) => (y) <{CONSTANTS}> {{ {node} }}", opset, {"com.microsoft": 1}),
+        strict=True,
+    )
 
 
 @pytest.mark.parametrize(
@@ -37,6 +40,13 @@ def analysis_of(node, opset=22):
         ("Conv <pads = [1]> (x, x)", "two numbers an axis"),
         ("Conv (m, m)", "rank 3 or more"),
         ("MaxPool <kernel_shape = [2], strides = [0]> (x)", "stride must be positive, not 0"),
+        ("Conv <strides = [0]> (x, x)", "stride must be positive, not 0"),
+        ("ConvTranspose <group = 0> (x, any)", "do not divide into 0 groups"),
+        ("AveragePool <kernel_shape = [0]> (x)", "kernel size must be positive, not 0"),
+        ("DepthToSpace <blocksize = 0> (image)", "cannot have the size 0"),
+        ("GroupNormalization <num_groups = 0> (x, v, v)", "into 0 groups"),
+        ("com.microsoft.MultiHeadAttention <num_heads = 0> (x, x, x)", "into 0 heads"),
+        ("com.microsoft.GatherBlockQuantized <bits = 0> (m, axis, v)", "'bits' must be positive"),
         ("MaxPool (x)", "'kernel_shape' is missing"),
         ("Pad (v, crop)", "cropping leaves an axis of -1"),
         ("Pad (m, crop)", "2 pads for 2 axes"),

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import chain, repeat
+
 from shapesym import UNKNOWN, Dim, Facts, Region, Registry, Tensor, Value, ge, le, lt
-from shapesym.rules import ranked, scalar
+from shapesym.rules import Shape, ranked, scalar
 
 rules = Registry()
 
@@ -24,7 +26,7 @@ def greedy_search(
     vocab_size: int = -1,
 ) -> tuple[Tensor, Tensor]:
     batch, _, length = _lengths(facts, prompt, max_length, model_type)
-    words, dtype = _analyse_bodies(facts, decoder, init_decoder, encoder, vocab_size)
+    words, dtype = _analyse_bodies(facts, [encoder, init_decoder, decoder], model_type, vocab_size)
     return Tensor((batch, length), "int32"), Tensor((batch, words), dtype)
 
 
@@ -47,7 +49,7 @@ def beam_search(
     beams, returned = scalar(num_beams), scalar(num_return_sequences)
     facts.require(ge(returned, 1), "cannot return {} sequences", returned)
     facts.require(le(returned, beams), "cannot return {} sequences of {} beams", returned, beams)
-    words, dtype = _analyse_bodies(facts, decoder, init_decoder, encoder, vocab_size)
+    words, dtype = _analyse_bodies(facts, [encoder, init_decoder, decoder], model_type, vocab_size)
     return (
         Tensor((batch, returned, length), "int32"),
         Tensor((batch, returned), dtype),
@@ -71,13 +73,11 @@ def _lengths(
 
 
 def _analyse_bodies(
-    facts: Facts, decoder: Region, first: Region | None, encoder: Region | None, vocab_size: int
+    facts: Facts, bodies: list[Region | None], model_type: int, vocab_size: int
 ) -> tuple[Dim, str | None]:
-    """The size of the vocabulary, and the dtype of the scores."""
-    for body in (encoder, first):
-        if body is not None:
-            _analyse(facts, body)
-    logits, *_ = _analyse(facts, decoder) or [UNKNOWN]
+    """The size of the vocabulary and the dtype of the scores, from the last body's logits."""
+    results = [_analyse(facts, body, model_type) for body in bodies if body is not None]
+    logits, *_ = results[-1] or [UNKNOWN]
     if not isinstance(logits, Tensor):
         logits = Tensor(None)
     words = vocab_size if vocab_size > 0 else ranked(logits, 3, "the logits")[2]
@@ -86,11 +86,12 @@ def _analyse_bodies(
     return words if isinstance(words, int) else UNKNOWN, dtype
 
 
-def _analyse(facts: Facts, body: Region) -> list[Value]:
+def _analyse(facts: Facts, body: Region, model_type: int) -> list[Value]:
     """Run a body for any one step. Its sizes change from step to step, so they stay inside."""
     with facts.scope():
-        rows = facts.fresh(1)
-        inputs = [_step_input(facts, declared, rows) for declared in body.graph.inputs.values()]
+        inputs = list(body.graph.inputs.values())
+        if model_type == _GPT:
+            inputs = _gpt_inputs(facts, inputs)
         outputs = body.run(*inputs)
     # The kernel sizes its buffers by the numbers that the outputs declare, so those must stay.
     for index, name in enumerate(body.graph.outputs):
@@ -100,17 +101,19 @@ def _analyse(facts: Facts, body: Region) -> list[Value]:
     return outputs
 
 
-def _step_input(facts: Facts, declared: Value, rows: Dim) -> Value:
-    """Token ids, positions and masks are non-empty matrices with a row for each beam."""
-    if not isinstance(declared, Tensor) or declared.shape is None:
-        return declared
-    if declared.dtype == "int32" and declared.rank == 2:
-        _, length = declared.shape
-        return Tensor((rows, facts.fresh(1) if length is UNKNOWN else length), "int32")
-    return declared
+def _gpt_inputs(facts: Facts, declared: list[Value]) -> list[Value]:
+    """The token ids, their positions, the mask and the KV caches, as the kernel ties them."""
+    rows, new, total, past = facts.fresh(1), facts.fresh(1), facts.fresh(1), facts.fresh()
+    leading: list[Shape] = [(rows, new), (rows, new), (rows, total)]
+    cache = (2, rows, UNKNOWN, past, UNKNOWN)
+    return [
+        _with_numbers(Tensor(shape, x.dtype), x) if isinstance(x, Tensor) and x.shape else x
+        for x, shape in zip(declared, chain(leading, repeat(cache)), strict=False)
+    ]
 
 
 def _with_numbers(value: Value, declared: Value) -> Value:
+    """A value with the rank and the fixed sizes of a declared type."""
     if not isinstance(declared, Tensor) or declared.shape is None:
         return value
     if not isinstance(value, Tensor) or value.shape is None or value.rank != declared.rank:

@@ -61,6 +61,8 @@ def gather_block_quantized(
     gather_axis: int = 0,
     bits: int = 4,
 ) -> Tensor:
+    if bits < 1:
+        raise InputError(f"the attribute 'bits' must be positive, not {bits}")
     shape = table.shape
     if shape and table.dtype in ("uint8", None):
         codes = shape[-1] * 8 // bits if table.dtype else UNKNOWN
