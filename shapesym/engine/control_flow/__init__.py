@@ -1,1 +1,1 @@
-"""Branches and loops: the rules of nodes with regions."""
+"""Branches, loops and calls: the rules of nodes with regions."""

@@ -1,4 +1,14 @@
-"""The rule of a conditional."""
+"""The rule of a conditional: each branch is run under its condition, and the results are joined.
+
+For `x[:32] if n > 32 else y`, with `x: [n]` and `y: [m]`:
+
+    then:  under n > 32, the slice's min(n, 32) is 32
+    else:  under n <= 32, m
+    join:  32 if n > 32 else m
+
+If the condition is not a formula, the join is a fresh symbol between `min(32, m)` and `max(32, m)`.
+A branch that cannot run is dead: its condition is required to be false.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +52,7 @@ def branch(
         join_with(facts, *pair, either)
         for pair in zip(then.results, otherwise.results, strict=True)
     ]
-    # The names of shapes are all that is still local.
+    # Only `shape_name` and `data_name` can still be local symbols.
     return [otherwise.scope.value_outside(then.scope.value_outside(value)) for value in merged]
 
 
@@ -64,7 +74,7 @@ class _Branch:
         return self.results
 
     def makes_equal(self, own: Any, other: Any) -> bool:
-        """Whether the other branch's dim is right for this one too."""
+        """Whether the other branch's dim is right for this one too, as `n` is for 3 if `n == 3`."""
         if isinstance(other, Expr) and not is_total(other):
             return False
         equalities = [needed for needed in self.scope.requirements if type(needed) is Zero]
@@ -75,7 +85,7 @@ class _Branch:
 
 
 class _Either:
-    """Combines the branches' formulas. One pair of sizes always gives one symbol."""
+    """Joins the branches' formulas. The same pair of sizes always gives the same fresh symbol."""
 
     def __init__(self, facts: Facts, then: _Branch, otherwise: _Branch) -> None:
         self._facts, self._then, self._otherwise = facts, then, otherwise

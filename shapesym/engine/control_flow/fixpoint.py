@@ -1,4 +1,17 @@
-"""A loop's fixed point, and from it the values after the last trip."""
+"""A loop's fixed point, and from it the values after the last trip.
+
+The body is run on a symbolic trip number `i`, and a guess at the carried values is revised until it
+is an inductive invariant. For `while i < n: x = concat(x, row)`, with `x: [p]` and `row: [3]`:
+
+    run  x at the start  the body gives  so
+    1    [p]             [p + 3]         the condition suggests a trip count of n
+    2    [p]             [p + 3]         guess a step of 3
+    3    [p + 3*i]       [p + 3*i + 3]   that is the guess at i + 1, which proves it
+
+After the loop `x` is `[p + 3*n]`. This is abstract interpretation with widening (Cousot and Cousot,
+1977), where a size widens to an affine function of `i`, as in scalar evolution, before it does to
+`?`. A bad guess costs only precision, since none is used until a run has proved it.
+"""
 
 from __future__ import annotations
 
@@ -70,6 +83,8 @@ Step: TypeAlias = Callable[[Symbol, Sequence[Value]], Trip]
 
 
 class _Solution(NamedTuple):
+    """A nested loop's last invariant, from which it can be warm-started."""
+
     trip: Symbol
     invariant: list[Value]
     stop: Dim
@@ -90,7 +105,7 @@ def iterate(
     limit: Dim,
     enters: Truth = TRUE,
 ) -> Outcome:
-    """Take `step`, which runs `body`, on every trip at once. An `UNKNOWN` limit is none."""
+    """Solve a loop whose trip is `step`, which runs `body`. An `UNKNOWN` limit is none."""
     is_outermost = not body.loop_notes
     earlier = body.loop_notes.setdefault(body.graph, None)
     try:
@@ -159,7 +174,7 @@ class _Loop:
         return Outcome(count, carried, yielded)
 
     def _solve(self) -> _Run:
-        """Run the body until the guesses hold."""
+        """Run the body, and revise the guesses, until they are inductive."""
         facts, trip, is_first = self._facts, self._trip, True
         while True:
             scope = Scope(facts)
@@ -189,7 +204,11 @@ class _Loop:
         return [scope.value_outside(value, {self._trip: 0}) for value in made.yielded]
 
     def _replay(self, run: _Run, count: int) -> list[Value]:
-        """The carried values after a few trips, from the body's formulas alone."""
+        """Unroll a few trips by substituting into the body's formulas, without running it.
+
+        A body that takes `[_u1]` to `[2*_u1]` has no affine invariant, but 3 trips take `[n]` to
+        `[8*n]`.
+        """
         known: dict[Symbol, Dim] = {}
 
         def bind(symbol: Any, value: Any, slot: Slot) -> Unknown:
@@ -231,7 +250,10 @@ class TripLimit:
         return lt(self._trip, _least(self._given, self.stop))
 
     def holds(self, scope: Scope, goes_on: Truth) -> bool:
-        """Whether `stop` can stay, given the condition at the end of a trip. If not, revise it."""
+        """Whether `stop` can stay, given the condition at the end of a trip. If not, revise it.
+
+        It is an upper bound if no trip goes on past it, and exact if every trip before it goes on.
+        """
         facts, following = self._facts, self._trip + 1
 
         def reaches(limit: Dim) -> Truth:

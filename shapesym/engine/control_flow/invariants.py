@@ -1,8 +1,13 @@
-"""What a loop's carried values are at the start of each trip: guessed, then checked by induction.
+"""Loop invariants: the carried values at the start of each trip, guessed and proved by induction.
 
-A guess is a value whose formulas may hold the trip number, and is always right for trip 0. If a run
-of the body takes it to itself at the next trip, it is right for all. Each formula starts as the
-initial one and only moves on: to a fixed step a trip, to a change on the first trip alone, to `?`.
+A guess is a value whose formulas may hold the trip number `i`, and is always right for trip 0. If a
+run of the body takes it to itself at `i + 1`, it is right for all. Each formula starts as the
+initial one and only widens, so the search ends:
+
+    p                        loop-invariant
+    p + step*i               an induction variable
+    p if i == 0 else second  changed by the first trip alone, as if that were peeled
+    ?
 """
 
 from __future__ import annotations
@@ -33,7 +38,7 @@ from shapesym.values.passes import MapFormulas
 
 
 def at_trip(value: Value, trip: Symbol, number: Dim) -> Value:
-    """A guess for one trip."""
+    """A guess at one trip number."""
     return MapFormulas(lambda item: replaced(item, {trip: number}))(value)
 
 
@@ -68,7 +73,10 @@ def revised(
 
 
 def _covered(step: Dim, trip: Symbol) -> Dim | None:
-    """The likely sum of the earlier steps, if each is a chunk such as `min(n - 4*trip, 4)`."""
+    """The likely sum of the earlier steps in a loop over chunks.
+
+    Steps of `min(n - 4*trip, 4)` have covered `min(n, 4*trip)` at the start of a trip.
+    """
     if type(step) is not Min or len(step.args) > 2 or trip not in step.symbols:
         return None
     chunk, left = sorted(step.args, key=lambda size: _mentions(size, trip))
@@ -77,7 +85,10 @@ def _covered(step: Dim, trip: Symbol) -> Dim | None:
 
 
 def resumed(facts: Facts, trip: Symbol, initial: Value, earlier: Value) -> Value:
-    """A first guess that changes as an earlier one, from other initial values, turned out to."""
+    """Warm start: apply an earlier solution's change per trip to new initial values.
+
+    If `[a]` turned out to be `[a + 2*trip]`, the first guess for `[b]` is `[b + 2*trip]`.
+    """
 
     def combine(start: Any, old: Any, slot: Slot) -> Any:
         if start is None or old is None or (old is not UNKNOWN and not _mentions(old, trip)):
@@ -98,7 +109,10 @@ def final_value(
     invariant: Value,
     result: Value,
 ) -> Value:
-    """A carried value after `count` trips, where `result` is what one trip makes of it."""
+    """A carried value after `count` trips, where `result` is what one trip makes of it.
+
+    A result of `p + 3*(trip + 1)` gives `p + 3*count`. One of `m` gives `m if ran else p`.
+    """
     is_vague = isinstance(invariant, (Null, Unknown)) or invariant.optional
     if not is_vague and not (isinstance(invariant, Tensor) and invariant.shape is None):
         result = completed(facts, at_trip(invariant, trip, trip + 1), result)
@@ -131,7 +145,7 @@ def step_of(item: Dim, symbol: Symbol) -> Dim:
 
 
 def _always_equal(facts: Facts, trip: Symbol, a: Dim, b: Dim) -> bool:
-    """Whether two dims are equal on every trip. Taking the first apart spares the prover."""
+    """Whether two dims are equal on every trip. Peeling the first one spares the prover."""
     first = replaced(a, {trip: 0}) == replaced(b, {trip: 0})
     return (
         first and replaced(a, {trip: trip + 1}) == replaced(b, {trip: trip + 1})

@@ -115,6 +115,11 @@ def map_elements(facts: Facts, first: Value, *others: Value, body: Region) -> li
 
 
 def _map_arrays(facts: Facts, operands: Sequence[Value], count: Dim, body: Region) -> list[Value]:
+    """Run the body once, on an arbitrary element.
+
+    Totals carry over where a result is affine in the sizes that vary: if the elements `[_u0]` sum
+    to `t` and the body gives `[2*_u0 + 1]`, the results sum to `2*t + count`.
+    """
     scope, ran = Scope(facts), ge(count, 1)
     totals: dict[Symbol, Dim] = {}  # for each size that varies, its sum over the elements
 
@@ -188,7 +193,7 @@ def _shared_length(facts: Facts, operands: Sequence[sequences.TensorSequence]) -
 
 
 def _repeated(facts: Facts, element: Tensor, count: Dim) -> Array:
-    """An array of elements whose shape was found on the premise that there is one."""
+    """An array of elements whose shape was inferred on the premise that it is non-empty."""
     hint = element.shape and [guarded(facts, ge(count, 1), n, Slot.HINT) for n in element.shape]
     return Array(hint, element.dtype, count)
 

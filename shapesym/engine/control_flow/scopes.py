@@ -1,4 +1,10 @@
-"""What may leave the scope in which a branch or a loop body was run."""
+"""What may leave the scope in which a branch or a loop body was run.
+
+A fresh symbol that is made in a region is local: it may be another number each time that the region
+runs. A formula escapes only if, with definitions inlined, it has no local symbol. A requirement is
+hoisted under the condition that the region runs: `n == m` in the branch of `n > 8` becomes
+`n <= 8 or n == m`.
+"""
 
 from __future__ import annotations
 
@@ -45,7 +51,8 @@ class Scope:
     def opened(self, *given: Truth) -> Iterator[None]:
         """Run with `given` as facts.
 
-        If that raises ShapeError only the run's assumptions are left, as it may fail by them.
+        If that raises ShapeError, the run's symbols are dropped. The assumptions that it chose stay
+        listed, since the failure may rest on them.
         """
         try:
             with self._facts.scope(*given):
@@ -56,11 +63,11 @@ class Scope:
             raise
 
     def retract(self) -> None:
-        """Unlist the symbols and assumptions of a run whose results are not used."""
+        """Drop the symbols and assumptions of a run whose results are not used."""
         self._facts.retract(self._mark)
 
     def note_locals(self) -> None:
-        """Take stock of the local symbols, once the region has run."""
+        """Record the local symbols and their definitions, once the region has run."""
         made = self._facts.fresh_symbols
         newest = islice(reversed(made.items()), len(made) - self._outer_count)
         self._locals = dict(reversed(list(newest)))
@@ -75,7 +82,7 @@ class Scope:
         return replaced(item, self._definitions)
 
     def outside(self, item: Any, known: Mapping[Symbol, Dim] = {}) -> Any:
-        """A formula without local symbols but for those that are `known`, or else `UNKNOWN`."""
+        """A formula as it can escape, with the dims in `known` for some locals; else `UNKNOWN`."""
         item = replaced(self.inlined(item), known)
         return UNKNOWN if self.is_local(item) else item
 
@@ -85,13 +92,15 @@ class Scope:
 
     def hoist_requirements(self, ran: Truth, known: Mapping[Symbol, Dim] = {}) -> None:
         """Require outside what the region needs, wherever it is known to have run."""
-        for needed in () if isinstance(ran, Unknown) else self.requirements:
+        if isinstance(ran, Unknown):
+            return
+        for needed in self.requirements:
             if ran is TRUE or operator_count(needed) <= MAX_CONDITIONAL_REQUIREMENT:
                 self._facts.require(any_of(~ran, self.outside(needed, known)))
 
 
 def replaced(item: Any, replacements: Mapping[Any, Dim]) -> Any:
-    """A formula with dims for some symbols; `UNKNOWN` if it has no value then."""
+    """Substitute dims for some symbols; `UNKNOWN` if that makes the formula undefined."""
     if not isinstance(item, Formula):
         return item
     used: dict[Expr, Any] = {s: replacements[s] for s in item.symbols if s in replacements}
