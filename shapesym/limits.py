@@ -77,6 +77,6 @@ MAX_MODEL_BYTES = 2**31 - 1  # protobuf's limit for one message
 MAX_EXPANDED_NODES = 500_000
 # Axes times nodes. `fuse` tries to do without a label that several axes share, but layers with
 # sizes of their own share no work. Past this, it lists the label as assumed without trying.
-MAX_LABEL_TRIAL = 10_000
+MAX_LABEL_TRIAL = 25_000
 MAX_TRIED_LABELS = 4  # one at a time, each of which fuses the model again
 MAX_RANDOM_ELEMENTS = 1 << 28  # of an input that `check` generates: a gigabyte in float32
