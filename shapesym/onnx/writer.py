@@ -101,16 +101,17 @@ class _Writer:
         self._odd_names = {symbol.name for symbol in inputs if not symbol.name.isidentifier()}
         self._has_optionals = has_optionals(result.top.graph)
         self._types: dict[object, bytes] = {}
-        self._is_reshaped = False  # whether an input has lost a size that the file gave it
+        # Once an input loses a number or a label, the others that the file has may be stale.
+        self._stale_fields: set[str] = set()
 
     def model(self, proto: ModelProto, result: Result) -> None:
         for info in proto.graph.input:
             if isinstance(value := result.inputs.get(info.name), Tensor):
                 self._input(value, info.type)
         self._graph(proto.graph, result.top, ChainMap())
-        if self._is_reshaped:
+        if self._stale_fields:
             for function in proto.functions:
-                _clear_sizes(function.value_info)
+                self._clear_stale(function.value_info)
                 for node in function.node:
                     self._subgraphs(node, {}, ChainMap())
 
@@ -119,11 +120,13 @@ class _Writer:
         dims = tensor_type_in(proto).shape.dim
         if dims and len(dims) == value.rank:
             for dim, size in zip(dims, value.shape or (), strict=True):
-                label = str(dim.dim_param)
+                number, label = dim.dim_value, str(dim.dim_param)
                 if not is_formula(size) or spelled(label) != size:
-                    old = dim.dim_value if dim.dim_value > 0 else label
                     write_dim(size, dim)
-                    self._is_reshaped |= old not in ("", dim.dim_value, dim.dim_param)
+                    if number > 0 and number != dim.dim_value:
+                        self._stale_fields.add("dim_value")
+                    if label and label != dim.dim_param:
+                        self._stale_fields.add("dim_param")
         elif value.shape is not None:
             write_type(value, proto)
         self._keep_apart(value, proto)
@@ -177,11 +180,17 @@ class _Writer:
         own: set[str] = set()
         for graph in all_graphs(proto):
             own |= defined_in(graph)
-            if self._is_reshaped and (is_plain or callee(node) in self._functions):
-                _clear_sizes((*graph.input, *graph.output, *graph.value_info))
+            if self._stale_fields and (is_plain or callee(node) in self._functions):
+                self._clear_stale((*graph.input, *graph.output, *graph.value_info))
             for info in (*graph.output, *graph.value_info):
                 if info.name not in own:
                     self._captured(info, outer)
+
+    def _clear_stale(self, infos: Iterable[ValueInfoProto]) -> None:
+        for info in infos:
+            for dim in tensor_type_in(info.type).shape.dim:
+                if dim.WhichOneof("value") in self._stale_fields:
+                    dim.ClearField("value")
 
     def _captured(self, info: ValueInfoProto, outer: Mapping[str, Value]) -> None:
         """A subgraph may declare an outer value again, and runtimes believe that declaration."""
@@ -244,12 +253,6 @@ class _Writer:
             is_valid = old or tensor_type_in(proto).elem_type
             encoded = self._types[key] = proto.SerializeToString() if is_valid else b""
         return encoded
-
-
-def _clear_sizes(infos: Iterable[ValueInfoProto]) -> None:
-    for info in infos:
-        for dim in tensor_type_in(info.type).shape.dim:
-            write_dim(UNKNOWN, dim)
 
 
 def _is_shapeless(value: Value) -> bool:

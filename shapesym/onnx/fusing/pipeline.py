@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from math import prod
 from typing import NamedTuple, Unpack
 
-from onnx import ModelProto
+from onnx import ModelProto, TensorProto
 
 from shapesym.analysis import Analysis
 from shapesym.dims import UNKNOWN, Dim, Expr, Symbol, eq
@@ -16,7 +17,7 @@ from shapesym.engine import Registry, Result
 from shapesym.engine.fixed_sizes import left_at, may_hold, read_pins, refuse_unmet, symbols_in_order
 from shapesym.facts import Facts, Statement
 from shapesym.files import PathLike
-from shapesym.limits import MAX_LABEL_TRIAL, MAX_TRIED_LABELS
+from shapesym.limits import MAX_DATA, MAX_LABEL_TRIAL, MAX_TRIED_LABELS
 from shapesym.onnx import metadata
 from shapesym.onnx.api import Options, analyze, run
 from shapesym.onnx.files import load
@@ -64,10 +65,15 @@ def fusion(source: ModelProto | PathLike, at: Mapping[str, int], options: Option
     is_stale = bool(model.functions or pins or first.trusted)
     if first.trusted:
         options["registry"] = _distrusting(first, options.get("registry"))
-    if model.functions:
-        inline_calls(model := _copy(model))
-    fuser = _Fuser(model, first, options)
+    bare = _without_weights(model)
+    if bare.functions:
+        inline_calls(bare)
+    fuser = _Fuser(bare, first, options)
     fused, resting = fuser.best(None if is_stale else first)
+    weights = _weights(model)
+    for name, tensor in _weights(fused.model).items():
+        if name in weights:
+            tensor.CopyFrom(weights[name])
     assumptions = without_repeats([*fused.assumptions, *resting])
     metadata.write_lists(
         fused.model, {metadata.ASSUMES: assumptions, metadata.RESTS_ON: assumptions}
@@ -92,6 +98,7 @@ class _Fuser:
     """Fuses copies of a model, to find out which of its labels are worth resting on.
 
     A formula never is. A name that several axes share is, if the model has more nodes without it.
+    For `x[n]` and `memory[n]`, one Shape serves for both only by assuming `memory_dim0 == n`.
     """
 
     def __init__(self, model: ModelProto, first: Result, options: Options) -> None:
@@ -165,6 +172,19 @@ def _copy(model: ModelProto) -> ModelProto:
     copy = ModelProto()
     copy.CopyFrom(model)
     return copy
+
+
+def _weights(model: ModelProto) -> dict[str, TensorProto]:
+    """The initializers whose content no analysis reads."""
+    return {t.name: t for t in model.graph.initializer if prod(t.dims) > MAX_DATA}
+
+
+def _without_weights(model: ModelProto) -> ModelProto:
+    """A copy that is cheap to copy again."""
+    copy = _copy(model)
+    for tensor in _weights(copy).values():
+        tensor.ClearField("raw_data")
+    return _copy(copy)  # protobuf frees a cleared field only with its whole message
 
 
 def _runnable(result: Result, model: ModelProto, options: Options) -> Result:

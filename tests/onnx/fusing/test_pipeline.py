@@ -119,6 +119,13 @@ def test_no_input_gets_a_negative_size():
         fuse(model, inputs={"x": "n - 5"}, at={"n": 3})
 
 
+def test_weights_are_kept():
+    model = parse("(float[n, 300] x) => (float[?, ?] y) { y = Add (x, w) }")
+    weights = onnx.numpy_helper.from_array(np.arange(300, dtype=np.float32), "w")
+    model.graph.initializer.append(weights)
+    assert fuse(model).graph.initializer[:] == [weights] == model.graph.initializer[:]
+
+
 def test_constants_are_valid_where_constant_has_only_floats():
     model = parse("(float[n, 3] x) => (y) { y = Shape (x) }", 7)
     model.ir_version = 3

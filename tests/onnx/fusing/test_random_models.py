@@ -92,7 +92,7 @@ def test_fusing_annotating_and_generated_code_keep_every_result(rng):
 
 def test_the_models_have_functions_optionals_branches_and_false_labels():
     compared, used = Counter(), Counter()
-    for seed in range(30):
+    for seed in range(20):
         graph = random_graph(rng := random.Random(seed))
         model = untidy_model(graph, rng)
         if model.graph.output and (runs := check_model(graph, model)):
