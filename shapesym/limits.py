@@ -17,6 +17,8 @@ QUICK = 1_000  # steps for a question during an analysis, which asks thousands
 THOROUGH = 64_000  # steps for a question that a user asks
 QUICK_QUESTIONS = 64  # to the prover while simplifying one formula in an analysis
 THOROUGH_QUESTIONS = 1_024  # the same for a user's formula
+SEARCH_STEPS = 4_000  # proposals in one round of a user's `simplify`; a proof counts as several
+MAX_SEARCHED_SIZE = 120  # nodes; of a larger formula only the operands are searched
 MAX_PREMISES = 32  # the nearest facts for one question, whose cost is then bounded in any graph
 # After an operator without a rule nearly every size is a fresh symbol. A condition on many of
 # those says little and costs much.

@@ -53,6 +53,24 @@ def map_operands(formula: Formula, change: Callable[[Any], Any]) -> Any:
     return formula if args == formula.args else _CONSTRUCTORS[kind](args)
 
 
+def rebuild(formula: Formula, operands: Sequence[Any]) -> Any:
+    """The normal form of a node of the same kind with other operands."""
+    return _CONSTRUCTORS[type(formula)](operands)
+
+
+def replace(formula: Any, old: Formula, new: Known | Condition) -> Any:
+    """A formula with one of its nodes replaced wherever it occurs, and normalised."""
+
+    def change(part: Any) -> Any:
+        if part is old:
+            return new
+        if type(part) is int or part.depth <= old.depth or not old.symbols <= part.symbols:
+            return part
+        return map_operands(part, change)
+
+    return change(formula)
+
+
 def _map_select(select: Select, change: Callable[[Any], Any]) -> tuple[Any, ...]:
     condition = change(select.condition)
     if condition is TRUE:

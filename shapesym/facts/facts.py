@@ -117,7 +117,7 @@ class Facts:
         if in_terms_of is not None and not isinstance(size := self._dim(size), Unknown):
             chosen = [in_terms_of.name] if isinstance(in_terms_of, Symbol) else in_terms_of
             return symbolic_bounds(self._reasoner, size, parsing.names_in(chosen))
-        size = self.simplify(self._dim(size))
+        size = self._reasoner.simplify(self._dim(size))
         return (
             (None, None)
             if isinstance(size, Unknown)
@@ -134,7 +134,7 @@ class Facts:
     def simplify(self, item: str) -> Dim | Condition: ...
     def simplify(self, item: Any) -> Any:
         """The shortest formula found that equals a dim or a condition wherever the facts hold."""
-        return item if type(item) is int else self._reasoner.simplify(item)
+        return item if type(item) is int else self._reasoner.shortest(item)
 
     def mentions(self, symbol: Symbol) -> bool:
         """Whether a symbol is in use: an input's, a fresh one, or one that a fact is about."""
@@ -192,11 +192,11 @@ class Facts:
         needed = condition(needed, self._reasoner.signed)
         if isinstance(needed, Unknown) or self._ledger.require_again(needed):
             return
-        simplified = self.simplify(needed)
+        simplified = self._reasoner.simplify(needed)
         if bounds := self._implied_unclamping(simplified):
             for bound in bounds:
                 self.require(bound, reason, *clash)
-            simplified = self.simplify(needed)
+            simplified = self._reasoner.simplify(needed)
         if simplified is FALSE:
             raise self._failure(needed, reason, clash)
         self._ledger.require(needed, simplified, learnt=self._reasoner.learn(simplified))
@@ -208,7 +208,7 @@ class Facts:
         """
         clamps = (part for part in subformulas(needed) if type(part) is Max and 1 in part.args)
         bounds = (ge(maximum(*[a for a in clamp.args if a != 1]), 1) for clamp in clamps)
-        implied = (self.simplify(b) for b in bounds if self.proves(any_of(~needed, b)))
+        implied = (self._reasoner.simplify(b) for b in bounds if self.proves(any_of(~needed, b)))
         # Only shorter conditions are required in turn, so that the recursion ends.
         return [b for b in implied if isinstance(b, Condition) and b.size < needed.size]
 
@@ -220,8 +220,11 @@ class Facts:
         if a is UNKNOWN:
             return b
         self.require(eq(a, b), reason, a, b)
-        a, b = self.simplify(a), self.simplify(b)
-        return b if isinstance(a, Expr) and (not isinstance(b, Expr) or b.size < a.size) else a
+        first: Dim = self._reasoner.simplify(a)
+        second: Dim = self._reasoner.simplify(b)
+        if isinstance(first, Expr) and (not isinstance(second, Expr) or second.size < first.size):
+            return second
+        return first
 
     def broadcast(self, a: DimLike, b: DimLike) -> Dim:
         """Require two dims to broadcast, and return the result."""
@@ -234,7 +237,8 @@ class Facts:
             known = b if isinstance(a, Unknown) else a
             return known if self.proves(~eq(known, 1)) else UNKNOWN
         self.require(can_broadcast(a, b), "cannot broadcast {} with {}", a, b)
-        return self.simplify(broadcast_dims((a, b)))
+        result: Known = self._reasoner.simplify(broadcast_dims((a, b)))
+        return result
 
     def learn(self, fact: ConditionLike) -> None:
         """Add what holds by construction, such as a bound on a fresh symbol. It is not listed."""
@@ -249,12 +253,12 @@ class Facts:
         choice = condition(choice, self._reasoner.signed)
         if isinstance(choice, Unknown):
             return False
-        choice = self.simplify(choice)
+        choice = self._reasoner.simplify(choice)
         if choice is TRUE or choice is FALSE:
             return choice is TRUE
         if not all(map(self._symbols.is_input_size, choice.symbols)):
             return False
-        for size in map(self.simplify, self._may_be_empty):
+        for size in map(self._reasoner.simplify, self._may_be_empty):
             if not symbols_in(size).isdisjoint(choice.symbols):
                 non_empty = ge(size, 1)
                 if not self.proves(non_empty) and self.proves(any_of(~choice, non_empty)):
@@ -295,7 +299,7 @@ class Facts:
                 for fact in given:
                     if self.decide(fact) is False:
                         raise ShapeError(f"{fact} cannot hold")
-                    self.learn(self.simplify(condition(fact, self._reasoner.signed)))
+                    self.learn(self._reasoner.simplify(condition(fact, self._reasoner.signed)))
                 yield self
         finally:
             self._guards = guards

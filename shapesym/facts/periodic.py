@@ -7,15 +7,19 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from fractions import Fraction
+from itertools import pairwise
 from math import gcd, lcm
 
 from shapesym.caching import cached
 from shapesym.dims import Condition, Expr, Known, Symbol
 from shapesym.dims.bounds import value_operands
 from shapesym.dims.nodes import Comparison, Division, FloorDiv, Max, Min, Select, Sum
-from shapesym.dims.normal_form import is_non_negative, is_zero
+from shapesym.dims.normal_form import conjoin, is_non_negative, is_zero
 from shapesym.dims.traversal import value_at
 from shapesym.limits import MAX_PERIOD
+
+# Dense where guards against emptiness end, then of mixed residues and up to any size.
+_OFFSETS = (0, 1, 2, 3, 4, 7, 13, 32, 101, 258, 1031, 4100, 65537, (1 << 22) + 2, (1 << 62) + 3)
 
 
 @cached
@@ -130,3 +134,32 @@ def shared_residue(conditions: Collection[Condition]) -> tuple[int, int, bool] |
         return None
     modulus = gcd(period, *[size - allowed[0] for size in allowed])
     return modulus, allowed[0], len(allowed) * modulus == period
+
+
+@cached
+def likely_range(condition: Condition, low: int, high: int | None) -> Condition | None:
+    """Guess an interval equal to a condition on one symbol; the caller proves it."""
+    (symbol,) = condition.symbols
+    sizes = sorted(
+        {low + offset if high is None else min(low + offset, high) for offset in _OFFSETS}
+    )
+
+    def holds(size: int) -> bool:
+        return value_at(condition, {symbol.name: size})
+
+    def first_unlike(before: int, after: int) -> int:
+        verdict = holds(before)
+        while after - before > 1:
+            middle = (before + after) // 2
+            before, after = (middle, after) if holds(middle) == verdict else (before, middle)
+        return after
+
+    try:
+        steps = pairwise((size, holds(size)) for size in sizes)
+        changes = [(a, b, now) for (a, was), (b, now) in steps if was != now]
+        if [now for _, _, now in changes] not in ([True], [False], [True, False]):
+            return None
+        edges = [(first_unlike(a, b), now) for a, b, now in changes]
+    except ArithmeticError:
+        return None
+    return conjoin(is_non_negative(symbol - n if now else n - 1 - symbol) for n, now in edges)

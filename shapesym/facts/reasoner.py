@@ -30,6 +30,7 @@ from shapesym.dims.parsing import formula
 from shapesym.dims.polynomial import terms_of
 from shapesym.dims.traversal import Substitution
 from shapesym.errors import LimitError, ShapeError
+from shapesym.facts.shortening import shorten
 from shapesym.facts.simplifier import Simplifier
 from shapesym.facts.store import Store
 from shapesym.facts.symbols import FRESH, Rank, SymbolTable
@@ -69,6 +70,13 @@ class Reasoner:
             return item if item is UNKNOWN else self._simplify(item)
         except ArithmeticError as error:
             raise ShapeError(f"{item} is undefined: {error}") from None
+
+    def shortest(self, item: Any) -> Any:
+        """An item simplified, and then searched for a shorter form if the effort allows."""
+        item = self.simplify(item)
+        if self.effort > QUICK and isinstance(item, Formula):
+            return shorten(self._simplify, item)
+        return item
 
     def are_simplified(self, formulas: Iterable[Formula]) -> bool:
         """Whether simplifying leaves each of some formulas as it is."""

@@ -236,13 +236,13 @@ class Store:
         )
 
     def _premises_for(self, condition: Condition, effort: int) -> tuple[Condition, ...]:
-        premises = self._premises(condition.symbols)
+        premises = self.premises(condition.symbols)
         if effort > QUICK or not is_linear(condition):
             return premises
         # Products seldom help with a linear claim, and make each failure cost the whole budget.
         return tuple(filter(is_linear, premises))
 
-    def _premises(self, symbols: frozenset[Symbol]) -> tuple[Condition, ...]:
+    def premises(self, symbols: frozenset[Symbol]) -> tuple[Condition, ...]:
         """The conditions nearest to some symbols, through the symbols that they share."""
         found: tuple[Condition, ...] | None = self.memo.get(symbols)
         if found is None:

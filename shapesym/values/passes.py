@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeAlias, TypeVar, cast, overload
 
 from shapesym.dims import (
@@ -21,7 +21,8 @@ from shapesym.dims import (
     dim,
 )
 from shapesym.dims.nodes import And, Broadcast, Or, Select
-from shapesym.dims.parsing import Names, formula, signed_names
+from shapesym.dims.parsing import Names, conditions_in, formula, signed_names
+from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import Substitution, subformulas
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
@@ -181,12 +182,21 @@ def simplify(item: Any, assume: Given = (), *, signed: Names = ()) -> Any:
     if isinstance(assume, Facts):
         if signed:
             raise InputError("give `signed` to the Facts, which read the formula")
-        facts = assume
+        simplified = assume.simplify
     else:
-        facts = Facts(assume, signed=signed_names((item,), signed))
-    if isinstance(item, ShapeOrData):
-        return MapFormulas(facts.simplify)(item)
-    return facts.simplify(item)
+        assumptions = conditions_in(assume)
+        signed = signed_names((item, *assumptions), signed)
+        simplified = partial(_never_longer, Facts(assumptions, signed=signed), signed)
+    return MapFormulas(simplified)(item) if isinstance(item, ShapeOrData) else simplified(item)
+
+
+def _never_longer(facts: Facts, signed: Names, item: Any) -> Any:
+    """`Facts` replace `n` by `a + b` if the two are equal, so that equal dims become one dim."""
+    given = formula(item, signed)
+    result = facts.simplify(given)
+    if isinstance(given, Formula) and not isinstance(result, Unknown):
+        return given if operator_count(given) < operator_count(result) else result
+    return result
 
 
 @overload

@@ -289,3 +289,24 @@ def test_clashing_leaves_out_what_is_not_needed():
 def test_past_the_limits_the_answer_is_unknown(claim, assume):
     assert not prove(claim, assume)
     assert counterexample(claim, assume) is None
+
+
+def test_only_zero_is_a_multiple_of_zero():
+    assert ss.Facts("a <= 1").divides("a", 5) is None
+    assert ss.Facts("a == 1").divides("a", 5) is True
+    assert ss.Facts().divides("a", "a*b") is True
+    assert ss.Facts("a != 1 and a != 5").divides("a", 5) is False
+
+
+def test_a_counterexample_respects_divisors_that_cancel():
+    assert ss.counterexample("b*s // b == (s if b >= 1 else 0)") is None
+    assert ss.prove("b*s // b == (s if b >= 1 else 0)")
+    assert ss.counterexample("b*s // b == 0") == {"b": 1, "s": 1}
+    assert ss.counterexample("(b*s // b if b > 0 else 1) == s") == {"b": 0, "s": 0}
+    assert ss.counterexample("s >= 1", assume="b*s % b == 0") == {"b": 1, "s": 0}
+    assert not ss.prove("b*s // b >= 0 and b >= 1")  # false at 0, where the second part decides
+
+
+def test_redundant_assumptions_lose_no_proof():
+    claim = "i*m % (m*n - 1) == i % n * m + i // n"
+    assert ss.prove(claim, ["i < m*n - 1", "m >= 1", "n >= 1"])

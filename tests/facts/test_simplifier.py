@@ -3,6 +3,11 @@ from itertools import product
 import pytest
 
 import shapesym as ss
+from shapesym.dims.derived import as_integer
+from shapesym.dims.parsing import formula
+from shapesym.limits import QUICK
+from tests.support.short_forms import SIGNED, length, read_cases
+from tests.support.z3_oracle import z3_entails
 
 WAV2VEC2 = "n"
 for kernel, stride in [(10, 5), (3, 2), (3, 2), (3, 2), (3, 2), (2, 2), (2, 2)]:
@@ -34,7 +39,7 @@ CASES = [
     ("n * m == 3 * m", ["m >= 1"], "n == 3"),
     ("max(n - 4, 0) >= 2", [], "n >= 6"),
     ("n - n % 4 + 4 if n % 4 != 0 else n", [], "4*((n + 3) // 4)"),
-    ("max(2*((n + 3) // 4) - (n + 1) // 2, 0)", [], "2*((n + 3) // 4) - (n + 1) // 2"),
+    ("max(2*((n + 3) // 4) - (n + 1) // 2, 0)", [], "(n + 1) // 2 % 2"),
     ("max(n // 2, (n + 1) // 2 - 1) + n % 2", [], "(n + 1) // 2"),
     ("n + n % 2 >= 2", [], "n >= 1"),
     ("n + -n % 4 <= 30", [], "n <= 28"),
@@ -68,3 +73,38 @@ def test_shortest_form(source, assume, shortest):
         except ArithmeticError:
             continue
     assert compared
+
+
+# Forms that the search is known not to reach.
+MISSED = {"min(x*4 + y, z) // 4 - x"}
+
+
+@pytest.mark.parametrize("case", list(read_cases()), ids=lambda case: case.formula)
+def test_reaches_a_known_short_form(case):
+    result = ss.simplify(case.formula, case.assume, signed=SIGNED)
+    assert (length(str(result)) <= length(case.short)) == (case.formula not in MISSED), result
+    assert length(str(result)) <= length(case.formula)
+    premises = [ss.condition(premise, SIGNED) for premise in case.assume]
+    short = formula(case.short, SIGNED)
+    same = ss.eq(as_integer(result), as_integer(short))
+    assert z3_entails(premises, same) is not False
+
+
+def test_an_equality_does_not_lengthen_a_formula():
+    assert str(ss.simplify("n + 1", ["n == a*b + c"])) == "n + 1"
+    assert str(ss.Facts("n == a*b + c").simplify("n + 1")) == "a*b + c + 1"
+
+
+def test_a_shorter_form_is_defined_wherever_the_formula_is():
+    result = ss.simplify("(n - n // m * m) if m > 0 else 0")
+    assert ss.evaluate(result, {"n": 3, "m": 0}) == 0
+    assert eval(str(ss.simplify("n % 2 == 0 or m // n >= n")), {"n": 0, "m": 1})
+
+
+def test_a_difference_that_no_sample_meets_is_kept():
+    assert ss.evaluate(ss.simplify("n + m if 3*n + m == 70001 else n"), {"n": 0, "m": 70001})
+
+
+def test_an_analysis_does_not_search(monkeypatch):
+    monkeypatch.delattr("shapesym.facts.reasoner.shorten")
+    assert ss.Facts(effort=QUICK).simplify("min(n + k, m + k)") == ss.dim("min(n + k, m + k)")

@@ -85,8 +85,8 @@ def z3_entails(premises, claim, steps=STEPS):
     return is_unsatisfiable([*sizes, *given, defined, z3.Not(value)], steps)
 
 
-def denial_from_text(claim, assume=()):
-    """Assertions that have no solution if a claim over size symbols holds.
+def denial_from_text(claim, assume=(), signed=False):
+    """Assertions that have no solution if a claim over sizes, or signed symbols, holds.
 
     This does not go through the normal form. Every division and broadcast is taken to have a
     value, even under a guard.
@@ -95,7 +95,8 @@ def denial_from_text(claim, assume=()):
     denial, *premises = [
         _read(ast.parse(text, mode="eval").body, sizes, given) for text in (claim, *assume)
     ]
-    return [*[size >= 0 for size in sizes.values()], *given, *premises, z3.Not(denial)]
+    bounds = [] if signed else [size >= 0 for size in sizes.values()]
+    return [*bounds, *given, *premises, z3.Not(denial)]
 
 
 def is_unsatisfiable(assertions, steps=STEPS):
@@ -135,6 +136,8 @@ def _read(node, sizes, given):
         return [_read(part, sizes, given) for part in parts]
 
     match node:
+        case ast.Constant(value=bool()):
+            return z3.BoolVal(node.value)
         case ast.Constant():
             return z3.IntVal(node.value)
         case ast.Name():
@@ -145,7 +148,7 @@ def _read(node, sizes, given):
             return _SYNTAX[type(node.op)](*each(node.operand))
         case ast.BinOp():
             left, right = each(node.left, node.right)
-            if isinstance(node.op, ast.FloorDiv | ast.Mod) and not z3.is_int_value(right):
+            if isinstance(node.op, ast.FloorDiv | ast.Mod) and not _is_positive(right):
                 given.append(right != 0)
             return _SYNTAX[type(node.op)](left, right)
         case ast.BoolOp():

@@ -17,7 +17,7 @@ from shapesym.facts.prover.budget import Budget
 from shapesym.facts.prover.encoding import Sizes
 from shapesym.facts.prover.samples import groups_of, guess, holds_at_a_sample, round_sizes, shrink
 from shapesym.facts.prover.search import satisfy
-from shapesym.limits import QUICK, THOROUGH
+from shapesym.limits import MAX_PREMISES, QUICK, THOROUGH
 
 _FEW_PREMISES = 6
 _DISTINCT = 7  # earlier sizes from which one that has to move should differ
@@ -47,7 +47,21 @@ def entails(premises: tuple[Condition, ...], claim: Condition, effort: int = QUI
         direct = [premise for premise in linked if premise.symbols <= claim.symbols]
         if len(direct) < len(linked) and _is_impossible((denial, *direct), min(effort, QUICK) // 2):
             return True
-    return _is_impossible((denial, *linked), effort)
+    try:
+        return solution((denial, *linked), effort) is None
+    except LimitError:
+        # A bound that follows from the others adds nothing, but changes the search's course.
+        needed = _without_redundant(linked) if effort > QUICK else linked
+        return len(needed) < len(linked) and _is_impossible((denial, *needed), effort)
+
+
+def _without_redundant(premises: list[Condition]) -> list[Condition]:
+    kept = premises
+    for premise in sorted(premises, key=lambda premise: premise.size)[:MAX_PREMISES]:
+        others = [other for other in kept if other is not premise]
+        if entails(tuple(others), premise):
+            kept = others
+    return kept
 
 
 def find_sizes(
@@ -95,7 +109,7 @@ def _smallest(conditions: tuple[Condition, ...], effort: int) -> Sizes | None:
     sizes: Sizes = {}
     for group in groups_of(conditions):
         try:
-            found = _solve(group.conditions, effort)
+            found = solution(group.conditions, effort)
         except LimitError:
             return None
         if found is None:
@@ -106,12 +120,12 @@ def _smallest(conditions: tuple[Condition, ...], effort: int) -> Sizes | None:
 
 def _is_impossible(conditions: tuple[Condition, ...], effort: int) -> bool:
     try:
-        return _solve(conditions, effort) is None
+        return solution(conditions, effort) is None
     except LimitError:
         return False
 
 
-def _solve(conditions: tuple[Condition, ...], effort: int) -> Sizes | None:
+def solution(conditions: tuple[Condition, ...], effort: int) -> Sizes | None:
     """Sizes that meet the conditions, or None if there are none. LimitError if undecided."""
     try:
         return satisfy(conditions, Budget(min(effort, QUICK)))

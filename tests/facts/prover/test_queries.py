@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import shapesym as ss
 from shapesym.dims import FALSE, condition
 from shapesym.facts.prover import entails, find_sizes
 from shapesym.limits import QUICK, THOROUGH
@@ -102,3 +103,10 @@ def test_answers_depend_on_neither_hashes_nor_earlier_questions():
         )
 
     assert answers("1") == answers("2")
+
+
+def test_sizes_near_a_point():
+    h, w = ss.symbols("h w")
+    assert find_sizes((ss.condition("h % 8 == 0"),), near={h: 13, w: 5}) == {"h": 16, "w": 5}
+    assert find_sizes((ss.condition("h + w <= 7"),), near={h: 4, w: 9})["h"] == 4
+    assert find_sizes((ss.condition("h < w and w < h"),), near={h: 4}) is None
