@@ -17,6 +17,7 @@ from shapesym.values import Value, free_symbols
 
 if TYPE_CHECKING:  # reports and generated code load on first use, to keep `import shapesym` quick
     from shapesym.codegen.shape_function import ShapeFunction
+    from shapesym.report.cost import Cost
     from shapesym.report.explain import Explainer
     from shapesym.report.memory import Memory
 
@@ -164,6 +165,12 @@ class Analysis(Mapping[str, Value]):
         from shapesym.report.memory import peak_memory
 
         return peak_memory(self.result, at)
+
+    def cost(self, at: Mapping[Any, int] | None = None) -> Cost:
+        """The multiply-adds of products, convolutions and the like, as formulas or `at` sizes."""
+        from shapesym.report.cost import cost
+
+        return cost(self.result, at)
 
     def to_json(self) -> str:
         """All that the analysis found, in a format with a version. Attributes are left out."""

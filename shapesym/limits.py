@@ -64,6 +64,8 @@ MAX_EXPLAINED_STEPS = 24  # a longer explanation does not fit on a screen
 MAX_EXPLAINED_DIMS = 16  # likewise
 MAX_TRIED_ASSUMPTIONS = 8  # each is an analysis of the whole graph
 MAX_PEAKS = 6  # formulas shown for the peak of memory; the rest seldom win
+MAX_SUMMED_TRIPS = 4_096  # of a loop whose cost has no closed form; each is a substitution
+MAX_COST_ROWS = 5  # operators, and nodes, that are shown for the cost; the rest seldom matter
 MAX_DISTANCE = 4_096  # from a bad size to the good one that is suggested; each between is tried
 MAX_CASES = 64  # of unresolved broadcasts, each of which triples them
 

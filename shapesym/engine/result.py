@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from shapesym.dims import UNKNOWN, Dim, Expr, Known, Symbol, Truth, Unknown, ge, le, maximum
+from shapesym.dims import TRUE, UNKNOWN, Dim, Expr, Known, Symbol, Truth, Unknown, ge, le, maximum
 from shapesym.dims.traversal import is_total
 from shapesym.engine.graph import Graph, Node
 from shapesym.engine.rules import Registry
@@ -23,12 +23,18 @@ class GraphResult:
     """The values of one graph or region. A region that never runs has none.
 
     `nodes` is in running order, and `values` holds the inputs, constants and nodes' outputs.
+    Each time that its node runs, a region runs `repeats` times if `guard` holds. A loop's body also
+    runs once for each `trip` number below `trips`.
     """
 
     graph: Graph
     nodes: list[Node]
     values: dict[str, Value]
     regions: dict[Node, dict[str, GraphResult]] = field(default_factory=dict)
+    guard: Truth = TRUE
+    repeats: Dim = 1
+    trips: Dim = 1
+    trip: Symbol | None = None
 
     def with_regions(self) -> Iterator[GraphResult]:
         """This result, and those of its regions at any depth."""
@@ -104,13 +110,18 @@ class Result:
 def facts_of(result: Result, effort: int = THOROUGH) -> Facts:
     """The assumptions, the requirements, and the bounds of the fresh sizes."""
     facts = Facts(effort=effort)
+    learn_all(facts, result)
+    return facts
+
+
+def learn_all(facts: Facts, result: Result) -> None:
+    """Add what `facts_of` knows to other facts."""
     for statement in (*result.assumptions, *result.requirements):
         facts.learn(statement.condition)
     for symbol, source in result.fresh_symbols.items():
         with suppress(LimitError, ShapeError):
             for bound in bounds_by_construction(symbol, source):
                 facts.learn(bound)
-    return facts
 
 
 def bounds_by_construction(symbol: Symbol, source: Source) -> Iterator[Truth]:

@@ -63,6 +63,10 @@ class Region:
         """Forget the last run, which turned out not to happen."""
         self.result = GraphResult(self.graph, self.result.nodes, {})
 
+    def repeat(self, times: Dim) -> None:
+        """Say that the last run stands for so many, which `Analysis.cost` multiplies by."""
+        self.result.repeats *= times
+
     def run(self, *inputs: Value) -> list[Value]:
         """The region's outputs for these inputs, in the current scope of the facts.
 

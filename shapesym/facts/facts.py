@@ -273,6 +273,12 @@ class Facts:
         """Tell the user something about the current node that is no reason to stop."""
         self._ledger.warn(message)
 
+    def count_macs(self, *factors: Dim) -> None:
+        """Add the product of some dims to the current node's multiply-adds, for `Analysis.cost`.
+
+        An analysis ignores this: the cost is found on request, by applying the rules again.
+        """
+
     def allow_empty(self, size: Symbol) -> None:
         """From now on, keep `try_assume` from ruling out that a size is 0."""
         self._may_be_empty[size] = None

@@ -36,12 +36,16 @@ def matmul(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
     if left == () or right == ():
         raise ShapeError("a scalar has no matrix product")
     if left is None or right is None:
+        facts.count_macs(UNKNOWN)
         return Tensor(None, dtype)
-    facts.require_equal(left[-1], right[-2:][0], _INNER)
+    inner = facts.require_equal(left[-1], right[-2:][0], _INNER)
     if len(right) <= 2:
-        return Tensor((*left[:-1], *right[1:]), dtype)
-    batch = broadcast_shapes(facts, left[:-2], right[:-2]) or ()
-    return Tensor((*batch, *left[-2:-1], right[-1]), dtype)
+        shape = (*left[:-1], *right[1:])
+    else:
+        batch = broadcast_shapes(facts, left[:-2], right[:-2]) or ()
+        shape = (*batch, *left[-2:-1], right[-1])
+    facts.count_macs(*shape, inner)
+    return Tensor(shape, dtype)
 
 
 def gemm(
@@ -79,6 +83,7 @@ def dot_general(
         if len(left) != len(right):
             raise InputError(f"the operands have {len(left)} and {len(right)} {name} axes")
     if a.shape is None or b.shape is None:
+        facts.count_macs(UNKNOWN)
         return Tensor(None, dtype)
     free_a = without_axes(a.shape, [*batch[0], *contracting[0]])
     free_b = without_axes(b.shape, [*batch[1], *contracting[1]])
@@ -88,6 +93,7 @@ def dot_general(
         facts.require_equal(a.shape[i], b.shape[j], "the batch sizes {} and {} differ")
         for i, j in zip(*batch, strict=True)
     ]
+    facts.count_macs(*a.shape, *free_b)
     return Tensor((*shared, *free_a, *free_b), dtype)
 
 
@@ -108,11 +114,18 @@ def einsum(facts: Facts, *tensors: Tensor, equation: str) -> Tensor:
         raise ShapeError(f"{equation!r} names {len(terms)} operands, but there are {len(tensors)}")
     sizes: dict[str, Dim] = {}
     batch: Shape | None = ()
-    for term, tensor in zip(terms, tensors, strict=True):
+    held: set[str] = set()  # the labels of the product so far, taken from left to right
+    for index, (term, tensor) in enumerate(zip(terms, tensors, strict=True)):
         labelled, rest = _label(facts, term, tensor)
         batch = broadcast_shapes(facts, batch, rest)
         for label, size in labelled.items():
             sizes[label] = facts.broadcast(sizes.get(label, 1), size)
+        later = {output, *terms[index + 1 :]}
+        kept = {label for label in (*held, *labelled) if any(label in other for other in later)}
+        if contracted := held.intersection(labelled) - kept:
+            loops = [sizes[label] for label in sorted(kept | contracted)]
+            facts.count_macs(*loops, *((UNKNOWN,) if batch is None else batch))
+        held = kept
     before, dots, after = output.partition("...")
     middle = batch if dots else ()
     if middle is None:

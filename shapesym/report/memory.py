@@ -134,6 +134,11 @@ def peak_memory(result: Result, at: Mapping[Any, int] | None = None) -> Memory:
     return Memory(tuple(peaks), tuple(liveness.uncounted), fresh)
 
 
+def live_bytes(result: Result) -> list[Peak]:
+    """The live bytes at each node that makes an activation, in running order."""
+    return list(_Liveness(None, set()).totals(result.top, "", set(), 0))
+
+
 def _highest(facts: Facts, peaks: Iterable[Peak]) -> list[Peak]:
     first: dict[Known, Peak] = {}
     for peak in peaks:

@@ -45,6 +45,7 @@ def branch(
         otherwise = _Branch(facts, else_branch, ~test)
     except ShapeError:
         return then.as_certain()
+    then_branch.result.guard, else_branch.result.guard = test, ~test
     then.scope.hoist_requirements(test)
     otherwise.scope.hoist_requirements(~test)
     either = _Either(facts, then, otherwise)

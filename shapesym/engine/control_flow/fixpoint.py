@@ -158,6 +158,7 @@ class _Loop:
         count = self._trips.count(self._starts)
         # For listings only: as a fact it would say that there is a trip.
         facts.fresh_symbols[trip] = facts.fresh_symbols[trip]._replace(high=count - 1)
+        self._body.result.trip, self._body.result.trips = trip, count
         ran = ge(count, 1) if self._starts is UNKNOWN else self._starts
         run.scope.hoist_requirements(self._starts, {trip: 0})
         if self._trips.is_reached:

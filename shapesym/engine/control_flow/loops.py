@@ -151,6 +151,7 @@ def _map_arrays(facts: Facts, operands: Sequence[Value], count: Dim, body: Regio
             raise
         facts.require(~ran)
         return [Array(None, None, 0, blank=True)] * len(body.graph.outputs)
+    body.repeat(count)
     scope.hoist_requirements(ran)
     return [
         replace(

@@ -37,6 +37,7 @@ def batched_scan(
         batch = facts.require_equal(batch, found.size, "the batch sizes {} and {} differ")
     samples = [Tensor(found.shape_hint, found.dtype) for found in batches]
     results = scan(facts, *samples, body=body, num_scan_inputs=num_scan_inputs)
+    body.repeat(batch if lengths is None else UNKNOWN)
     return [
         Tensor(None if x.shape is None else (batch, *x.shape), x.dtype)
         if isinstance(x, Tensor)

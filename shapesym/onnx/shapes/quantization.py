@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shapesym import Dim, Facts, InputError, ShapeError, Tensor, ge
+from shapesym import UNKNOWN, Dim, Facts, InputError, ShapeError, Tensor, ge
 from shapesym.rules import (
     axis_index,
     ceil_div,
@@ -61,9 +61,11 @@ def unpack(facts: Facts, x: Tensor, count: Dim, axis: int, radix: int, group: in
 def project(facts: Facts, x: Tensor, inner: int, outer: int, bias: Tensor | None = None) -> Tensor:
     """`x` times a packed matrix, of which only its user knows the shape `[inner, outer]`."""
     if x.shape is None:
+        facts.count_macs(UNKNOWN)
         return Tensor(None, x.dtype)
     if not x.shape:
         raise ShapeError("a scalar cannot be multiplied with a matrix")
     facts.require_equal(x.shape[-1], inner, "the inner sizes {} and {} differ")
     require_shape(facts, bias, (outer,), "the bias")
+    facts.count_macs(*x.shape, outer)
     return Tensor((*x.shape[:-1], outer), x.dtype)

@@ -81,6 +81,7 @@ def linear_attention(
             width = require_shape(facts, gate, (batch, length, UNKNOWN), "a gate")[2]
             require_one_of(facts, width, (value_heads, other_width), "the width of a gate")
     last = require_shape(facts, state, (batch, value_heads, size, value_size), "the state")
+    facts.count_macs(UNKNOWN)  # each update rule, and each kernel's chunking, has its own
     dtype = (state or query).dtype
     output = Tensor((batch, length, max(query_heads, value_heads) * value_size), query.dtype)
     return output, Tensor(last, dtype), Tensor((last[0], length, *last[1:]), dtype)
@@ -122,9 +123,9 @@ def grouped_matmul(
     groups, *sides = require_shape(facts, weights, (UNKNOWN, *matrix), "the weights")
     groups, width = require_shape(facts, bias, (groups, sides[0 if transposed else 1]), "the bias")
     require_in_range(facts, choices, groups)
-    return Tensor(
-        (*require_shape(facts, choices, (tokens, UNKNOWN), "the choices"), width), x.dtype
-    )
+    rows = require_shape(facts, choices, (tokens, UNKNOWN), "the choices")
+    facts.count_macs(*rows, width, inner)
+    return Tensor((*rows, width), x.dtype)
 
 
 def mix_experts(facts: Facts, x: Tensor, routing: Tensor, weights: Tensor) -> Tensor:
@@ -132,6 +133,7 @@ def mix_experts(facts: Facts, x: Tensor, routing: Tensor, weights: Tensor) -> Te
     tokens = UNKNOWN if x.shape is None else product(x.shape[:-1])
     experts = weights.shape[0] if weights.shape else UNKNOWN
     require_shape(facts, routing, (tokens, experts), "the routing scores")
+    facts.count_macs(UNKNOWN)  # the experts' matrices may be packed or fused
     return x.like(x.dtype)
 
 
@@ -149,4 +151,5 @@ def causal_conv(
     facts.require(ge(kernel, 1), "the kernel is empty")
     (channels,) = require_shape(facts, bias, (channels,), "the bias")
     history = require_shape(facts, state, (batch, channels, (kernel - 1) * dilation), "the state")
+    facts.count_macs(batch, channels, length, kernel)
     return Tensor((*history[:2], length), x.dtype), Tensor(history, x.dtype)

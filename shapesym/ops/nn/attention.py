@@ -58,14 +58,15 @@ def grouped_query_attention(
     batch, shared, keys, size = require_shape(
         facts, key, (batch, UNKNOWN, UNKNOWN, size), "the key"
     )
-    batch, shared, keys, size = require_shape(
+    batch, shared, keys, width = require_shape(
         facts, value, (batch, shared, keys, UNKNOWN), "the value"
     )
     if shared != heads:
         facts.require(ge(shared, 1), "the key has no head")
         require_multiple(facts, heads, shared, _UNEVEN_HEADS)
     scores = Tensor((batch, heads, queries, keys), query.dtype)
-    return Tensor((batch, heads, queries, size), query.dtype), scores
+    facts.count_macs(batch, heads, queries, keys, size + width)
+    return Tensor((batch, heads, queries, width), query.dtype), scores
 
 
 def extend_kv_cache(facts: Facts, past: Tensor | None, new: Tensor) -> Tensor:

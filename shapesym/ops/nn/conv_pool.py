@@ -140,12 +140,14 @@ def conv(
     """Convolve `[batch, channels, ...]` with a weight `[filters, channels // groups, *kernel]`."""
     dtype = shared_dtype(x, weight)
     if (shape := _filter_shape(facts, x, weight, kernel)) is None:
+        facts.count_macs(UNKNOWN)
         return Tensor(None, dtype)
     batch, channels, *spatial = image_shape(x, len(shape) - 2)
     require_multiple(facts, shape[0], groups, _UNEVEN_GROUPS)
     facts.require_equal(channels, shape[1] * groups, "there are {} channels, but weights for {}")
     moves = windows(facts, shape[2:], strides, padding, dilations)
     counts = [window.count(facts, size) for window, size in zip(moves, spatial, strict=True)]
+    facts.count_macs(batch, *counts, *shape)
     return Tensor((batch, _with_bias(facts, shape[0], bias), *counts), dtype)
 
 
@@ -166,6 +168,7 @@ def conv_transpose(
     """The transpose of `conv`, with a weight `[channels, filters // groups, *kernel]`."""
     dtype = shared_dtype(x, weight)
     if (shape := _filter_shape(facts, x, weight, kernel)) is None:
+        facts.count_macs(UNKNOWN)
         return Tensor(None, dtype)
     rank = len(shape) - 2
     batch, channels, *spatial = image_shape(x, rank)
@@ -176,6 +179,7 @@ def conv_transpose(
         axes = zip(moves, spatial, _per_axis(output_padding, rank, "output paddings"), strict=True)
         output_sizes = [window.extent(facts, count, extra) for window, count, extra in axes]
     filters = _with_bias(facts, shape[1] * groups, bias)
+    facts.count_macs(batch, *spatial, *shape)
     return Tensor((batch, filters, *_per_axis(output_sizes, rank, "output sizes")), dtype)
 
 
@@ -264,7 +268,9 @@ def conv_general(
         dilations=dilations,
         input_dilations=input_dilations,
     )
-    result = Tensor((batch, kernel[0], *ranked(spatial, len(axes))), dtype)
+    counts = ranked(spatial, len(axes))
+    facts.count_macs(batch, *counts, *kernel)
+    result = Tensor((batch, kernel[0], *counts), dtype)
     return change_layout(facts, result, f"NC{axes}", layouts[2])
 
 

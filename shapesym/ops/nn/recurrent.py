@@ -40,6 +40,7 @@ def recurrent_layer(
     last = tuple(state)
     for initial in states:
         last = require_shape(facts, initial, last, "the initial state")
+    facts.count_macs(steps, batch, directions * gates, hidden, features + hidden)
     dtype = shared_dtype(x, weight, recurrence)
     outputs = (last[0], steps, *last[1:]) if batch_first else (steps, *last)
     return Tensor(outputs, dtype), Tensor(last, dtype)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from shapesym import Dim, Facts, Tensor, ops
+from shapesym import UNKNOWN, Dim, Facts, Tensor, ops
 from shapesym.rules import with_last_sizes
 from shapesym.torch.shapes import require_non_empty, with_batch
 from shapesym.torch.tables import AtenRules
@@ -38,7 +38,8 @@ def _convolution(is_transposed: bool) -> Callable[..., Tensor]:
         if transposed:
             options["output_padding"] = _steps(output_padding)
         convolve = ops.conv_transpose if transposed else ops.conv
-        if weight.rank is None:
+        if weight.rank is None or x.rank is None:
+            facts.count_macs(UNKNOWN)
             return Tensor(None, x.dtype)
         return with_batch(
             facts, x, weight.rank, lambda y: convolve(facts, y, weight, bias, **options)

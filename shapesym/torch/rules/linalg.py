@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from shapesym import Facts, Tensor, ops
+from shapesym import UNKNOWN, Facts, Tensor, ops
 from shapesym.ops import transpose
 from shapesym.rules import Signature, broadcast_onto
 from shapesym.torch.dtypes import common, is_integral
@@ -13,11 +13,13 @@ from shapesym.torch.tables import AtenRules
 rules = AtenRules()
 
 
-def _product(text: str) -> Callable[..., Tensor]:
+def _product(text: str, contracts: bool = True) -> Callable[..., Tensor]:
     signature = Signature(text)
 
     def rule(facts: Facts, a: Tensor, b: Tensor, *, out_dtype: str | None = None) -> Tensor:
         (result,) = signature(facts, a, b)
+        if contracts:
+            facts.count_macs(*(a.shape or [UNKNOWN])[-1:], *result.shape or ())
         return result.like(out_dtype or common([a.dtype, b.dtype]))
 
     return rule
@@ -57,6 +59,6 @@ rules.table({
     "baddbmm": _added(_bmm),
     "addmv": _added(_mv),
     "dot vdot": _product("n, n -> "),
-    "outer ger": _product("n, m -> n m"),
-    "cdist _cdist_forward": _product("... n k, ... m k -> ... n m"),
+    "outer ger": _product("n, m -> n m", contracts=False),
+    "cdist _cdist_forward": _product("... n k, ... m k -> ... n m", contracts=False),
 })  # fmt: skip

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
-from shapesym import Facts, Tensor
+from shapesym import UNKNOWN, Dim, Facts, Tensor
+from shapesym.rules import ranked
 from shapesym.torch.shapes import recurrent_output
 from shapesym.torch.tables import AtenRules, listed
 
@@ -12,12 +14,22 @@ rules = AtenRules()
 
 
 @rules.aten("lstm.input gru.input rnn_tanh.input rnn_relu.input")
-def recurrent(facts: Facts, x: Tensor, state: Any, *, bidirectional: bool) -> list[Tensor]:
+def recurrent(
+    facts: Facts, x: Tensor, state: Any, weights: list[Tensor], *, bidirectional: bool
+) -> list[Tensor]:
+    _count_products(facts, ranked(x, 3)[:2], weights)
     states = [own.like(own.dtype) for own in listed(state)]
     return [recurrent_output(facts, x, states[0], 1 + bidirectional), *states]
 
 
-rules.table({
-    "gru_cell rnn_tanh_cell rnn_relu_cell": lambda facts, x, state: state.like(state.dtype),
-    "lstm_cell": lambda facts, x, states: [state.like(state.dtype) for state in states],
-})  # fmt: skip
+@rules.aten("gru_cell rnn_tanh_cell rnn_relu_cell lstm_cell")
+def cell(facts: Facts, x: Tensor, state: Any, w_ih: Tensor, w_hh: Tensor) -> list[Tensor]:
+    _count_products(facts, [UNKNOWN] if x.shape is None else x.shape[:-1], [w_ih, w_hh])
+    return [own.like(own.dtype) for own in listed(state)]
+
+
+def _count_products(facts: Facts, tokens: Sequence[Dim], weights: list[Tensor]) -> None:
+    """Each matrix multiplies one vector for each token. The other weights are biases."""
+    for weight in weights:
+        if weight.rank != 1:
+            facts.count_macs(*tokens, *ranked(weight, 2, "a weight"))

@@ -63,6 +63,9 @@ def attention(
     scores = Tensor((batch, num_heads, length, UNKNOWN if in_place else held + length))
     require_padding_mask(facts, mask, scores)
     require_score_bias(facts, score_bias, scores)
+    merged = ranked(weights, 2)[1]  # the widths of the queries, the keys and the values
+    facts.count_macs(batch, length, width, merged)
+    facts.count_macs(batch, length, ranked(scores, 4)[3], (merged + hidden) // 2)
     present = (2, batch, num_heads, held if in_place else held + length, size)
     return Tensor((batch, length, hidden), x.dtype), Tensor(present, x.dtype)
 
@@ -200,6 +203,7 @@ def group_query_attention(
     dtype = past_key.dtype if past_key else None if kv_cache_bit_width else query.dtype
     present = Tensor(with_size(cache, 2, held), dtype)
     scores = Tensor((batch, num_heads, length, total), query.dtype)
+    facts.count_macs(batch, num_heads, length, total, 2 * size)
     return Tensor((batch, length, num_heads * size), query.dtype), present, present, scores
 
 
@@ -288,6 +292,7 @@ def causal_conv_with_state(
         slot = _last_slot(state, state_window)
         output, history = causal_conv(facts, x, weight, bias, slot, dilation)
         return output, _in_slots(history, state_window)
+    facts.count_macs(UNKNOWN)
     output = x
     if input_channels:
         output = Tensor((*ranked(x, 3, "the input")[:2], input_channels))
@@ -308,6 +313,7 @@ def attention_in_buffers(
     kv_num_heads: int,
     v_head_size: int = 0,
 ) -> tuple[Tensor, ...]:
+    facts.count_macs(UNKNOWN)  # the data says how much of a buffer is attended to
     caches = [cache.like(cache.dtype) for cache in (key_cache, value_cache) if cache]
     if not query.shape:
         return Tensor(None, query.dtype), *caches
@@ -335,6 +341,8 @@ def decoder_attention(
     past_present_share_buffer: int = 0,
 ) -> tuple[Tensor, ...]:
     output, *_ = multi_head_attention(facts, query, key, value, num_heads=num_heads)
+    if past_key is not None:
+        facts.count_macs(UNKNOWN)
     buffers = (past_key, past_value) if past_present_share_buffer else (None, None)
     presents = (Tensor(buffer and buffer.shape, query.dtype) for buffer in buffers)
     return output, *presents, Tensor((ranked(output, 3)[0], num_heads, 1, UNKNOWN))
@@ -363,6 +371,7 @@ def packed_attention(
     qkv_hidden_sizes: tuple[int, ...] = (),
 ) -> Tensor:
     tokens, width = ranked(x, 2, "the input")
+    facts.count_macs(UNKNOWN)  # the data says how long each sequence is
     return Tensor((tokens, value_width(facts, width, weights, bias, qkv_hidden_sizes)), x.dtype)
 
 
@@ -374,6 +383,7 @@ def packed_multi_head_attention(
     value: Tensor | None = None,
     *others: Tensor | None,
 ) -> Tensor:
+    facts.count_macs(UNKNOWN)
     if value is not None:
         return Tensor((ranked(query, 2, "the query")[0], ranked(value, 2)[1]), query.dtype)
     tokens, heads, _, size = ranked(query, 4, "the packed operand")

@@ -93,6 +93,7 @@ def _analyse(facts: Facts, body: Region, model_type: int) -> list[Value]:
         if model_type == _GPT:
             inputs = _gpt_inputs(facts, inputs)
         outputs = body.run(*inputs)
+    body.repeat(UNKNOWN)
     # The kernel sizes its buffers by the numbers that the outputs declare, so those must stay.
     for index, name in enumerate(body.graph.outputs):
         outputs[index] = _with_numbers(outputs[index], body.graph.declared.get(name, UNKNOWN))
