@@ -48,6 +48,7 @@ from shapesym.ops.operands import (
     with_size,
 )
 from shapesym.ops.reshape_squeeze import without_shared
+from shapesym.ops.slice_pad import has_sentinel
 from shapesym.values import Tensor, TensorList, Value, free_symbols
 from shapesym.values.variants import constant_count
 
@@ -286,14 +287,20 @@ def backward_slice(
     if steps is None or (bounds := integers(ends)) is None:
         return AS_SPECIFIED
     strides = integers(steps) or ()
-    backward = [
-        end in (2**31 - 1, 2**63 - 1) and isinstance(step, int) and step < 0
-        for end, step in zip(bounds, strides, strict=False)
-    ]
-    if len(bounds) != len(strides) or not any(backward):
+    if len(bounds) != len(strides):
         return AS_SPECIFIED
-    ends = [-FAR if is_open else end for end, is_open in zip(bounds, backward, strict=True)]
-    return ops.strided_slice(facts, x, starts, ends, axes, steps)
+    meant = tuple(_end_as_meant(facts, *pair) for pair in zip(bounds, strides, strict=True))
+    if meant == bounds:
+        return AS_SPECIFIED
+    return ops.strided_slice(facts, x, starts, meant, axes, steps)
+
+
+def _end_as_meant(facts: Facts, end: Dim, step: Dim) -> Dim:
+    # A plain formula of sizes reaches neither, since sizes do not overflow.
+    may_be_greatest = has_sentinel(end) or not all(symbol.is_size for symbol in symbols_in(end))
+    if not may_be_greatest or step == 1 or not facts.proves(ge(-1, step)):
+        return end
+    return select(any_of(eq(end, 2**31 - 1), eq(end, 2**63 - 1)), -FAR, end)
 
 
 @_onnxruntime.rule("Split", since=18)

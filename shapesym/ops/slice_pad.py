@@ -109,7 +109,7 @@ def slice_run(facts: Facts, size: Dim, start: Dim, end: Dim, step: Dim = 1) -> t
 
 def _from_start(facts: Facts, bound: Dim, size: Dim, splits: int = _MAX_CASE_SPLITS) -> Dim:
     """A bound as an index from the start, or as an end of the axis if it is a sentinel."""
-    if _has_sentinel(bound):
+    if has_sentinel(bound):
         bound = facts.simplify(bound)
         low, high = facts.bounds(bound)
         if low is not None and _is_beyond(facts, low, size):
@@ -117,7 +117,7 @@ def _from_start(facts: Facts, bound: Dim, size: Dim, splits: int = _MAX_CASE_SPL
         if high is not None and _is_beyond(facts, -high - 1, size):
             return -1
         # tf2onnx computes `end + 2147483647*(end == 0)`, so each case is resolved by itself.
-        if splits and _has_sentinel(bound) and (cases := _cases(facts, bound)):
+        if splits and has_sentinel(bound) and (cases := _cases(facts, bound)):
             test, *sides = cases
             then, otherwise = (_from_start(facts, side, size, splits - 1) for side in sides)
             return facts.simplify(select(test, then, otherwise))
@@ -126,7 +126,8 @@ def _from_start(facts: Facts, bound: Dim, size: Dim, splits: int = _MAX_CASE_SPL
     return facts.simplify(select(facts.simplify(lt(bound, 0)), bound + size, bound))
 
 
-def _has_sentinel(bound: Dim) -> bool:
+def has_sentinel(bound: Dim) -> bool:
+    """Whether a slice bound is, or is computed from, a number that means "to the end"."""
     if isinstance(bound, int):
         return abs(bound) >= SLICE_SENTINEL
     parts = (part for formula in subformulas(bound) for part in formula.args)
@@ -251,7 +252,7 @@ def pad(
             result[axis], offsets[axis] = _padded(facts, shape, axis, head, tail, mode), head
     if x.data is None or mode != "constant" or not can_hold_data(tuple(result)):
         return Tensor(result, x.dtype)
-    return Tensor(result, x.dtype, _filled(x, constant_shape(tuple(result)), offsets, fill))
+    return Tensor(result, x.dtype, _padded_data(x, constant_shape(tuple(result)), offsets, fill))
 
 
 def _padded(facts: Facts, shape: Shape, axis: int, head: Dim, tail: Dim, mode: str) -> Dim:
@@ -267,7 +268,7 @@ def _padded(facts: Facts, shape: Shape, axis: int, head: Dim, tail: Dim, mode: s
     return result
 
 
-def _filled(
+def _padded_data(
     x: Tensor, shape: Sequence[int], offsets: Sequence[Dim], fill: Element
 ) -> list[Element] | None:
     """The data of a padded tensor, in which `x` starts at `offsets`."""
@@ -280,7 +281,7 @@ def _filled(
 
 
 def crop_or_pad(facts: Facts, x: Tensor, shape: Vector, axes: Vector | None = None) -> Tensor:
-    """`x` cut or filled up to new sizes on some axes, or on all."""
+    """`x` cropped or padded to new sizes on some axes, or on all."""
     wanted = sizes(facts, shape)
     if x.shape is None:
         return Tensor(wanted if axes is None else None, x.dtype)

@@ -7,6 +7,7 @@ import pytest
 
 import shapesym as ss
 from shapesym.cli.program import main
+from shapesym.hosts import inline_definitions
 from shapesym.onnx import analyze, fuse, infer_shapes, save
 from tests.support.runtime import REFUSALS, broken, check, make_inputs, parse, session
 
@@ -237,3 +238,27 @@ def test_the_runtime_is_an_option_of_every_function_and_command(tmp_path, capsys
     save(model, path := str(tmp_path / "pool.onnx"))
     assert main(["infer", path, "--runtime", "spec"]) == 0
     assert "y  float32[1, 1, 0]" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("end", [2**31 - 1, 2**63 - 1, 2**31, 1, -9])
+def test_a_backward_slice_to_an_end_that_is_an_input(end):
+    nodes = "y = Slice (x, back, e, zero, back)"
+    model = parse(f"(float[n] x, int64[1] e) => (y) {CONSTANTS} {{ {nodes} }}")
+    analysis = analyze(model, strict=True)
+    size = inline_definitions(analysis, analysis["y"].shape[0])
+    (y,) = session(model).run(None, make_inputs(model, {"n": 5}, {"e": [end]}))
+    assert ss.evaluate(size, {"n": 5, "e[0]": end}) == len(y)
+
+
+def test_a_region_of_interest_changes_no_size():
+    text = """(float[n] x) => (y) <float[2] roi = {0.25, 0.75}, float[1] two = {2}> {
+        y = Resize <coordinate_transformation_mode = "tf_crop_and_resize"> (x, roi, two) }"""
+    assert str(check(text, sizes=(2, 10)).analysis["y"]) == "float32[2*n]"
+
+
+def test_a_loop_without_a_condition_heeds_its_bodys():
+    text = """(float[n] x) => (y) <int64 most = {9}, int64 two = {2}> {
+        y = Loop (most, "") <body = b (int64 i, bool c) => (bool d, float[?] o) {
+            d = Less (i, two) o = Neg (x) }> }"""
+    assert str(check(text).analysis["y"]) == "float32[3, n]"
+    assert analyze(parse(text), runtime="spec")["y"].shape[0] != 3

@@ -1,10 +1,11 @@
 """Writes docs/operators.md from the registry: `python -m tests.support.operator_page`."""
 
-import textwrap
 from collections import defaultdict
+from importlib import import_module
 from pathlib import Path
+from pkgutil import walk_packages
 
-from shapesym.onnx import RULES
+from shapesym.onnx import RULES, rules
 
 PAGE = Path(__file__).parents[2] / "docs" / "operators.md"
 COMMAND = "python -m tests.support.operator_page"
@@ -15,18 +16,20 @@ INTRODUCTION = f"""\
 <!-- Generated from the registry by `{COMMAND}`. -->
 
 These operators have a rule. Any other gives one warning and unknown results, or those that the file
-declares; [rules.md](rules.md) shows how to add a rule.
+declares; [rules.md](rules.md) shows how to add a rule. Each row links to the file of its rules.
+Those follow the specification, and [departures.py](../shapesym/onnx/departures.py) says where
+[onnxruntime differs](onnx.md#runtimes).
 """
 
 # What a user should know of a domain's rules, beyond their names.
 NOTES = {
     "": """\
 `SimplifiedLayerNormalization`, `MemcpyFromHost` and `MemcpyToHost` are onnxruntime's additions to
-this domain.
+this domain, and `EfficientNMS_TRT` is TensorRT's, which exporters also put in domains of its own.
 """,
     "ai.onnx.ml": """\
-Where the specification gives no shape, the rules give onnxruntime's. Maps are not analysed:
-`ZipMap` gives an unknown, and `DictVectorizer` a tensor of unknown rank.
+Where the specification gives no shape, the rules give onnxruntime's. `ZipMap` gives a sequence of
+maps, which prints as `array(map(int64, float32), size=n)`. The keys of a map are not analysed.
 """,
     "com.microsoft": """\
 The operators of onnxruntime's optimisers, quantisers and model builders. The rules of those that
@@ -42,16 +45,29 @@ onnxruntime writes these when it saves a model that it has fully optimised for o
 }
 
 
+def file_of(op):
+    """The file that registers an operator, within shapesym/onnx."""
+    for module in walk_packages(rules.__path__, f"{rules.__name__}."):
+        if not module.ispkg and op in import_module(module.name).rules:
+            return module.name.removeprefix("shapesym.onnx.").replace(".", "/") + ".py"
+    return "departures.py"
+
+
 def render():
-    domains = defaultdict(list)
+    domains = defaultdict(lambda: defaultdict(list))
     for op in RULES:
         domain, _, name = op.rpartition(".")
-        domains[domain].append(f"`{name}`")
+        domains[domain][file_of(op)].append(f"`{name}`")
     parts = [INTRODUCTION]
-    for domain, names in sorted(domains.items()):
-        parts.append(f"## {domain or 'The default domain'} ({len(names)})\n")
-        parts.append(textwrap.fill(", ".join(names), 100) + "\n")
-        parts += [NOTES[domain]] if domain in NOTES else []
+    for domain, files in sorted(domains.items(), key=lambda item: item[0].lower()):
+        parts.append(f"## {domain or 'The default domain'} ({sum(map(len, files.values()))})\n")
+        rows = [
+            f"| [{file.removeprefix('rules/')}](../shapesym/onnx/{file}) | {', '.join(names)} |\n"
+            for file, names in sorted(files.items())
+        ]
+        parts.append("| File | Operators |\n| --- | --- |\n" + "".join(rows))
+        if domain in NOTES:
+            parts.append(NOTES[domain])
     return "\n".join(parts)
 
 

@@ -198,7 +198,7 @@ def group_query_attention(
     total = scalar(total_length)
     require_table_covers(facts, cos, total)
     if not sliding_window_cache:
-        is_padded = any(others[_QUERY_LENGTHS:][:1])
+        is_padded = len(others) > _QUERY_LENGTHS and others[_QUERY_LENGTHS] is not None
         held = _present_length(facts, held, UNKNOWN if is_padded else added, total)
     dtype = past_key.dtype if past_key else None if kv_cache_bit_width else query.dtype
     present = Tensor(with_size(cache, 2, held), dtype)
