@@ -25,7 +25,7 @@ def operators(model):
     return Counter(node.op_type for graph in all_graphs(model.graph) for node in graph.node)
 
 
-def fused(model, opset=22, *, sizes=SIZES, feeds=None, **options):
+def fused(model, opset=22, *, sizes=SIZES, feeds=None, optimised=False, **options):
     """The fused model, once it has given the same results wherever its assumptions hold."""
     model = parse(model, opset) if isinstance(model, str) else model
     before = model.SerializeToString()
@@ -34,7 +34,7 @@ def fused(model, opset=22, *, sizes=SIZES, feeds=None, **options):
     assert result.model.opset_import[0] == model.opset_import[0]
     assert result.model.ir_version == model.ir_version
     onnx.checker.check_model(result.model)
-    old, new, runs = runner(model), runner(result.model), 0
+    old, new, runs = runner(model), runner(result.model, optimised), 0
     for choice in size_choices(model, sizes):
         inputs = make_inputs(model, choice, feeds)
         inputs = {

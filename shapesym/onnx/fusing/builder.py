@@ -202,7 +202,7 @@ class Arithmetic:
         node = self._builder.node
         truncates_alike = step.source is not None and all(map(self._is_size, step.source.args))
         if step.op == "//" and truncates_alike:
-            return node("Div", a, b)
+            return self._truncated(a, b)
         if self._builder.has("Mod"):
             rest = node("Mod", a, b)
         else:
@@ -213,7 +213,13 @@ class Arithmetic:
 
     def _truncated_rest(self, a: Ref, b: Ref) -> Ref:
         node = self._builder.node
-        return node("Sub", a, node("Mul", node("Div", a, b), b))
+        return node("Sub", a, node("Mul", self._truncated(a, b), b))
+
+    def _truncated(self, a: Ref, b: Ref) -> Ref:
+        builder = self._builder
+        if a == builder.constant([1]):  # onnxruntime turns `1/b * c` into `c/b`, for integers too
+            a, b = builder.constant([2]), builder.node("Add", b, b)
+        return builder.node("Div", a, b)
 
     def _is_size(self, dim: Known) -> bool:
         return self._facts.proves(ge(dim, 0))

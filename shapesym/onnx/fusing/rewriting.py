@@ -125,9 +125,18 @@ class _Rewriter:
 
     def _use_constant_target(self, proto: NodeProto, frame: _Frame) -> None:
         x, target, result = (frame.values[name] for name in (*proto.input, proto.output[0]))
-        if isinstance(target, Tensor) and all(type(item) is int for item in target.data or [None]):
-            return
         before, after = getattr(x, "shape", None), getattr(result, "shape", None)
+        if isinstance(target, Tensor) and all(type(item) is int for item in target.data or [None]):
+            # onnxruntime runs a computed target with both 0 and -1, but loads no such constant.
+            has_allowzero = any(a.name == "allowzero" and a.i for a in proto.attribute)
+            is_refused = has_allowzero and {0, -1} <= set(target.data or ())
+            if (
+                after
+                and is_refused
+                and (ref := self._fused(Tensor([len(after)], "int64", after), frame))
+            ):
+                proto.input[1] = ref.name
+            return
         if before is None or after is None:
             return
         if (numbers := self._target(proto.op_type, before, after)) is not None:

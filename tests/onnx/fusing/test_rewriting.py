@@ -197,3 +197,17 @@ def test_a_subgraph_that_is_not_analysed_still_gets_what_it_captures():
     }"""
     shape, run = fuse(parse(text, domains={"custom": 1})).graph.node
     assert run.attribute[0].g.node[0].input == shape.output
+
+
+def test_no_quotient_of_one_is_left_for_onnxruntime_to_rewrite():
+    graph = """(float[n] x) => (int64[1] y) <int64[1] one = {1}> {
+        s = Shape (x) t = Add (s, one) y = Mod <fmod = 1> (t, s) }"""
+    fused(graph, sizes=(1, 2, 5), optimised=True)
+
+
+def test_a_target_with_zero_and_minus_one_is_not_made_a_constant():
+    fused(
+        """(float[n] x) => (float[?, ?] y) <int64[1] last = {-1}> {
+            s = Shape (x) none = Sub (s, s) empty = Slice (x, none, none)
+            target = Concat <axis = 0> (none, last) y = Reshape <allowzero = 1> (empty, target) }"""
+    )
