@@ -86,7 +86,8 @@ class Session:
     def facts(self) -> Facts:
         """What was assumed and all that is required, for questions about the values' dims.
 
-        It is true of the graph as it is now. To add to it, use `assume` and `require`.
+        It is true of the graph as it is now. To add to it, use `assume` and `require`. Raises
+        ShapeError if the conditions contradict each other.
         """
         return self._context.facts()
 
@@ -136,8 +137,7 @@ class Session:
         home = self._home(old, region)
         node = self._find(old, home)
         with self._keeping(home, node if keep_requirements else None):
-            is_same = isinstance(new, Node) and node.inputs == tuple(new.inputs)
-            self._chains.splice(home, node, [new], keep_number=is_same)
+            self._chains.splice(home, node, [new])
 
     def remove(
         self, node: Node | str, *, keep_requirements: bool = False, region: Graph | None = None
@@ -166,7 +166,7 @@ class Session:
         producer = self._find(old, home) if keep_requirements and is_computed else None
         with self._keeping(home, producer):
             for graph, user in users:
-                self._chains.splice(graph, user, [_rewired(user, old, new)], keep_number=True)
+                self._chains.splice(graph, user, [_rewired(user, old, new)], rewired=True)
             for graph in graphs:
                 graph.outputs[:] = [new if name == old else name for name in graph.outputs]
 

@@ -7,10 +7,11 @@ from contextlib import suppress
 from operator import index
 from typing import Any
 
-from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Expr, Symbol, eq, ge, symbols_in
+from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Expr, Symbol, eq, symbols_in
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.parsing import known_condition
 from shapesym.dims.traversal import Substitution
+from shapesym.engine.inputs import non_negative_sizes
 from shapesym.engine.result import Result
 from shapesym.errors import InputError, LimitError, ShapeError, UndefinedError
 from shapesym.facts import Facts, Statement
@@ -69,9 +70,8 @@ def refuse_unmet(result: Result, pins: Pins) -> None:
 def _declarations(result: Result) -> Iterator[Statement]:
     """An input that is declared as `n - 5` has no negative size."""
     for name, value in result.inputs.items():
-        for size in value.shape or () if isinstance(value, Tensor) else ():
-            if isinstance(fits := ge(size, 0), Condition) and fits is not TRUE:
-                yield Statement(fits, (f"the input {name}",))
+        for fits in non_negative_sizes({name: value}):
+            yield Statement(fits, (f"the input {name}",))
 
 
 def _advice(conditions: Sequence[Condition], pins: Pins) -> Iterator[str]:
@@ -132,7 +132,7 @@ class Sizes:
             self._facts.learn(condition)
 
     def formula(self, formula: Any) -> Any:
-        """A dim at these sizes; unknown if it has no value, as in a branch that is not taken."""
+        """A dim at these sizes; unknown if it is undefined, as in a branch that is not taken."""
         try:
             return self._facts.simplify(self._substitute(formula))
         except (ArithmeticError, ShapeError, LimitError):

@@ -96,14 +96,15 @@ class _FrozenNode(Node):
 
 def freeze(node: Node, shared: dict[Hashable, Mapping[str, Any]]) -> None:
     """Make a node refuse changes. Equal attributes become one object, which `shared` keeps."""
-    if type(node) is not Node:
+    if type(node) is _FrozenNode:
         return
     node.inputs, node.outputs = tuple(map(_as_operand, node.inputs)), tuple(node.outputs)
     node.regions = _ReadOnlyDict(node.regions) if node.regions else NO_REGIONS
     if type(node.attributes) is dict:
         attributes = _read_only(node.attributes) if node.attributes else NO_ATTRIBUTES
         node.attributes = _interned(attributes, shared) if attributes else attributes
-    node.__class__ = _FrozenNode
+    if type(node) is Node:  # a subclass keeps its own behaviour
+        node.__class__ = _FrozenNode
 
 
 def _read_only(item: Any) -> Any:

@@ -224,7 +224,7 @@ class Registry:
         return register
 
     def add(self, ops: str, rule: Callable[..., Any] | str, *, since: int = 0) -> None:
-        """Give the operators in a text such as `"Sin Cos Tan"` a rule.
+        """Give the operators in a string such as `"Sin Cos Tan"` a rule.
 
         That is a function, or a signature such as `"b n k, b k m -> b n m"`.
         """

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from multipledispatch import Dispatcher
+
 from shapesym.dims import (
     UNKNOWN,
     Condition,
@@ -209,30 +211,48 @@ def dim_pairs(declared: Value, value: Value) -> Iterator[Pair]:
     ):
         yield _OPEN
         return
-    match declared, value:
-        case Tensor(), Tensor():
-            yield from _tensor_pairs(declared.shape, declared.dtype, value.shape, value.dtype)
-        case TensorList(), TensorList() if len(declared.items) == len(value.items):
-            for wanted, item in zip(declared.items, value.items, strict=True):
-                yield from dim_pairs(wanted, item)
-        case RankedTensorArray(), TensorList():
-            yield declared.size, len(value.items)
-            for item in value.items:
-                yield from dim_pairs(Tensor(declared.shape_hint, declared.dtype), item)
-        case RankedTensorArray(), RankedTensorArray():
-            yield declared.size, value.size
-            hints = declared.shape_hint, value.shape_hint
-            for wanted_size, size in _tensor_pairs(hints[0], declared.dtype, hints[1], value.dtype):
-                # `?` in a hint is no one size, so no symbol can stand for it.
-                yield (
-                    _OPEN if size is UNKNOWN and wanted_size is not UNKNOWN else (wanted_size, size)
-                )
-        case TensorList(), RankedTensorArray():
-            yield len(declared.items), value.size
-            for wanted in declared.items:
-                yield from dim_pairs(wanted, Tensor(value.shape_hint, value.dtype))
-        case _:
-            raise ShapeError(f"expected {declared}, got {value}")
+    if (pairs := _pairs.dispatch(type(declared), type(value))) is None:
+        raise ShapeError(f"expected {declared}, got {value}")
+    yield from pairs(declared, value)
+
+
+def _of_tensors(declared: Tensor, value: Tensor) -> Iterator[Pair]:
+    return _tensor_pairs(declared.shape, declared.dtype, value.shape, value.dtype)
+
+
+def _of_lists(declared: TensorList, value: TensorList) -> Iterator[Pair]:
+    if len(declared.items) != len(value.items):
+        raise ShapeError(f"expected {declared}, got {value}")
+    for wanted, item in zip(declared.items, value.items, strict=True):
+        yield from dim_pairs(wanted, item)
+
+
+def _of_list_as_array(declared: RankedTensorArray, value: TensorList) -> Iterator[Pair]:
+    yield declared.size, len(value.items)
+    for item in value.items:
+        yield from dim_pairs(Tensor(declared.shape_hint, declared.dtype), item)
+
+
+def _of_array_as_list(declared: TensorList, value: RankedTensorArray) -> Iterator[Pair]:
+    yield len(declared.items), value.size
+    for wanted in declared.items:
+        yield from dim_pairs(wanted, Tensor(value.shape_hint, value.dtype))
+
+
+def _of_arrays(declared: RankedTensorArray, value: RankedTensorArray) -> Iterator[Pair]:
+    yield declared.size, value.size
+    hints = _tensor_pairs(declared.shape_hint, declared.dtype, value.shape_hint, value.dtype)
+    for wanted, size in hints:
+        # `?` in a hint is no one size, so no symbol can stand for it.
+        yield _OPEN if size is UNKNOWN and wanted is not UNKNOWN else (wanted, size)
+
+
+_pairs = Dispatcher("dim_pairs")
+_pairs.add((Tensor, Tensor), _of_tensors)
+_pairs.add((TensorList, TensorList), _of_lists)
+_pairs.add((RankedTensorArray, TensorList), _of_list_as_array)
+_pairs.add((TensorList, RankedTensorArray), _of_array_as_list)
+_pairs.add((RankedTensorArray, RankedTensorArray), _of_arrays)
 
 
 def _tensor_pairs(

@@ -40,7 +40,7 @@ Element: TypeAlias = Dim | Condition | Fraction | Ratio
 
 
 def element(source: Any, dtype: str | None) -> Element:
-    """An element from what a user gives: a number, a bool, a text or a formula."""
+    """An element from what a user gives: a number, a bool, a string or a formula."""
     if isinstance(source, (Fraction, Ratio, Unknown)):
         return source
     if source is None:

@@ -49,7 +49,7 @@ def _listed(items: Iterable[Any], write: Callable[[Any], str]) -> str:
 
 
 def _call(function: str, *arguments: str | bool | None) -> str:
-    """A call with those of the arguments that are texts."""
+    """A call with those of the arguments that are strings."""
     return f"{function}({', '.join(a for a in arguments if isinstance(a, str))})"
 
 

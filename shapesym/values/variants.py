@@ -21,7 +21,7 @@ _set = object.__setattr__
 
 
 def as_shape(sizes: Iterable[DimLike]) -> Shape:
-    """A shape from dims, integers and texts; None is an unknown dim."""
+    """A shape from dims, integers and strings; None is an unknown dim."""
     if isinstance(sizes, (str, int, Expr)):
         raise TypeError(f"a shape is a sequence of dims, such as [{sizes!r}]")
     shape: tuple[Any, ...] = tuple(sizes)

@@ -151,6 +151,8 @@ class Context:
         ) is not None and maker in self.chains.numbers.values()
 
     def _add(self, statement: _Statement) -> None:
+        if statement in self._statements:
+            return
         inference = self._inference
         inference.set_given(inference.given | self._premises_of(statement, inference.given))
         self._statements[statement], self._result = None, None

@@ -205,8 +205,10 @@ class LocalFacts(Facts):
 
 
 def state(facts: Facts, premises: Iterable[Premise]) -> None:
-    """State each premise as what it is. One that contradicts the rest is left out."""
+    """State each premise as what it is. Raises ShapeError if they contradict each other."""
     tell = {Kind.ASSUMED: facts.assume, Kind.LEARNT: facts.learn, Kind.REQUIRED: facts.require}
     for premise in sorted(premises, key=lambda premise: premise.kind):
-        with suppress(InputError, ShapeError):
+        try:
             tell[premise.kind](premise.condition)
+        except (InputError, ShapeError) as error:
+            raise ShapeError(f"no sizes meet all the conditions of the graph: {error}") from None

@@ -202,12 +202,11 @@ class UseDef:
         """The nodes of the top level that a region is in."""
         return [node for node, regions in self._seen_regions.items() if region in regions]
 
-    def splice(
-        self, graph: Graph, at: Node | None, new: list[Node], keep_number: bool = False
-    ) -> None:
+    def splice(self, graph: Graph, at: Node | None, new: list[Node], rewired: bool = False) -> None:
         """Put nodes, among which it may be, in the place of a node, or with None at the end.
 
-        With `keep_number`, a node with the same operator takes over the old one's fresh symbols.
+        The same operation takes over the old node's fresh symbols, if it has the same operands or
+        was only `rewired` to others that stand for them.
         """
         self._refuse_redefinitions(graph, at, new)
         if graph is not self.graph:
@@ -221,8 +220,9 @@ class UseDef:
         start = len(graph.nodes) if at is None else self._position(at)
         graph.nodes[start : start + 1] = self._seen.nodes[start : start + 1] = new
         if at is not None and at not in new:
-            if keep_number and _operator_of(new[0]) == _operator_of(at):
-                self.numbers[new[0]] = self.numbers[at]
+            for node in new:
+                if _operator_of(node) == _operator_of(at) and (rewired or node.inputs == at.inputs):
+                    self.numbers[node] = self.numbers[at]
             self._remove(at)
         for node in new:
             if node is not at:

@@ -251,3 +251,14 @@ def test_kv_caches_are_sought_again_only_after_an_edit_on_their_path(monkeypatch
     assert (session["assumed"], len(searches)) == (vector(0), 1)
     session.replace("present", Node("negative", ["y"], ["present"]))
     assert (session["assumed"], len(searches)) == (vector(1), 2)
+
+
+def test_facts_that_contradict_each_other_are_an_error():
+    graph = two_inputs()
+    for size in 3, 4:
+        graph.add("match_cast", "x", to=vector(size), output=f"is{size}")
+    session = Session(graph)
+    with pytest.raises(ShapeError, match="no sizes meet all the conditions"):
+        session.facts.proves("n == 3")
+    session.remove("is3")
+    assert session.facts.proves("n == 4")

@@ -123,7 +123,7 @@ def visible(graph, name):
 def answer(ask, *arguments):
     """What a question gives, with fresh symbols anonymous."""
     try:
-        return re.sub(r"_u[\d_]+", "_u", str(ask(*arguments)))
+        return re.sub(r"_[udv][\d_]+", "_u", str(ask(*arguments)))
     except InputError:
         return "refused"
 
@@ -234,13 +234,19 @@ class Edits(RuleBasedStateMachine):
 
     def compare_with_a_new_analysis(self):
         session, afresh = self.session, ss.analyze(self.session.graph, RULES)
-        whole, facts = session.analysis(), session.facts
+        whole = session.analysis()
         if not self.has_statements:
             assert whole.result.may_be_empty == afresh.result.may_be_empty
             assert len(whole.errors) == len(afresh.errors)
             for name in results(session.graph):
                 assert agree(answer(whole.__getitem__, name), answer(afresh.__getitem__, name))
         if afresh.errors or whole.errors:
+            return
+        try:
+            facts = session.facts
+        except ShapeError:  # only a statement, or what a rule chose to assume, can be the cause
+            ops = {node.op for graph in graphs(session.graph) for node in graph.nodes}
+            assert self.has_statements or "filled" in ops
             return
         sizes = [value.shape[0] for value in afresh.inputs.values()]
         assumed = (*afresh.assumptions, *facts.assumptions)
