@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn, TypeAlias, overload
 
-from shapesym.dims import UNKNOWN, Symbol
+from shapesym.dims import UNKNOWN, Symbol, Truth
 from shapesym.errors import InputError, LimitError
 from shapesym.limits import MAX_NESTING
 from shapesym.text import suggestion
@@ -155,7 +155,8 @@ class Graph:
     `types` holds the types that the IR guarantees for nodes' results, which constrain them.
     `declared` holds what a file only claims, which is trusted for the results of an operator
     without a rule. `unnamed` lists the inputs' symbols that the host generated. `defaults` holds
-    the value of each input that a caller may leave out.
+    the value of each input that a caller may leave out. `premises` holds what `declared` takes for
+    granted of each input size, and under None what it does regardless of them.
 
     A tuple is a Python tuple of names, nested to any depth, so its members may be of any kind.
     """
@@ -170,6 +171,7 @@ class Graph:
     defaults: dict[str, Value] = field(default_factory=dict)
     types: dict[str, Value] = field(default_factory=dict)
     cache_operators: CacheOperators | None = None  # by default those of `ops`
+    premises: Mapping[Symbol | None, Truth] = field(default_factory=dict)
     _shared: dict[Hashable, Mapping[str, Any]] = field(default_factory=dict, init=False, repr=False)
     _next_number: int = field(default=0, init=False, repr=False)
     _region_count: int = field(default=0, init=False, repr=False)

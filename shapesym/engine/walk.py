@@ -20,6 +20,7 @@ from shapesym.engine.bindings import (
 from shapesym.engine.graph import Graph, Node, Operand, Scheduler, require_graph
 from shapesym.engine.inputs import SizeNames, assume_of_inputs, declare_inputs, sizes_named
 from shapesym.engine.kv_caches import kv_cache_lengths
+from shapesym.engine.premises import under_premises
 from shapesym.engine.problems import Problems, emptiness_warnings
 from shapesym.engine.result import GraphResult, Result
 from shapesym.engine.rules import Registry, Rule
@@ -221,7 +222,7 @@ class Walk:
         fresh_count = len(self.facts.fresh_symbols)
         try:
             if rule is None:
-                outputs = self._take_on_trust(node, graph)
+                outputs = self._take_on_trust(node, graph, operands)
             else:
                 seen = with_bound_attributes(node, rule, bindings) if bindings else node
                 outputs = rule(self.facts, seen, operands, regions)
@@ -255,10 +256,13 @@ class Walk:
             self.bind(found)
         return outputs
 
-    def _take_on_trust(self, node: Node, graph: Graph) -> list[Value]:
+    def _take_on_trust(self, node: Node, graph: Graph, operands: list[Any]) -> list[Value]:
         declared = [(name, graph.declared.get(name, UNKNOWN)) for name in node.outputs]
         self.problems.without_rule[node] = [name for name, v in declared if v is not UNKNOWN]
-        return [self._kept_apart(value) for _, value in declared]
+        values = [self._kept_apart(value) for _, value in declared]
+        if graph.premises and self.problems.without_rule[node]:
+            return under_premises(self.facts, graph.premises, operands, values)
+        return values
 
     def _kept_apart(self, declared: Value) -> Value:
         """A declared value without symbols that would be taken for others."""

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from torch.export import ExportedProgram
-
 from shapesym.analysis import Analysis
 from shapesym.dims import ConditionLike
 from shapesym.dims.parsing import conditions_in
 from shapesym.engine import Registry, infer
 from shapesym.engine.graph import CacheOperators
 from shapesym.engine.inputs import Shapes, SizeNames
-from shapesym.errors import InputError
-from shapesym.torch.inputs import Inputs
+from shapesym.torch.guards import declared_ranges
+from shapesym.torch.inputs import Inputs, Program
 from shapesym.torch.lookup import Lookup
 from shapesym.torch.reader import read
 
@@ -31,7 +29,7 @@ _CACHE_OPERATORS = CacheOperators(
 
 
 def analyze(
-    exported_program: ExportedProgram,
+    exported_program: Program,
     *,
     assume: Iterable[ConditionLike] = (),
     inputs: Shapes | None = None,
@@ -40,19 +38,17 @@ def analyze(
     strict: bool = False,
     may_be_empty: SizeNames | None = None,
 ) -> Analysis:
-    """Infer every node of a program. The rules of `registry` come before the built-in ones.
+    """Infer every node of an exported program, or of a `GraphModule` of ATen operators.
 
+    The rules of `registry` come before the built-in ones.
     `inputs` names the dims of inputs, such as `{"tokens": "batch,seq"}`. The program's range
     constraints are assumed only on request, since they exclude sizes that run.
     No assumption rules out 0 for the sizes that `may_be_empty`, by default the KV caches' lengths.
     """
-    if not isinstance(exported_program, ExportedProgram):
-        kind = type(exported_program).__name__
-        raise InputError(f"expected the ExportedProgram that torch.export.export gives, not {kind}")
     placeholders = Inputs(exported_program, inputs or {})
-    ranges = placeholders.ranges() if use_range_constraints else []
+    ranges = declared_ranges(placeholders) if use_range_constraints else []
     rules = Lookup(registry or Registry())
-    graph = read(exported_program, placeholders, rules)
+    graph = read(placeholders, rules)
     graph.cache_operators = _CACHE_OPERATORS
-    assume = [*conditions_in(assume), *ranges]
+    assume = [*conditions_in(assume), *(bound.condition for bound in ranges)]
     return Analysis(infer(graph, rules, assume, strict, may_be_empty))

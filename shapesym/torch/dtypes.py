@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import reduce
 from itertools import product
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 
-from shapesym import Tensor
+from shapesym import UNKNOWN, Expr, Tensor
+
+_PARTS = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}
 
 
 class Number(NamedTuple):
@@ -23,6 +27,10 @@ Operand: TypeAlias = Tensor | Number
 
 def name_of(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
+
+
+def item_size(dtype: str) -> int:
+    return int(getattr(torch, dtype).itemsize)
 
 
 def default_float() -> str:
@@ -52,8 +60,12 @@ def floating(dtype: str | None) -> str | None:
 
 def real(dtype: str | None) -> str | None:
     """The dtype of a magnitude."""
-    parts = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}
-    return dtype and parts.get(dtype, dtype)
+    return dtype and _PARTS.get(dtype, dtype)
+
+
+def complex_of(dtype: str | None) -> str | None:
+    """The dtype of a spectrum."""
+    return next((whole for whole, part in _PARTS.items() if part == real(floating(dtype))), None)
 
 
 def common(dtypes: Iterable[str | None]) -> str | None:
@@ -80,7 +92,9 @@ def _dtype_in_promotion(operand: Operand) -> str | None:
     if isinstance(operand, Tensor):
         return operand.dtype
     dtype = operand.tensor.dtype
-    return dtype if is_integral(dtype) else default_float() if dtype == "float64" else None
+    if dtype == "complex128":
+        return complex_of(default_float())
+    return default_float() if dtype == "float64" else dtype
 
 
 def _priorities(operand: Operand) -> tuple[int, ...]:
@@ -97,8 +111,55 @@ def _by_priority(dtypes: list[str | None], levels: tuple[int, ...]) -> str | Non
     result = None
     for level in sorted(set(levels)):
         dtype = common(d for d, own in zip(dtypes, levels, strict=True) if own == level)
-        if dtype is None or (result and _kind(result) < _kind(dtype) == 3):
+        if dtype is None:
             return None
-        if result is None or _kind(dtype) > _kind(result):
+        if result and (_kind(result), _kind(dtype)) == (2, 3):
+            if (result := complex_of(result)) is None:
+                return None
+        elif result is None or _kind(dtype) > _kind(result):
             result = dtype
     return result
+
+
+@contextmanager
+def outside_modes() -> Iterator[None]:
+    """Run real kernels, even for a caller that is tracing, as a `torch.compile` backend is."""
+    with (
+        _disable_current_modes(),
+        torch._C.DisableTorchFunction(),
+        torch.autocast("cpu", enabled=False),
+    ):
+        yield
+
+
+def kernel_dtypes(overload: Any, arguments: Mapping[str, Any]) -> list[str | None]:
+    """The dtype of each result of an elementwise operator, from a run on single elements.
+
+    Such operators follow too many rules of promotion to list, but none looks at sizes or data.
+    """
+
+    def example(value: Any, rank_if_unknown: int) -> Any:
+        if isinstance(value, Number):
+            return example(value.tensor, 0).item()
+        if isinstance(value, Tensor):
+            shape = [1] * (rank_if_unknown if value.shape is None else len(value.shape))
+            return torch.ones(shape, dtype=getattr(torch, str(value.dtype)), device="cpu")
+        return 1 if isinstance(value, Expr) or value is UNKNOWN else value
+
+    def run(ranks: tuple[int, ...]) -> list[str | None]:
+        results = overload(
+            **dict(zip(arguments, map(example, arguments.values(), ranks), strict=True))
+        )
+        return [name_of(x.dtype) for x in (results if isinstance(results, tuple) else [results])]
+
+    ranks = [
+        (0, 1) if isinstance(x, Tensor) and x.shape is None else (0,) for x in arguments.values()
+    ]
+    try:
+        with outside_modes():
+            first, *others = map(run, product(*ranks))
+        if all(other == first for other in others):
+            return first
+    except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+        pass  # a dtype is unknown, or the CPU has no kernel for it
+    return [None] * len(overload._schema.returns)

@@ -4,132 +4,173 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
+from torch import fx
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
 
-from shapesym.dims import UNKNOWN, Dim, DimLike, Symbol, Truth, dim, from_sympy, ge, le
+from shapesym.dims import UNKNOWN, Dim, DimLike, Symbol, symbol, symbols_in
 from shapesym.engine.inputs import Shapes, axis_name, given_shape
-from shapesym.errors import InputError
+from shapesym.errors import InputError, LimitError, ShapeError
 from shapesym.limits import MAX_DATA
 from shapesym.text import suggestion
-from shapesym.torch.dtypes import literal, name_of
+from shapesym.torch.dtypes import literal, name_of, outside_modes
+from shapesym.torch.shape_env import from_sympy, may_be_negative
 from shapesym.values import Null, Tensor, TensorList, Value, substitute
 
+Program: TypeAlias = ExportedProgram | fx.GraphModule
+
+TRACE_TO_ATEN = "trace the graph to ATen operators with torch.export, make_fx or AOTAutograd"
 _SYMBOLIC_DTYPES = {torch.SymInt: "int64", torch.SymFloat: "float64", torch.SymBool: "bool"}
 
 
 class Inputs:
     """The values of the placeholders: `given` by the caller, or `stored` in the program."""
 
-    def __init__(self, program: ExportedProgram, shapes: Shapes) -> None:
-        self._program = program
-        specs = {spec.arg.name: spec for spec in program.graph_signature.input_specs}
-        examples = {n.name: n.meta.get("val") for n in program.graph.find_nodes(op="placeholder")}
-        users = {n: e for n, e in examples.items() if specs[n].kind is InputKind.USER_INPUT}
+    def __init__(self, program: Program, shapes: Shapes) -> None:
+        self.program = program
+        examples, specs = _examples(program), {}
+        if isinstance(program, ExportedProgram):
+            listed = program.graph_signature.input_specs
+            specs = {s.arg.name: s for s in listed if s.kind is not InputKind.USER_INPUT}
+        self.examples = users = {n: e for n, e in examples.items() if n not in specs}
         self.numbers = {
             n for n, e in users.items() if isinstance(e, (int, float, *_SYMBOLIC_DTYPES))
         }
         self.on_cpu = all(e.is_cpu for e in examples.values() if isinstance(e, torch.Tensor))
         self.unnamed: set[Symbol] = set()
-        self._meanings: dict[str, Dim] = {}  # of PyTorch's symbols
+        symbolic = [
+            (name, axis, size.node)
+            for name, example in users.items()
+            for axis, size in enumerate(sizes_of(example))
+            if not isinstance(size, int)
+        ]
+        self.shape_env: Any = symbolic[0][2].shape_env if symbolic else None
+        self.meanings: dict[str, Dim] = {}  # of PyTorch's symbols
         renamed = {name: _checked_dims(name, users, shape) for name, shape in shapes.items()}
-        self._name_symbols(users, renamed)
+        self._name_symbols(symbolic, renamed)
         self.given = {name: self.value_of(example) for name, example in users.items()}
         for name, dims in renamed.items():
-            own = [self._size(size) for size in _sizes(users[name])]
+            own = [self.size(size) for size in sizes_of(users[name])]
             sizes = [old if new is UNKNOWN else new for old, new in zip(own, dims, strict=True)]
             is_number = name in self.numbers
             dtype = "int64" if is_number else name_of(users[name].dtype)
             self.given[name] = Tensor((), dtype, sizes) if is_number else Tensor(sizes, dtype)
-        self.stored = {n: self._stored(specs[n], e) for n, e in examples.items() if n not in users}
+        self.stored = {name: self._stored(spec, examples[name]) for name, spec in specs.items()}
 
-    def _name_symbols(self, examples: dict[str, Any], renamed: dict[str, list[Dim]]) -> None:
-        for name, dims in renamed.items():
-            for size, new in zip(_sizes(examples[name]), dims, strict=True):
-                if new is not UNKNOWN and not isinstance(size, int) and size.node.expr.is_Symbol:
-                    self._meanings.setdefault(size.node.expr.name, new)
-        axes: list[tuple[str, Any]] = [
-            (axis_name(name, axis), size.node)
-            for name, example in examples.items()
-            if isinstance(example, torch.Tensor)
-            for axis, size in enumerate(_sizes(example))
-            if not isinstance(size, int)
-        ]
-        chosen = dict(_names_of_dims(axes[0][1].shape_env)) if axes else {}
-        for name, node in sorted(axes, key=lambda axis: not axis[1].expr.is_Symbol):
-            for old in sorted({s.name for s in node.expr.free_symbols} - set(self._meanings)):
-                if old in chosen:
-                    self._meanings[old] = Symbol(chosen[old])
+    def _name_symbols(
+        self, axes: list[tuple[str, int, Any]], renamed: dict[str, list[Dim]]
+    ) -> None:
+        """A symbol is named by the user, by its `Dim`, or after the first input that has it."""
+        for name, axis, node in axes:
+            if name in renamed and renamed[name][axis] is not UNKNOWN and node.expr.is_Symbol:
+                self.meanings.setdefault(node.expr.name, renamed[name][axis])
+        chosen = dict(_names_of_dims(self.shape_env))
+        in_shapes = {
+            s for n, _, node in axes if n not in self.numbers for s in node.expr.free_symbols
+        }
+        taken = {s.name for size in self.meanings.values() for s in symbols_in(size)}
+        taken.update(chosen.values())
+        in_order = sorted(axes, key=lambda a: (not a[2].expr.is_Symbol, a[0] in self.numbers))
+        for name, axis, node in in_order:
+            for old in sorted(node.expr.free_symbols, key=str):
+                if old.name in self.meanings:
                     continue
-                made_up = name if node.expr.is_Symbol else f"{name}_root"
-                while Symbol(made_up) in self._meanings.values() or made_up in chosen.values():
-                    made_up += "_"
-                self._meanings[old] = Symbol(made_up)
-                self.unnamed.add(Symbol(made_up))
+                if old not in in_shapes and not old.is_nonnegative:
+                    # An integer argument may be negative, whatever its range says.
+                    self.meanings[old.name] = Symbol(name, 0) if node.expr.is_Symbol else UNKNOWN
+                    continue
+                new = chosen.get(old.name) or (
+                    name if name in self.numbers else axis_name(name, axis)
+                )
+                if old.name not in chosen:
+                    new += "" if node.expr.is_Symbol else "_root"
+                    while new in taken:
+                        new += "_"
+                    taken.add(new)
+                self.meanings[old.name] = own = symbol(
+                    new, signed=may_be_negative(old, node.shape_env)
+                )
+                if old.name not in chosen:
+                    self.unnamed.add(own)
 
-    def _size(self, size: Any) -> Dim:
-        return size if isinstance(size, int) else self._formula(size.node.expr)
+    def size(self, size: Any) -> Dim:
+        """An `int` or a `SymInt` in terms of the inputs."""
+        found: Dim = size if isinstance(size, int) else self.formula(size.node.expr)
+        return found
 
-    def _formula(self, expression: Any) -> Dim:
-        names = {symbol.name for symbol in expression.free_symbols}
-        if not names <= self._meanings.keys():
+    def formula(self, expression: Any) -> Any:
+        """One of PyTorch's expressions in terms of the inputs, or `UNKNOWN`."""
+        if expression.is_Integer:
+            return int(expression)
+        if self.shape_env is None or any(
+            s.name not in self.meanings for s in expression.free_symbols
+        ):
             return UNKNOWN
+        found = from_sympy(expression, self.shape_env)
         try:
-            found = dim(from_sympy(expression))
-        except InputError:  # a function that dims do not have
+            return substitute(found, {s: self.meanings[s.name] for s in symbols_in(found)})
+        except (ShapeError, LimitError):  # such as a division by a size that the user made 0
             return UNKNOWN
-        return dim(substitute(found, {name: self._meanings[name] for name in names}))
 
     def value_of(self, example: Any) -> Value:
         """What PyTorch's example of a value says of it, in terms of the inputs' dims."""
         if isinstance(example, torch.Tensor):
-            return Tensor(map(self._size, example.shape), name_of(example.dtype))
+            shape = None if example.is_nested else map(self.size, example.shape)
+            return Tensor(shape, name_of(example.dtype))
         if isinstance(example, (list, tuple)):
             items = map(self.value_of, example)
             return TensorList(item if isinstance(item, Tensor) else Tensor(None) for item in items)
         if dtype := _SYMBOLIC_DTYPES.get(type(example)):
-            return Tensor((), dtype, [self._size(example) if dtype == "int64" else UNKNOWN])
+            return Tensor((), dtype, [self.size(example) if dtype == "int64" else UNKNOWN])
         if isinstance(example, (int, float)):
             return literal(example)
         return Null() if example is None else UNKNOWN
 
-    def _stored(self, spec: Any, example: Any) -> Value:
-        """Weights and buffers may change between runs, so only constants have data."""
-        is_constant = spec.kind is InputKind.CONSTANT_TENSOR
-        tensor: Any = self._program.constants.get(spec.target) if is_constant else None
+    def constant(self, tensor: Any) -> Value:
+        """A tensor that is the same in every run, with its data if that could be sizes."""
         is_plain = type(tensor) is torch.Tensor and not tensor.is_meta and not tensor.is_sparse
         if is_plain and tensor.dtype in (torch.int64, torch.bool) and tensor.numel() <= MAX_DATA:
-            return Tensor(tensor.shape, name_of(tensor.dtype), tensor.flatten().tolist())
+            with outside_modes():
+                return Tensor(tensor.shape, name_of(tensor.dtype), tensor.flatten().tolist())
+        return self.value_of(tensor)
+
+    def _stored(self, spec: Any, example: Any) -> Value:
+        """Weights and buffers may change between runs, so only constants have data."""
+        if spec.kind is InputKind.CONSTANT_TENSOR:
+            return self.constant(getattr(self.program, "constants", {}).get(spec.target, example))
         return self.value_of(example)
 
-    def ranges(self) -> list[Truth]:
-        """The program's range constraints on the dims of its inputs."""
-        found = []
-        for expression, limits in self._program.range_constraints.items():
-            size = self._formula(expression)
-            for holds, limit in ((ge, limits.lower), (le, limits.upper)):
-                if size is not UNKNOWN and limit.is_Integer:
-                    found.append(holds(size, int(limit)))
-        return found
+
+def _examples(program: Program) -> dict[str, Any]:
+    """The `meta["val"]` of each placeholder, which only a graph of ATen operators has."""
+    if not isinstance(program, (ExportedProgram, fx.GraphModule)):
+        kind = type(program).__name__
+        raise InputError(f"expected an ExportedProgram or a GraphModule, not {kind}")
+    placeholders = program.graph.find_nodes(op="placeholder")
+    if placeholders and not any("val" in node.meta for node in placeholders):
+        raise InputError(f'the placeholders have no `meta["val"]`: {TRACE_TO_ATEN}')
+    return {node.name: node.meta.get("val", UNKNOWN) for node in placeholders}
 
 
 def _names_of_dims(environment: Any) -> Iterator[tuple[str, str]]:
     """Each symbol with the name of its `torch.export.Dim`, which saving a program loses."""
     texts = getattr(environment, "source_name_to_debug_name", {})
-    for symbol, sources in getattr(environment, "var_to_sources", {}).items():
-        roots = environment.replace(symbol).free_symbols
+    for own, sources in getattr(environment, "var_to_sources", {}).items():
+        roots = environment.replace(own).free_symbols
         for source in sources:
             names = re.findall(r"[^\W\d]\w*", texts.get(source.name, ""))
             if len(roots) == len(names) == 1:
                 yield next(iter(roots)).name, names[0]
 
 
-def _sizes(example: Any) -> list[Any]:
-    """Its sizes. Decomposing may have fixed one that was exported as dynamic."""
-    sizes: Any = example.shape if isinstance(example, torch.Tensor) else [example]
+def sizes_of(example: Any) -> list[Any]:
+    """A tensor's sizes, or a `SymInt` itself. Decomposing may have fixed one that was dynamic."""
+    sizes: Any = [example] if isinstance(example, torch.SymInt) else ()
+    if isinstance(example, torch.Tensor) and not example.is_nested:
+        sizes = example.shape
     return [n if isinstance(n, int) or not n.node.expr.is_number else int(n) for n in sizes]
 
 
@@ -140,6 +181,6 @@ def _checked_dims(
         hint = suggestion(name, examples) or f"; it has {', '.join(examples) or 'none'}"
         raise InputError(f"the program has no input {name!r}{hint}")
     if not isinstance(examples[name], (torch.Tensor, torch.SymInt)):
-        raise InputError(f"the input {name!r} is no tensor, so it cannot be given a shape")
-    fixed = tuple(size if isinstance(size, int) else UNKNOWN for size in _sizes(examples[name]))
+        raise InputError(f"the input {name!r} is not a tensor, so it cannot be given a shape")
+    fixed = tuple(size if isinstance(size, int) else UNKNOWN for size in sizes_of(examples[name]))
     return list(given_shape(name, fixed, given, cure=": list it in `dynamic_shapes`"))

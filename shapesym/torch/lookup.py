@@ -11,9 +11,10 @@ import torch
 from shapesym.engine import Registry
 from shapesym.engine.rules import Rule
 from shapesym.facts import Facts
-from shapesym.ops.pointwise import broadcast_onto, elementwise
-from shapesym.torch.calls import Call
+from shapesym.ops.pointwise import broadcast_onto
+from shapesym.torch.calls import Call, UsersCall
 from shapesym.torch.rules import RULES as TABLE
+from shapesym.torch.tables import pointwise
 from shapesym.values import Tensor
 
 
@@ -27,9 +28,12 @@ class Lookup(Registry):
 
     def find(self, op: str, version: int = 0) -> Rule | None:
         if op not in self._found:
+            overload = _overload(op)
             rule = _find_in(self._own, op)
-            if rule is None and (function := _built_in(op)):
-                rule = Call(function)
+            if rule is not None and not isinstance(rule, (Call, UsersCall)):
+                rule = UsersCall(rule, overload is not None and _gives_list(overload))
+            if rule is None and (function := _built_in(op, overload)):
+                rule = Call(function, overload)
             self._found[op] = rule
         return self._found[op]
 
@@ -38,11 +42,24 @@ def _find_in(registry: Registry, op: str) -> Rule | None:
     return registry.find(op) or registry.find(".".join(op.split(".")[:2]))
 
 
-def _built_in(op: str) -> Callable[..., Any] | None:
-    if not op.startswith("aten."):
+def _overload(op: str) -> Any:
+    """None for an operator without a schema, such as `operator.add`."""
+    try:
+        return reduce(getattr, op.split("."), torch.ops) if op.count(".") == 2 else None
+    except (AttributeError, RuntimeError):
+        return None
+
+
+def _gives_list(overload: Any) -> bool:
+    returns = overload._schema.returns
+    return len(returns) > 1 or any(isinstance(result.type, torch.ListType) for result in returns)
+
+
+def _built_in(op: str, overload: Any) -> Callable[..., Any] | None:
+    """A rule from the tables, or else one that follows from the schema and the tags."""
+    if overload is None or not op.startswith("aten."):
         rule = TABLE.find(op)
         return rule.function if rule else None
-    overload: Any = reduce(getattr, op.split("."), torch.ops)
     _, name, variant = op.split(".")
     schema, tags = overload._schema, overload.tags
     if any(argument.is_out for argument in schema.arguments):
@@ -52,12 +69,14 @@ def _built_in(op: str) -> Callable[..., Any] | None:
     if name.endswith("_copy") or torch.Tag.inplace_view in tags:
         rule = _find_in(TABLE, f"aten.{name.removesuffix('_copy').removesuffix('_')}.{variant}")
         return rule.function if rule else None
-    if [str(result.type) for result in schema.returns] != ["Tensor"]:
+    if {str(result.type) for result in schema.returns} != {"Tensor"}:
         return None
     written = schema.returns[0].alias_info
     if written is not None and written.is_write:
+        if len(schema.returns) > 1:
+            return None
         return _pointwise_in_place if torch.Tag.pointwise in tags else _in_place
-    return _pointwise if torch.Tag.pointwise in tags else None
+    return pointwise if torch.Tag.pointwise in tags else None
 
 
 def _in_place(facts: Facts, x: Tensor) -> Tensor:
@@ -66,11 +85,6 @@ def _in_place(facts: Facts, x: Tensor) -> Tensor:
 
 def _pointwise_in_place(facts: Facts, x: Tensor, *others: Any) -> Tensor:
     return broadcast_onto(facts, x, *[other for other in others if isinstance(other, Tensor)])
-
-
-def _pointwise(facts: Facts, *arguments: Any) -> Tensor:
-    """PyTorch's tag tells the shape, but not the dtype."""
-    return elementwise(facts, *[x.like(None) for x in arguments if isinstance(x, Tensor)])
 
 
 RULES: Registry = Lookup(Registry())  # the built-in rules, for each overload

@@ -1,26 +1,29 @@
-"""An exported program as a `Graph`, with a node for each call.
+"""A graph of ATen operators as a `Graph`, with a node for each call.
 
-The subgraphs of `no_grad` and `autocast` are read in line, and those of `cond` and `while_loop` as
+The subgraphs of `no_grad` and `autocast` are inlined, and those of branches and loops become
 regions. A value in a subgraph is named after it, as in `submod_1.add`.
 """
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import fx
-from torch.export import ExportedProgram
+from torch.utils import _pytree as pytree
 
-from shapesym.dims import UNKNOWN
+from shapesym.dims import UNKNOWN, Symbol, Truth
 from shapesym.engine import Graph, Node, Registry
 from shapesym.engine.graph import Operand
+from shapesym.errors import InputError
+from shapesym.torch.aliases import Aliases
 from shapesym.torch.calls import Arguments, Context, Kind
 from shapesym.torch.dtypes import literal, name_of
-from shapesym.torch.inputs import Inputs
+from shapesym.torch.guards import premises
+from shapesym.torch.inputs import TRACE_TO_ATEN, Inputs
 from shapesym.values import Value
 
 _KINDS = {
@@ -40,32 +43,43 @@ _PIECES = {
 
 
 class _Name(str):
-    """An argument that is a value of the graph, and no constant text."""
+    """An argument that is a value of the graph, and not a constant string."""
 
 
-def read(program: ExportedProgram, inputs: Inputs, rules: Registry) -> Graph:
-    return _Reader(inputs, rules).program(program)
+def read(inputs: Inputs, rules: Registry) -> Graph:
+    return _Reader(inputs, rules).program()
 
 
 class _Reader:
     def __init__(self, inputs: Inputs, rules: Registry) -> None:
         self._inputs, self._rules = inputs, rules
         self._declared: dict[str, Value] = {}
-        self._top = Graph(
-            dict(inputs.given), dict(inputs.stored), declared=self._declared, unnamed=inputs.unnamed
-        )
+        self._premises: dict[Symbol | None, Truth] = {}
+        self._top = Graph(dict(inputs.given), dict(inputs.stored), unnamed=inputs.unnamed)
+        self._top.declared, self._top.premises = self._declared, self._premises
         self._graph = self._top  # where nodes go
         self._context = Context(inputs.on_cpu)
-        self._storage = Storage()
+        self._aliases = Aliases()
+        self._result_names: set[str] = set()
         self._numbers = set(inputs.numbers)  # the values that are Python numbers
-        self._tuples: dict[str, Sequence[Any]] = {}  # the results of each subgraph
+        self._tuples: dict[str, Sequence[Any]] = {}  # what each result of a subgraph may be
         self._cuts: dict[str, tuple[str, dict[str, Any], dict[str, Kind]]] = {}
         self._shared: dict[str, Arguments] = {}
 
-    def program(self, program: ExportedProgram) -> Graph:
-        names = [_Name(node.name) for node in program.graph.find_nodes(op="placeholder")]
-        results = self._module(program.graph_module, "", names)
-        self._top.outputs = [str(result) for result in results if isinstance(result, _Name)]
+    def program(self) -> Graph:
+        module = getattr(self._inputs.program, "graph_module", self._inputs.program)
+        names = [_Name(node.name) for node in module.graph.find_nodes(op="placeholder")]
+        results = self._module(module, "", names)
+        examples = {
+            node.name: node.meta.get("val") for node in module.graph.output_node().all_input_nodes
+        }
+        for result in _names_in(results):
+            # The data of floats is not followed, so a write to one changes nothing that is known.
+            is_float = getattr(
+                getattr(examples.get(result), "dtype", None), "is_floating_point", False
+            )
+            is_current = is_float and not self._aliases.objects.is_stale(result)
+            self._top.outputs.append(str(result) if is_current else self._result(result))
         return self._top
 
     def _module(self, module: Any, prefix: str, operands: Sequence[Any]) -> list[Any]:
@@ -74,21 +88,41 @@ class _Reader:
         for node in module.graph.nodes:
             args, kwargs = fx.node.map_arg((node.args, node.kwargs), found.__getitem__)
             if node.op == "get_attr":
-                found[node] = (operator.attrgetter(node.target)(module), f"{prefix}{node.target}.")
+                found[node] = self._attribute(module, prefix, node)
             elif node.op == "output":
-                return list(args[0]) if isinstance(args[0], (list, tuple)) else [args[0]]
-            elif node.op != "placeholder":
+                return pytree.tree_leaves(args[0])
+            elif node.op != "placeholder" and node.target != "_guards_fn":
+                _require_aten(node)
                 found[node] = name = _Name(prefix + node.name)
                 self._call(name, node.target, args, kwargs)
                 if self._rules.find(self._graph.nodes[-1].op) is None and "val" in node.meta:
-                    self._declared[name] = self._inputs.value_of(node.meta["val"])
+                    self._declare(name, node.meta["val"])
         return []
+
+    def _attribute(self, module: Any, prefix: str, node: fx.Node) -> Any:
+        """A subgraph with the prefix of its names, or else a constant."""
+        found = operator.attrgetter(str(node.target))(module)
+        if isinstance(found, fx.GraphModule):
+            return found, f"{prefix}{node.target}."
+        # Only a literal is copied before each use. Any other tensor may change between runs.
+        is_literal = all(
+            user.target is torch.ops.aten.lift_fresh_copy.default for user in node.users
+        )
+        describe = self._inputs.constant if is_literal else self._inputs.value_of
+        self._top.constants[prefix + node.name] = describe(found)
+        return _Name(prefix + node.name)
+
+    def _declare(self, name: str, example: Any) -> None:
+        """Offer `meta["val"]` for the result of an operator without a rule."""
+        if not self._declared:
+            self._premises.update(premises(self._inputs))
+        self._declared[name] = self._inputs.value_of(example)
 
     def _call(self, name: str, target: Any, args: Any, kwargs: Any) -> None:
         if isinstance(target, torch._ops.OpOverload):
             self._overload(name, target, args, kwargs)
         elif isinstance(target, torch._ops.HigherOrderOperator):
-            self._higher_order(name, f"higher_order.{target.__name__}", args)
+            self._higher_order(name, f"higher_order.{target.__name__}", args, kwargs)
         elif target is operator.getitem:
             self._item(name, *args)
         else:
@@ -97,6 +131,14 @@ class _Reader:
             self._add_in_order(name, op, args, Kind.NUMBER)
             if self._rules.find(op):
                 self._numbers.add(name)
+            else:
+                self._opaque(name, (args, kwargs))
+
+    def _opaque(self, name: str, arguments: Any) -> None:
+        """A call without a schema may write to any operand, and return it."""
+        names = list(_names_in(pytree.tree_leaves(arguments)))
+        self._aliases.memory.write(names)
+        self._aliases.define(name, names)
 
     def _overload(self, name: str, target: Any, args: Any, kwargs: Any) -> None:
         op, schema = str(target), target._schema
@@ -113,13 +155,10 @@ class _Reader:
         if [str(result.type) in _NUMBER_TYPES for result in schema.returns] == [True]:
             self._numbers.add(name)
             return
-        # An operator that is made of others may return its operand without saying so.
-        is_composite = torch._C._dispatch_has_kernel(target.name()) and target._can_decompose()
-        if is_composite or any(result.alias_info for result in schema.returns):
-            self._storage.share(name, _names_in(args[:1]))
-        for argument in schema.arguments if op != "aten.detach_.default" else ():
-            if argument.alias_info and argument.alias_info.is_write:
-                self._storage.write(_names_in(values[argument.name]))
+        tensors = {
+            key: list(_names_in(v)) for key, v in values.items() if kinds[key] is Kind.TENSOR
+        }
+        self._aliases.call(name, target, tensors)
 
     def _kind(self, declared: str, value: Any) -> Kind:
         kind = _KINDS.get(declared.rstrip("]").rpartition("[")[2], Kind.OTHER)
@@ -140,14 +179,21 @@ class _Reader:
             kinds = {"source": Kind.TENSOR, "index": Kind.INTEGER}
             self._add(name, "getitem", {"source": source, "index": index}, kinds)
         origin = self._tuples[source][index] if source in self._tuples else source
-        self._storage.share(name, _names_in(origin))
-        if self._is_number(origin):
+        self._aliases.define(name, list(_names_in(origin)))
+        if self._is_number(origin[0] if isinstance(origin, tuple) else origin):
             self._numbers.add(name)
 
-    def _higher_order(self, name: str, op: str, args: Any) -> None:
+    def _higher_order(self, name: str, op: str, args: Any, kwargs: Any) -> None:
         call: list[Any] = [op.removeprefix("higher_order."), *args]
         match call:
-            case "wrap_with_set_grad_enabled", _, (module, prefix), *operands:
+            case ["wrap_with_set_grad_enabled", _, (module, prefix), *operands] | [
+                "invoke_subgraph",
+                (module, prefix),
+                _,
+                *operands,
+            ]:
+                if op.endswith("subgraph"):  # several calls may share one
+                    prefix = f"{name}."
                 self._tuples[name] = results = self._module(module, prefix, operands)
                 self._add_in_order(name, op, results)
             case "wrap_with_autocast", _, _, enabled, _, (module, prefix), *operands:
@@ -157,39 +203,78 @@ class _Reader:
                 self._context = self._context._replace(autocast=outer)
                 self._add_in_order(name, op, results)
             case "cond", test, then, otherwise, operands:
-                regions = {}
+                regions, branches = {}, []
                 for key, (module, prefix) in (("then_branch", then), ("else_branch", otherwise)):
                     with self._region() as regions[key]:
-                        self._tuples[name] = results = self._module(module, prefix, operands)
-                        regions[key].outputs = list(map(self._result, results))
+                        branches.append(self._module(module, prefix, operands))
+                        regions[key].outputs = list(map(self._result, branches[-1]))
+                self._tuples[name] = list(zip(*branches, strict=True))
                 self._add_in_order(name, op, [test], regions=regions)
             case "while_loop", (test, test_prefix), (step, prefix), carried, others:
+                self._before_loop([test, step], [*carried, *others])
                 (enters,) = self._module(test, f"{name}.{test_prefix}", [*carried, *others])
                 with self._region() as body:
-                    slots = ["trip", "condition", *map(str, range(len(carried)))]
-                    _, _, *state = [_Name(body.input(f"{name}.{slot}")) for slot in slots]
-                    pairs = zip(state, carried, strict=True)
-                    self._numbers.update(own for own, first in pairs if self._is_number(first))
-                    self._tuples[name] = results = self._module(step, prefix, [*state, *others])
+                    body.input(f"{name}.trip")
+                    body.input(f"{name}.condition")
+                    state = self._region_inputs(name, carried)
+                    results = self._module(step, prefix, [*state, *others])
                     goes_on = self._module(test, test_prefix, [*results, *others])
                     body.outputs = list(map(self._result, [*goes_on, *results]))
+                self._tuples[name] = list(zip(carried, results, strict=True))
                 self._add_in_order(name, op, [enters, *carried], regions={"body": body})
+            case "scan", step, carried, scanned, others:
+                self._scan(name, op, step, carried, scanned, others)
+            case "map_impl", step, scanned, others:
+                self._scan(name, op, step, [], scanned, others)
+            case "associative_scan", _, scanned, _:
+                self._add_in_order(name, op, scanned)
             case _:
-                names = list(_names_in(args))
-                self._add_in_order(name, op, names)
-                self._storage.share(name, names)
-                self._storage.write(names)
+                self._add_in_order(name, op, list(_names_in(args)))
+                self._aliases.memory.write(_names_in(pytree.tree_leaves((args, kwargs))))
+        sources = self._tuples[name] if name in self._tuples else pytree.tree_leaves((args, kwargs))
+        self._aliases.define(name, list(_names_in(sources)))
+
+    def _scan(self, name: str, op: str, step: Any, carried: Any, scanned: Any, others: Any) -> None:
+        module, prefix = step
+        self._before_loop([module], [*carried, *scanned, *others])
+        with self._region() as body:
+            state = self._region_inputs(name, [*carried, *scanned])
+            body.outputs = list(map(self._result, self._module(module, prefix, [*state, *others])))
+        values = {"carried": list(carried), "scanned": list(scanned)}
+        self._add(name, op, values, dict.fromkeys(values, Kind.TENSOR), {"body": body})
+
+    def _before_loop(self, modules: Sequence[Any], operands: Sequence[Any]) -> None:
+        """A body is read once, but a write late in one iteration precedes a read in the next."""
+        graphs = [
+            part.graph for module in modules for part in module.modules() if hasattr(part, "graph")
+        ]
+        schemas = [
+            getattr(node.target, "_schema", None) for graph in graphs for node in graph.nodes
+        ]
+        if any(schema and schema.is_mutable for schema in schemas):
+            self._aliases.memory.write(_names_in(operands))
+
+    def _region_inputs(self, name: str, initial: Sequence[Any]) -> list[_Name]:
+        state = [_Name(self._graph.input(f"{name}.{index}")) for index in range(len(initial))]
+        for own, first in zip(state, initial, strict=True):
+            self._aliases.define(own, list(_names_in(first)))
+            if self._is_number(first):
+                self._numbers.add(own)
+        return state
 
     @contextmanager
     def _region(self) -> Iterator[Graph]:
-        outer, self._graph = self._graph, Graph(declared=self._declared)
+        outer, self._graph = self._graph, Graph(declared=self._declared, premises=self._premises)
         yield self._graph
         self._graph = outer
 
     def _result(self, value: Any) -> str:
-        """A value that leaves a region, as it is by then."""
-        if value is None or self._storage.was_written(_names_in(value)):
+        """A value that leaves a graph, as it is by then."""
+        if value is None or any(map(self._aliases.memory.is_stale, _names_in(value))):
             name = f"{value}.result"
+            while name in self._result_names:
+                name += "_"
+            self._result_names.add(name)
             self._add_in_order(name, "identity", [value])
             return name
         return str(self._operand(value))
@@ -218,15 +303,18 @@ class _Reader:
         operands = ["" if key in constants else self._operand(v) for key, v in values.items()]
         while operands and not operands[-1]:
             operands.pop()
-        overwritten = self._storage.was_written(_names_in(list(values.values())))
+        overwritten, reshaped = (
+            tuple(key for key, v in values.items() if any(map(writes.is_stale, _names_in(v))))
+            for writes in (self._aliases.memory, self._aliases.objects)
+        )
         arguments = Arguments(constants)
         arguments.kinds = kinds
-        arguments.context = self._context._replace(overwritten=overwritten)
+        arguments.context = self._context._replace(overwritten=overwritten, reshaped=reshaped)
         arguments = self._shared.setdefault(repr((constants, kinds, arguments.context)), arguments)
         self._graph.nodes.append(Node(op, operands, [str(name)], arguments, regions=regions or {}))
 
     def _operand(self, value: Any) -> Operand:
-        """A number among values becomes a constant that is named by its text."""
+        """A number among values becomes a constant that is named by its `repr`."""
         if isinstance(value, (list, tuple)):
             return tuple(map(self._operand, value))
         if value is None or isinstance(value, _Name):
@@ -234,6 +322,17 @@ class _Reader:
         known = literal(value) if isinstance(value, (int, float, complex)) else UNKNOWN
         self._top.constants[repr(value)] = known
         return repr(value)
+
+
+def _require_aten(node: fx.Node) -> None:
+    """Refuse a call of a module or a method, and Python's operators on tensors."""
+    is_operator = (
+        getattr(node.target, "__module__", "") == "_operator"
+        and node.target is not operator.getitem
+    )
+    on_tensors = any(isinstance(x.meta.get("val"), torch.Tensor) for x in node.all_input_nodes)
+    if node.op != "call_function" or (is_operator and on_tensors):
+        raise InputError(f"the node {node.name!r} is not an ATen operator: {TRACE_TO_ATEN}")
 
 
 def _named(operand: Operand) -> Any:
@@ -254,23 +353,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, torch.dtype):
         return name_of(value)
     return value if value is None or isinstance(value, (int, float, complex, str)) else str(value)
-
-
-class Storage:
-    """Follows, in program order, the tensors whose memory each value may share."""
-
-    def __init__(self) -> None:
-        self._owners: dict[str, set[str]] = {}
-        self._written: set[str] = set()
-
-    def _owners_of(self, names: Iterable[str]) -> set[str]:
-        return {owner for name in names for owner in self._owners.get(name, (name,))}
-
-    def share(self, name: str, sources: Iterable[str]) -> None:
-        self._owners[name] = self._owners_of(sources) or {name}
-
-    def write(self, names: Iterable[str]) -> None:
-        self._written |= self._owners_of(names)
-
-    def was_written(self, names: Iterable[str]) -> bool:
-        return bool(self._written) and not self._written.isdisjoint(self._owners_of(names))

@@ -22,9 +22,11 @@ from shapesym import (
     select,
 )
 from shapesym.rules import (
+    FALSE,
     FAR,
     MAX_PIECES,
     Pieces,
+    Truth,
     axis_size,
     ceil_div,
     ranked,
@@ -103,3 +105,18 @@ def require_non_empty(facts: Facts, x: Tensor, count: int) -> Tensor:
 def recurrent_output(facts: Facts, x: Tensor, state: Tensor, directions: int) -> Tensor:
     """What a recurrent stack gives at each step, for a state `[layers, batch, size]`."""
     return Tensor((*ranked(x, 3)[:2], directions * ranked(state, 3, "the state")[2]), x.dtype)
+
+
+def at_least_3d(facts: Facts, x: Tensor) -> Tensor:
+    """A vector becomes `[1, n, 1]`, and a matrix `[m, n, 1]`."""
+    x = ops.at_least_rank(facts, x, 2)
+    return ops.unsqueeze(facts, x, [2]) if x.rank == 2 else x
+
+
+def is_empty(facts: Facts, *dims: Dim) -> Truth:
+    """Whether one of some dims is 0, for a kernel that then takes a shortcut to another shape.
+
+    It is assumed that none is, where that may be assumed.
+    """
+    non_empty = all_of(*[ge(size, 1) for size in dims])
+    return FALSE if facts.try_assume(non_empty) else any_of(*[eq(size, 0) for size in dims])

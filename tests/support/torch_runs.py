@@ -1,9 +1,15 @@
 """Holding the analysis of an exported program against real runs of it."""
 
+import logging
+from contextlib import suppress
+
 import torch
 
 import shapesym as ss
 import shapesym.torch
+
+# Otherwise pytest gives this logger a handler, and PyTorch then records a stack for every guard.
+logging.getLogger("torch.__trace").propagate = True
 
 
 class Function(torch.nn.Module):
@@ -71,52 +77,79 @@ def _pairs(value, real):
         for own in real:
             pairs = _pairs(ss.Tensor(value.shape_hint, value.dtype), own)
             yield from (pair for pair in pairs if pair[0] is not ss.UNKNOWN)
+    elif isinstance(value, ss.Tensor) and real is None:
+        yield value.optional or (value.shape is None and ss.UNKNOWN), True
     elif isinstance(value, ss.Tensor):
         if not isinstance(real, torch.Tensor):
             real = torch.tensor(real, dtype=torch.float64 if isinstance(real, float) else None)
         yield value.dtype or ss.UNKNOWN, str(real.dtype).removeprefix("torch.")
         yield ss.UNKNOWN if value.shape is None else len(value.shape), real.dim()
         yield from zip(value.shape or (), real.shape, strict=False)
-        if value.data and not real.is_floating_point():
+        if value.data and not real.is_floating_point() and real.layout is torch.strided:
             pairs = zip(value.data, real.flatten().tolist(), strict=False)
             yield from (pair for pair in pairs if pair[0] is not ss.UNKNOWN)
     else:
         yield (None if isinstance(value, ss.Null) else value), real
 
 
+class Judge:
+    """Collects what an analysis has `wrong` of one run, and the values that it leaves `open`."""
+
+    def __init__(self, analysis, sizes):
+        self.analysis, self.sizes, self.known = analysis, sizes, dict(sizes)
+        self.wrong, self.open = [], set()
+
+    def value(self, name, real):
+        value, known = self.analysis[name], self.known
+        for claim, truth in _pairs(value, real):
+            if isinstance(claim, (ss.Expr, ss.Condition)):
+                if isinstance(claim, ss.Symbol):
+                    known.setdefault(claim.name, truth)
+                if any(symbol.name not in self.sizes for symbol in claim.symbols) and (
+                    claim in (getattr(value, "shape", None) or ())
+                ):
+                    self.open.add(name)
+                if any(symbol.name not in known for symbol in claim.symbols):
+                    continue
+                try:
+                    claim = ss.evaluate(claim, known)
+                except ArithmeticError:
+                    claim = "undefined"
+            if claim is ss.UNKNOWN:
+                self.open.add(name)
+            elif claim != truth:
+                self.wrong.append(f"{name} is {value}, but {claim} is {truth} at {self.sizes}")
+
+    def broken(self, statements):
+        """The first of some requirements or assumptions that does not hold, if any."""
+        for statement in statements:
+            if all(symbol.name in self.known for symbol in statement.condition.symbols):
+                with suppress(ArithmeticError):
+                    if ss.evaluate(statement.condition, self.known):
+                        continue
+                return statement
+        return None
+
+    def finish(self):
+        if statement := self.broken(self.analysis.requirements):
+            self.wrong.append(f"{statement} fails in a valid run at {self.sizes}")
+
+
 def compare(program, analysis, inputs, sizes):
     """Run a program, and assert that nothing is wrong. Returns the nodes that are not resolved."""
-    known, wrong, unresolved = dict(sizes), [], set()
-
-    def check(name, real):
-        for claim, truth in _pairs(analysis[name], real):
-            if isinstance(claim, ss.dims.Formula):
-                if isinstance(claim, ss.dims.Symbol):
-                    known.setdefault(str(claim), truth)
-                if any(str(symbol) not in known for symbol in claim.symbols):
-                    continue
-                if any(str(symbol) not in sizes for symbol in claim.symbols) and (
-                    getattr(real, "shape", None) and claim in (analysis[name].shape or ())
-                ):
-                    unresolved.add(name)
-                claim = ss.dims.evaluate(claim, known)
-            if claim is ss.UNKNOWN:
-                unresolved.add(name)
-            elif claim != truth:
-                wrong.append(f"{name} is {analysis[name]}, but {claim} is {truth} at {sizes}")
-
-    stored = {**program.state_dict, **program.constants}
-    specs = [spec for spec in program.graph_signature.input_specs if spec.target]
+    judge, stored = Judge(analysis, sizes), []
+    assert not judge.broken(analysis.assumptions), analysis.assumptions
+    if isinstance(program, torch.export.ExportedProgram):
+        tensors = {**program.state_dict, **program.constants}
+        stored = [
+            tensors[s.target].clone() for s in program.graph_signature.input_specs if s.target
+        ]
+        program = program.graph_module
     with torch.no_grad():
-        _Recorder(program.graph_module, check).run(
-            *[stored[s.target].clone() for s in specs], *inputs
-        )
-    for statement in analysis.requirements:
-        needed = statement.condition
-        if all(str(s) in known for s in needed.symbols) and not ss.dims.evaluate(needed, known):
-            wrong.append(f"{statement} fails in a valid run at {sizes}")
-    assert not wrong, "\n".join(wrong)
-    return unresolved
+        _Recorder(program, judge.value).run(*stored, *inputs, enable_io_processing=False)
+    judge.finish()
+    assert not judge.wrong, "\n".join(judge.wrong)
+    return judge.open
 
 
 def check(function, shapes, all_sizes, decompose=(False, True)):

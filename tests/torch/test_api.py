@@ -64,10 +64,7 @@ def test_squeezing_a_size_that_may_be_one_leaves_the_rank_open(program):
     assert str(analyze(program, assume=["batch >= 2"])["squeeze"]) == "float32[batch, 3]"
 
 
-def test_an_operator_without_a_rule_is_trusted_until_it_gets_one(program):
-    assert analyze(program).result.trusted == ["linalg_det"]
+def test_a_users_rule_comes_before_the_built_in_one(program):
     rules = ss.Registry()
-    rules.add("aten.linalg_det", "... n n -> ...")
-    analysis = analyze(program, registry=rules)
-    assert str(analysis["linalg_det"]) == "float32[]"
-    assert not analysis.result.trusted
+    rules.add("aten.linalg_det", "... n n -> int8[...]")
+    assert str(analyze(program, registry=rules)["linalg_det"]) == "int8[]"

@@ -126,10 +126,11 @@ def _scaled_formula(facts: Facts, size: Expr, scale: Fraction, dtype: str) -> Di
         is_exact = dtype == "float64" or assume_at_most(facts, size, limit) or scale == 1
         return size * scale.numerator // scale.denominator if is_exact else UNKNOWN
     simple = scale.limit_denominator(_LARGEST_DENOMINATOR)
-    if simple > scale:
+    # A product that should be whole is rounded up to that if it is within half an ulp, as with 0.6.
+    if simple - scale > (simple / integers / 2 if dtype == "float64" else 0):
         return UNKNOWN
     # The product may exceed `size * simple` by less than `1 / denominator`, rounding included.
-    excess = scale + scale / integers - simple
+    excess = abs(scale - simple) + scale / integers
     limit = min(floor(1 / (excess * simple.denominator)), integers) - 1
     if limit < ORDINARY_SIZE or not assume_at_most(facts, size, limit):
         return UNKNOWN

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from shapesym import Dim, Facts, Region, Registry, Tensor, Value, ops
-from shapesym.rules import branch, loop
+from shapesym.rules import branch, loop, scan
 
 rules = Registry()
 rules.add("identity", lambda facts, x=None: x)
 rules.add(
-    "higher_order.wrap_with_set_grad_enabled higher_order.wrap_with_autocast",
+    """higher_order.wrap_with_set_grad_enabled higher_order.wrap_with_autocast
+    higher_order.invoke_subgraph""",
     lambda facts, *results: results,
 )
 
@@ -28,3 +29,15 @@ def cond(facts: Facts, test: Tensor, *, then_branch: Region, else_branch: Region
 @rules.rule("higher_order.while_loop")
 def while_loop(facts: Facts, enters: Tensor, *carried: Value, body: Region) -> list[Value]:
     return loop(facts, None, enters, *carried, body=body)
+
+
+@rules.rule("higher_order.scan", "higher_order.map_impl")
+def scan_first_axis(
+    facts: Facts, carried: list[Tensor], scanned: list[Tensor], *, body: Region
+) -> list[Value]:
+    return scan(facts, *carried, *scanned, body=body, num_scan_inputs=len(scanned))
+
+
+@rules.rule("higher_order.associative_scan")
+def associative_scan(facts: Facts, *scanned: Tensor) -> list[Tensor]:
+    return [x.like(x.dtype) for x in scanned]

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from shapesym import UNKNOWN, Dim, Facts, Tensor, ops
-from shapesym.rules import with_last_sizes
-from shapesym.torch.shapes import require_non_empty, with_batch
-from shapesym.torch.tables import AtenRules
+from shapesym import UNKNOWN, Dim, Facts, Tensor, ops, select
+from shapesym.rules import axis_size, with_axis_size, with_last_sizes
+from shapesym.torch.shapes import is_empty, require_non_empty, with_batch
+from shapesym.torch.tables import AtenRules, with_indices
 
 rules = AtenRules()
 
@@ -38,12 +38,16 @@ def _convolution(is_transposed: bool) -> Callable[..., Tensor]:
         if transposed:
             options["output_padding"] = _steps(output_padding)
         convolve = ops.conv_transpose if transposed else ops.conv
+
+        def layer(y: Tensor) -> Tensor:
+            result = convolve(facts, y, weight, bias, **options)
+            has_no_channels = is_empty(facts, axis_size(y, 1))  # and then neither has the result
+            return with_axis_size(result, 1, select(has_no_channels, 0, axis_size(result, 1)))
+
         if weight.rank is None or x.rank is None:
             facts.count_macs(UNKNOWN)
             return Tensor(None, x.dtype)
-        return with_batch(
-            facts, x, weight.rank, lambda y: convolve(facts, y, weight, bias, **options)
-        )
+        return with_batch(facts, x, weight.rank, layer)
 
     return rule
 
@@ -71,8 +75,7 @@ def _pool(rank: int) -> Callable[..., Tensor]:
 def _with_indices(pool: Callable[..., Tensor]) -> Callable[..., list[Tensor]]:
     @wraps(pool)
     def rule(*arguments: Any, **keywords: Any) -> list[Tensor]:
-        pooled = pool(*arguments, **keywords)
-        return [pooled, pooled.like("int64")]
+        return with_indices(pool(*arguments, **keywords))
 
     return rule
 
@@ -109,4 +112,7 @@ rules.table({
     "convolution _convolution": _convolution(False),
     "max_unpool2d max_unpool3d": lambda facts, x, _, size: with_last_sizes(facts, x, size),
     "glu": ops.glu,
+    "fractional_max_pool2d fractional_max_pool3d": lambda facts, x, _, size: with_indices(
+        with_last_sizes(facts, x, size)
+    ),
 })  # fmt: skip

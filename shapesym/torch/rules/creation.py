@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import factorial
+from typing import Any
 
-from shapesym import UNKNOWN, Dim, Facts, Tensor, ops
+from shapesym import UNKNOWN, Dim, Facts, Tensor, le, ops
 from shapesym.ops import cast
-from shapesym.rules import sizes
-from shapesym.torch.dtypes import Number, Operand, default_float, literal, promoted, tensor_of
-from shapesym.torch.tables import AtenRules, converted
+from shapesym.rules import axis_size, product, ranked, sizes
+from shapesym.torch.dtypes import (
+    Number,
+    Operand,
+    complex_of,
+    default_float,
+    literal,
+    promoted,
+    real,
+    tensor_of,
+)
+from shapesym.torch.tables import AtenRules, broadcast, converted
 
 rules = AtenRules()
 _ZERO, _ONE = Number(literal(0)), Number(literal(1))
@@ -54,8 +65,11 @@ def arange(
 
 
 @rules.aten("linspace logspace")
-def linspace(facts: Facts, *, steps: Dim, dtype: str | None = None) -> Tensor:
-    return Tensor(sizes(facts, [steps]), dtype or default_float())
+def linspace(facts: Facts, start: Tensor, end: Tensor, *, steps: Dim, dtype: str | None) -> Tensor:
+    if dtype is None and start.dtype and end.dtype:
+        is_real = all(real(x.dtype) == x.dtype for x in (start, end))
+        dtype = default_float() if is_real else complex_of(default_float())
+    return Tensor(sizes(facts, [steps]), dtype)
 
 
 @rules.aten("eye")
@@ -63,7 +77,7 @@ def eye(facts: Facts, *, n: Dim, m: Dim | None = None, dtype: str | None = None)
     return Tensor(sizes(facts, [n, n if m is None else m]), dtype or default_float())
 
 
-@rules.aten("hann_window hamming_window blackman_window bartlett_window")
+@rules.aten("hann_window hamming_window blackman_window bartlett_window kaiser_window")
 def window(facts: Facts, length: Dim, *, dtype: str | None = None) -> Tensor:
     return Tensor(sizes(facts, [length]), dtype or default_float())
 
@@ -81,9 +95,43 @@ def scalar_tensor(facts: Facts, number: Operand, *, dtype: str | None = None) ->
     return converted(facts, number, dtype or default_float())
 
 
+@rules.rule("prims.iota.default")
+def iota(facts: Facts, length: Dim, *, start: Dim, step: Dim, dtype: str) -> Tensor:
+    bounds = [Tensor((), "int64", [n]) for n in (start, start + length * step, step)]
+    return converted(facts, ops.arange(facts, *bounds), dtype)
+
+
+@rules.aten("normal")
+def normal(facts: Facts, *arguments: Any) -> Tensor:
+    tensors = [x for x in arguments if isinstance(x, Tensor)]
+    return broadcast(facts, tensors[0].dtype, *tensors)
+
+
+@rules.aten("multinomial")
+def multinomial(facts: Facts, weights: Tensor, count: Dim, replacement: bool) -> Tensor:
+    if not replacement:
+        classes = axis_size(weights, -1)
+        facts.require(le(count, classes), "cannot draw {} of {} classes", count, classes)
+    return Tensor(weights.shape and (*weights.shape[:-1], count), "int64")
+
+
+@rules.aten("cartesian_prod")
+def cartesian_product(facts: Facts, vectors: list[Tensor]) -> Tensor:
+    count = product([ranked(x, 1)[0] for x in vectors])
+    return Tensor([count, len(vectors)] if len(vectors) > 1 else [count], vectors[0].dtype)
+
+
+@rules.aten("combinations")
+def combinations(facts: Facts, x: Tensor, length: int, with_replacement: bool) -> Tensor:
+    (n,) = ranked(x, 1)
+    factors = [n + i if with_replacement else n - i for i in range(length)]
+    return Tensor([product(factors) // factorial(length), length] if length else [0], x.dtype)
+
+
 rules.table({
     "zeros new_zeros": _filled(_ZERO),
     "ones new_ones": _filled(_ONE),
     """full new_full empty new_empty empty_strided new_empty_strided empty_permuted rand randn
-    as_strided""": _filled(Tensor(())),
+    as_strided resize resize_ _efficientzerotensor normal.float_float""": _filled(Tensor(())),
+    "resize_as resize_as_": lambda facts, x, other: other.like(x.dtype),
 })  # fmt: skip

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from shapesym import UNKNOWN, Dim, Facts, Tensor, ops
 from shapesym.ops import elementwise
+from shapesym.rules import axis_size
 from shapesym.torch.tables import AtenRules, as_other, listed
 
 rules = AtenRules()
@@ -32,6 +33,25 @@ def repeated_indices(facts: Facts, repeats: Tensor, total: Dim | None) -> Tensor
     return repeat_interleave(facts, repeats, repeats, 0, total)
 
 
+@rules.aten("diag_embed")
+def embed_diagonal(
+    facts: Facts, x: Tensor, offset: int = 0, first: int = -2, second: int = -1
+) -> Tensor:
+    side = axis_size(x, -1) + abs(offset)
+    matrices = Tensor(x.shape and (*x.shape[:-1], side, side), x.dtype)
+    return ops.move_axes(facts, matrices, [-2, -1], [first, second])
+
+
+@rules.aten("diag")
+def diag(facts: Facts, x: Tensor, offset: int) -> Tensor:
+    return embed_diagonal(facts, x, offset) if x.rank == 1 else ops.diagonal(facts, x, offset)
+
+
+@rules.aten("rot90")
+def rotate(facts: Facts, x: Tensor, turns: int, axes: list[int]) -> Tensor:
+    return (ops.swap_axes(facts, x, *axes) if turns % 2 else x).like(x.dtype)
+
+
 rules.table({
     "expand broadcast_to": ops.broadcast_to,
     "expand_as": as_other(ops.broadcast_to),
@@ -40,7 +60,8 @@ rules.table({
     "mT mH adjoint": lambda facts, x: ops.swap_axes(facts, x, -2, -1),
     "transpose swapaxes swapdims": ops.swap_axes,
     "movedim moveaxis": lambda facts, x, a, b: ops.move_axes(facts, x, listed(a), listed(b)),
-    "diagonal": ops.diagonal,
+    "diagflat": lambda facts, x, offset: embed_diagonal(facts, ops.merge_axes(facts, x), offset),
+    "diagonal linalg_diagonal": ops.diagonal,
     "unfold": ops.sliding_windows,
     "repeat tile": ops.tile_last_axes,
 })  # fmt: skip

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from shapesym import UNKNOWN, Dim, Facts, Tensor, ops
-from shapesym.rules import axis_size, require_last_sizes
-from shapesym.torch.tables import AtenRules
+from shapesym.rules import axis_size, product, require_last_sizes
+from shapesym.torch.tables import AtenRules, broadcast
 
 rules = AtenRules()
 
@@ -34,6 +34,9 @@ def channel_norm(
     running_mean: Tensor | None = None,
     num_groups: int = 1,
 ) -> Tensor:
+    if x.rank == 1 or 0 in (x.shape or ()):  # an empty input is returned before any check
+        facts.require_equal(product(x.shape or ()), 0, "a vector of {} has no channels")
+        return x.like(x.dtype)
     return ops.channel_norm(facts, x, weight, running_mean, groups=num_groups)
 
 
@@ -68,3 +71,24 @@ def batch_norm_with_updates(
 ) -> list[Tensor]:
     results = batch_norm_with_statistics(facts, x, weight, on_cpu=on_cpu, training=training)
     return [*results, mean.like(mean.dtype), variance.like(variance.dtype)]
+
+
+@rules.aten("_batch_norm_with_update")
+def batch_norm_with_reserve(
+    facts: Facts, x: Tensor, weight: Tensor | None, *, on_cpu: bool
+) -> list[Tensor]:
+    results = batch_norm_with_statistics(facts, x, weight, on_cpu=on_cpu, training=True)
+    return [*results, Tensor([0 if on_cpu else UNKNOWN], "uint8")]
+
+
+@rules.aten("_fused_rms_norm")
+def rms_norm_with_statistic(facts: Facts, x: Tensor, sizes: list[Dim]) -> list[Tensor]:
+    return layer_norm_with_statistics(facts, x, sizes)[:2]
+
+
+rules.table({
+    "_weight_norm": lambda facts, v, g: (
+        broadcast(facts, v.dtype if v.dtype == g.dtype else None, v, g)
+    ),
+    "_weight_norm_interface": lambda facts, v, g: (v.like(v.dtype), g.like(_statistic_dtype(g))),
+})  # fmt: skip

@@ -7,8 +7,17 @@ from typing import Any
 
 from shapesym import Facts, Tensor, ops
 from shapesym.rules import broadcast_onto
-from shapesym.torch.dtypes import Number, Operand, floating, literal, promoted, real, tensor_of
-from shapesym.torch.tables import AtenRules, converted
+from shapesym.torch.dtypes import (
+    Number,
+    Operand,
+    complex_of,
+    floating,
+    literal,
+    promoted,
+    real,
+    tensor_of,
+)
+from shapesym.torch.tables import AtenRules, broadcast, converted, pointwise
 
 rules = AtenRules()
 _ONE = Number(literal(1))
@@ -29,20 +38,16 @@ def _logical(operation: Callable[..., Tensor]) -> Callable[..., Tensor]:
     )
 
 
-def _broadcast(facts: Facts, dtype: str | None, *operands: Operand) -> Tensor:
-    return ops.elementwise(facts, *[tensor_of(x).like(dtype) for x in operands])
-
-
 @rules.aten("""clamp clip clamp_min clamp_max pow fmax fmin lerp addcmul addcdiv bitwise_xor __xor__
     bitwise_left_shift bitwise_right_shift __lshift__ __rshift__ gcd lcm""")
 def promote_all(facts: Facts, a: Operand, b: Operand | None, c: Operand | None = None) -> Tensor:
     operands = [x for x in (a, b, c) if x is not None]
-    return _broadcast(facts, promoted(*operands), *operands)
+    return broadcast(facts, promoted(*operands), *operands)
 
 
 @rules.aten("atan2 arctan2 true_divide xlogy copysign logaddexp hypot")
 def promote_to_float(facts: Facts, a: Operand, b: Operand) -> Tensor:
-    return _broadcast(facts, floating(promoted(a, b)), a, b)
+    return broadcast(facts, floating(promoted(a, b)), a, b)
 
 
 @rules.aten("div divide")
@@ -69,6 +74,7 @@ def where(facts: Facts, test: Tensor, a: Operand, b: Operand) -> Tensor:
     return ops.where(facts, test, converted(facts, a, dtype), converted(facts, b, dtype))
 
 
+@rules.rule("prims.convert_element_type.default")
 @rules.aten("to _to_copy")
 def to(facts: Facts, x: Tensor, *, dtype: str | None = None, other: Tensor | None = None) -> Tensor:
     return converted(facts, x, dtype or (other or x).dtype)
@@ -109,10 +115,10 @@ rules.table({
     "logical_not": _logical(ops.logical_not),
     "bitwise_and __and__": _bitwise(ops.logical_and),
     "bitwise_or __or__": _bitwise(ops.logical_or),
-    "isclose": lambda facts, a, b: _broadcast(facts, "bool", a, b),
-    "masked_fill masked_scatter": lambda facts, x, mask: _broadcast(facts, x.dtype, x, mask),
-    "polar complex": lambda facts, a, b: _broadcast(
-        facts, {"float32": "complex64", "float64": "complex128"}.get(a.dtype), a, b
+    "isclose": lambda facts, a, b: broadcast(facts, "bool", a, b),
+    "masked_fill masked_scatter": lambda facts, x, mask: broadcast(facts, x.dtype, x, mask),
+    "polar complex": lambda facts, a, b: broadcast(
+        facts, complex_of(a.dtype), a, b
     ),
     "type_as": lambda facts, x, other: converted(facts, x, other.dtype),
     "neg negative": ops.negative,
@@ -131,4 +137,14 @@ rules.table({
     "isnan isinf isfinite isposinf isneginf signbit": _unary(lambda _: "bool"),
     "isin": lambda facts, x: tensor_of(x).like("bool"),
     "native_dropout": lambda facts, x: (x.like(x.dtype), x.like("bool")),
+    "isreal special_ndtr special_polygamma": pointwise,
+    "mvlgamma special_multigammaln": _unary(floating),
+    "chalf": _unary(lambda _: "complex32"),
+    "log_sigmoid_forward": lambda facts, x, *, on_cpu: (
+        x.like(x.dtype), x.like(x.dtype) if on_cpu else Tensor(None, x.dtype)
+    ),
+    """rrelu_with_noise renorm msort to_sparse _to_sparse to_dense _to_dense sparse_mask poisson
+    uniform exponential _standard_gamma native_channel_shuffle pin_memory _pin_memory
+    fake_quantize_per_tensor_affine fake_quantize_per_channel_affine
+    """: _unary(lambda dtype: dtype),
 })  # fmt: skip

@@ -23,9 +23,10 @@ def recurrent(
 
 
 @rules.aten("gru_cell rnn_tanh_cell rnn_relu_cell lstm_cell")
-def cell(facts: Facts, x: Tensor, state: Any, w_ih: Tensor, w_hh: Tensor) -> list[Tensor]:
+def cell(facts: Facts, x: Tensor, state: Any, w_ih: Tensor, w_hh: Tensor) -> Any:
     _count_products(facts, [UNKNOWN] if x.shape is None else x.shape[:-1], [w_ih, w_hh])
-    return [own.like(own.dtype) for own in listed(state)]
+    states = [own.like(own.dtype) for own in listed(state)]
+    return states if isinstance(state, list) else states[0]
 
 
 def _count_products(facts: Facts, tokens: Sequence[Dim], weights: list[Tensor]) -> None:

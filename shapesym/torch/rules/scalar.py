@@ -9,7 +9,7 @@ from typing import Any
 from shapesym import Dim, Facts, Tensor, ge, le, ops
 from shapesym.ops import element_count, reshape
 from shapesym.rules import axis_size, equal_shapes, scalar, truth_of
-from shapesym.torch.dtypes import Number, is_integral
+from shapesym.torch.dtypes import Number, is_integral, real
 from shapesym.torch.tables import AtenRules
 
 rules = AtenRules()
@@ -96,6 +96,8 @@ def add_all(facts: Facts, *terms: Any) -> Tensor:
 @rules.aten("item _local_scalar_dense")
 def item(facts: Facts, x: Tensor) -> Tensor:
     widest = "bool" if x.dtype == "bool" else "int64" if is_integral(x.dtype) else None
+    if real(x.dtype) != x.dtype:
+        widest = "complex128"
     is_float = "float" in (x.dtype or "")
     return ops.cast(facts, reshape(facts, x, []), "float64" if is_float else widest)
 

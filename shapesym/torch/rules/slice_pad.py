@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from shapesym import UNKNOWN, Dim, Facts, Tensor, ops
 from shapesym.ops import strided_slice
-from shapesym.rules import FAR, equal_shapes
+from shapesym.rules import FAR, equal_shapes, scalar
 from shapesym.torch.tables import AtenRules
 
 rules = AtenRules()
@@ -50,7 +50,9 @@ def _padding(mode: str) -> Callable[..., Tensor]:
 
 rules.table({
     "select.int": ops.take_slice,
-    "narrow.default narrow_copy": ops.narrow,
+    "narrow narrow_copy": lambda facts, x, axis, start, length: ops.narrow(
+        facts, x, axis, scalar(start), length
+    ),
     "constant_pad_nd": _padding("constant"),
     "reflection_pad1d reflection_pad2d reflection_pad3d": _padding("reflect"),
     "replication_pad1d replication_pad2d replication_pad3d": _padding("replicate"),

@@ -28,3 +28,13 @@ def test_autocast_leaves_only_dtypes_unknown():
 
     unresolved = check(program, ["n,3"], at("n", (5,), (1,)))
     assert "add" not in unresolved
+
+
+def test_scan_and_map():
+    from torch._higher_order_ops import map as map_rows, scan
+
+    def program(x):
+        last, sums = scan(lambda total, row: (total + row, row.sum()), x[0].clone(), x)
+        return last, sums, map_rows(lambda row, other: torch.cat([row, other]), x, last)
+
+    assert not check(program, ["n,m"], at("nm", (5, 3), (1, 1), (2, 7)), decompose=[False])

@@ -4,6 +4,8 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
+import shapesym as ss  # noqa: E402
+from tests.support.torch_database import Call, analyze  # noqa: E402
 from tests.support.torch_runs import at, check  # noqa: E402
 
 F = torch.nn.functional
@@ -27,3 +29,13 @@ def test_windows():
 
     sizes = at("nhw", (5, 17, 22), (1, 3, 3), (2, 4, 5), (1, 6, 7), (3, 8, 9))
     assert not check(program, ["n,4,h,w"], sizes, decompose=[False])
+
+
+@pytest.mark.parametrize("scale", [0.6, 1.7, 0.9, 0.7, 1 / 3, 2.3, 0.1])
+def test_a_scaled_size_is_rounded_as_in_float64(scale):
+    call = Call.of(torch.ops.aten.upsample_nearest1d.vec, torch.ones(1, 1, 10), None, [scale])
+    size = analyze(call, symbolic=True)["y"].shape[2]
+    if scale in (0.7, 2.3):  # 90 * 0.7 is below 63, and 50 * 2.3 below 115
+        assert str(size) == "_u0"
+    else:
+        assert all(ss.evaluate(size, {"x0_2": n}) == int(n * scale) for n in range(1000))
