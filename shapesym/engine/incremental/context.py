@@ -24,11 +24,11 @@ from shapesym.engine.inputs import (
 from shapesym.engine.kv_caches import kv_cache_lengths
 from shapesym.engine.result import GraphResult, Result
 from shapesym.engine.rules import Registry
-from shapesym.engine.unknowns import pruned_alone
+from shapesym.engine.unknowns import NameUnknowns, pruned_alone
 from shapesym.engine.walk import GraphWalk
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
-from shapesym.values import Value, free_symbols, simplify, substitute
+from shapesym.values import Value, clear_data, free_symbols, simplify, substitute
 from shapesym.values.comparisons import dim_pairs
 
 
@@ -94,7 +94,8 @@ class Context:
         """Name the inputs' sizes and find those that may be empty, if an edit bears on that."""
         may_be_empty = self._inference.symbols.may_be_empty
         if changes.inputs:
-            self._named = name_inputs(self._graph)
+            inputs, in_order, generated = name_inputs(self._graph)
+            self._named = _with_vectors_named(inputs), in_order, generated
         inputs, in_order, generated = self._named
         if self._may_be_empty is not None:
             if changes.inputs:
@@ -264,6 +265,18 @@ class Context:
                 except (InputError, ShapeError) as error:
                     node = makers[max(self._makers_in(statement))]
                     walk.problems.report(error, node, [], in_region=False)
+
+
+def _with_vectors_named(inputs: dict[str, Value]) -> dict[str, Value]:
+    """Name unknown shapes and contents once, so that all users of an input agree on them."""
+    facts = Facts()
+    name_unknowns, named = NameUnknowns(facts), dict(inputs)
+    for position, (name, value) in enumerate(inputs.items()):
+        # A size that is a formula of data gets its name from a node, along with its definition.
+        if all(symbol.is_size for symbol in free_symbols(clear_data(value))):
+            facts.label_fresh_symbols(f"_{position}")
+            named[name] = name_unknowns(value)
+    return named
 
 
 def _copy_of(graph: Graph) -> Graph:

@@ -19,7 +19,9 @@ from shapesym.limits import MAX_NODE_PREMISES, QUICK
 
 PremiseSet: TypeAlias = int  # a bit for each premise, so that a union is cheap however many
 
-_FRESH_NAME = re.compile(r"_[uvd](\d+)(_\d+)?")
+# `_u7` is of node 7, and `_v_2` of the input at position 2.
+_FRESH_NAME = re.compile(r"_[uvd](?:(\d+)|_\d+)(?:_\d+)?")
+_NO_NODE = -1
 
 
 class Kind(IntEnum):
@@ -65,7 +67,7 @@ class Symbols:
     def maker(self, symbol: Symbol) -> int | None:
         """The number of the node that a fresh symbol is named after; None for another symbol."""
         found = None if symbol in self.inputs else _FRESH_NAME.fullmatch(symbol.base)
-        return int(found[1]) if found else None
+        return int(found[1] or _NO_NODE) if found else None
 
     def standing(self, symbols: frozenset[Symbol]) -> tuple[Any, ...]:
         """All that `declare` would say of some symbols, as part of a key."""

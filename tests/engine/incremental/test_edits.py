@@ -262,3 +262,14 @@ def test_facts_that_contradict_each_other_are_an_error():
         session.facts.proves("n == 3")
     session.remove("is3")
     assert session.facts.proves("n == 4")
+
+
+def test_the_users_of_an_input_of_unknown_rank_agree_on_its_shape():
+    graph = Graph({"x": Tensor(None, "float32"), "y": Tensor(None, "float32")})
+    a, b, other = graph.add("negative", "x"), graph.add("like", "x"), graph.add("negative", "y")
+    session = Session(graph)
+    assert [ss.same_shape(session[a], session[name]) for name in ("x", b, other)] == [
+        True,
+        True,
+        None,
+    ]
