@@ -62,11 +62,13 @@ def groupings(dim: Sum) -> Iterator[tuple[tuple[Known, ...], Known]]:
     `a` give `a*(b + 2)`, and dividing the whole by `b + 2` then gives `(a + 3)*(b + 2) + 5`.
     """
     counts = Counter(atom for m, _ in dim.terms for atom in dict.fromkeys(factors_of(m)))
-    if len(dim.terms) > 1:
+    shares_an_atom = max(counts.values()) > 1
+    if len(dim.terms) > 1 and (shares_an_atom or common_factor(dim) != 1):
         common, *sums = split_factors(dim)
         if len(sums) + (common not in (1, -1)) > 1:
             yield (common, *sums), 0
-    yield from _powers(dim)
+    if shares_an_atom:
+        yield from _powers(dim)
     for atom, count in counts.most_common():
         if count < 2:
             break

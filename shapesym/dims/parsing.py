@@ -152,6 +152,24 @@ def written_domain(source: object, signed: Names = _NONE) -> Domain:
     )
 
 
+def written_operators(text: str, signed: Names = _NONE) -> int:
+    """How many operators a string has as it is written, counted as the printer counts its own."""
+    return sum(map(_operators, ast.walk(_reading(text, names_in(signed)).syntax())))
+
+
+def _operators(node: ast.AST) -> int:
+    match node:
+        case ast.UnaryOp(operand=ast.Constant()) | ast.Call(func=ast.Name(id="signed")):
+            return 0
+        case ast.BinOp() | ast.UnaryOp() | ast.IfExp():
+            return 1
+        case ast.Compare(ops=links):
+            return len(links)
+        case ast.BoolOp(values=parts) | ast.Call(args=parts):
+            return max(len(parts) - 1, 1)
+    return 0
+
+
 class Domain(NamedTuple):
     """Conditions on where a string is defined. `and` and `or` may be read in any order."""
 
@@ -249,8 +267,11 @@ class _Reader:
         is_python = text.isascii() and "`" not in text and "?" not in text
         self._python = text if is_python else _NOT_PYTHON.sub(self._stand_in, text)
 
+    def syntax(self) -> ast.expr:
+        return ast.parse(self._python.strip(), mode="eval").body
+
     def parse(self) -> None:
-        tree = ast.parse(self._python.strip(), mode="eval").body
+        tree = self.syntax()
         if "signed" in self._python:  # one `signed(x)` holds for every `x` of the string
             for node in ast.walk(tree):
                 match node:

@@ -74,7 +74,7 @@ def to_text(formula: Known | Formula, names: Mapping[Any, str] | None = None) ->
 
 def operator_count(formula: Known | Formula) -> int:
     """How many operators the text form has: the measure of "shorter"."""
-    return _written(formula).operators
+    return 0 if isinstance(formula, (int, Symbol)) else _written(formula).operators
 
 
 def quote(name: str) -> str:
@@ -140,6 +140,20 @@ def _sum(terms: _Terms) -> _Text:
     return _Text(text, _SUM, operators)
 
 
+def _operators(terms: _Terms) -> int:
+    """The operators of `_sum(terms)`, without writing it."""
+    count, needs_sign = len(terms) - 1, True
+    for term in terms:
+        for factor, run in groupby(term.factors):
+            count += factor.operators + min(len(list(run)), 2)
+        if term.shows_scale:
+            needs_sign = False
+        else:
+            count -= 1
+            needs_sign = needs_sign and term.scale < 0
+    return count + 1 if needs_sign else count
+
+
 def _division(sign: str, dividend: _Text, divisor: _Text) -> _Text:
     text = f"{dividend.within(_PRODUCT)} {sign} {divisor.within(_POWER)}"
     return _Text(text, _PRODUCT, dividend.operators + divisor.operators + 1)
@@ -191,16 +205,28 @@ class _Printer:
         if kind is nodes.And or kind is nodes.Or:
             return self._connective(formula)
         parts = [self.write(arg) for arg in formula.args]
-        operators = sum(part.operators for part in parts)
         if kind is nodes.Select:
             condition, then, otherwise = parts
             text = f"{then.within(_OR)} if {condition.text} else {otherwise.text}"
-            return _Text(text, _CONDITIONAL, operators + 1)
-        if kind is nodes.Max and len(parts) == 2 and add(*formula.args) == 0:
-            signed = _shortest(reversed(parts))
-            return _Text(f"abs({signed.text})", _ATOM, signed.operators + 1)
+            return _Text(text, _CONDITIONAL, sum(part.operators for part in parts) + 1)
+        if kind is nodes.Max and len(parts) <= _SMALL_TERMS:
+            parts = self._with_absolute_values(formula.args)
+        if len(parts) == 1:
+            return parts[0]
         text = f"{_FUNCTIONS[kind]}({', '.join(part.text for part in parts)})"
-        return _Text(text, _ATOM, operators + len(parts) - 1)
+        return _Text(text, _ATOM, sum(part.operators for part in parts) + len(parts) - 1)
+
+    def _with_absolute_values(self, operands: Sequence[Known]) -> list[_Text]:
+        """The operands of a maximum, with `x` and `-x` as `abs(x)`."""
+        parts, left = [], list(operands)
+        while left:
+            part = self.write(operand := left.pop(0))
+            if any(type(x) is Sum for x in left) and (negated := multiply(operand, -1)) in left:
+                left.remove(negated)
+                part = _shortest((self.write(negated), part))
+                part = _Text(f"abs({part.text})", _ATOM, part.operators + 1)
+            parts.append(part)
+        return parts
 
     # Sums
 
@@ -214,8 +240,7 @@ class _Printer:
             if type(dim) is Sum and len(terms) <= _MAX_FACTORED_TERMS:
                 with suppress(LimitError):
                     forms += self._other_forms(dim, forms[0])
-            best = min(forms, key=lambda form: _sum(form).operators) if len(forms) > 1 else forms[0]
-            self._summands[dim] = best
+            self._summands[dim] = min(forms, key=_operators) if len(forms) > 1 else forms[0]
         return self._summands[dim]
 
     def _term(self, monomial: Expr, scale: int) -> _Term:
@@ -234,18 +259,33 @@ class _Printer:
 
     def _other_forms(self, dim: Sum, plain: _Terms) -> Iterator[_Terms]:
         is_small = len(dim.terms) <= _SMALL_TERMS
-        starts_with_minus = all(term.scale < 0 for term in plain)
-        for position, (atom, sign) in enumerate(dim.terms):
-            if abs(sign) == 1 and (len(dim.terms) == 1 or dim.size <= _SMALL_SIZE):
-                others = plain[:position] + plain[position + 1 : len(dim.terms)]
-                if text := self._one_quotient(atom, sign, dim.constant):
-                    yield (*others, _Term(1, (text,)))
-                if starts_with_minus and (text := self._by_negative_divisor(atom, dim.constant)):
-                    yield (*others, _Term(1, (text,)))
-        if dim.depth > 1 or len(dim.terms) > 1:
+        if len(dim.terms) == 1 or dim.size <= _SMALL_SIZE:
+            yield from self._with_other_quotients(dim, plain)
+        if _may_factor(dim):
             for factors, rest in islice(groupings(dim), _GROUPINGS if is_small else 1):
                 for product in self._products(factors, is_small):
                     yield product, *self._terms(rest)
+
+    def _with_other_quotients(self, dim: Sum, plain: _Terms) -> Iterator[_Terms]:
+        """The constant moved into a quotient, or the sign of a term into a divisor."""
+        count, starts_with_minus = len(dim.terms), all(term.scale < 0 for term in plain)
+        for position, (monomial, scale) in enumerate(dim.terms):
+            if not monomial.depth:
+                continue
+            others = plain[:position] + plain[position + 1 : count]
+            if abs(scale) == 1 and (text := self._one_quotient(monomial, scale, dim.constant)):
+                yield (*others, _Term(1, (text,)))
+            # Of sizes nobody writes `m + n // -2` for `m - (n + 1) // 2`.
+            if scale > 0 or not (starts_with_minus or _is_signed(monomial)):
+                continue
+            if scale == -1 and (text := self._by_negative_divisor(monomial, dim.constant)):
+                yield (*others, _Term(1, (text,)))
+            if monomial not in self._names:
+                atoms = factors_of(monomial)
+                for atom in atoms:
+                    if atoms.count(atom) == 1 and (text := self._by_negative_divisor(atom, 0)):
+                        factors = tuple(text if x is atom else self.write(x) for x in atoms)
+                        yield (*others, _Term(-scale, factors), *plain[count:])
 
     def _products(self, factors: Sequence[Known], is_small: bool) -> Iterator[_Term]:
         """A product as it is, and with its sign or its constant moved into the last factor."""
@@ -367,14 +407,16 @@ class _Printer:
         left, right = from_sorted_terms(added), from_sorted_terms(taken)
         difference = combine(((left, 1), (right, -1)))
         lefts = [left]
-        if len(terms) > 2 and comparison.size <= _SMALL_SIZE:
+        if len(terms) > 2 and comparison.size <= _SMALL_SIZE and _may_factor(difference):
             # Terms of both signs may share a factor, as in `(a - b)*c > d`.
             lefts += [difference, *(difference - c * m for m, c in terms_of(difference)[0])]
-        elif not taken and not all(symbol.is_size for symbol in comparison.symbols):
+        elif not taken and _is_signed(comparison):
             lefts.append(from_sorted_terms(added[:1]))
         relations = [(sign, constant)]
         if sign in (">=", "<="):
             relations.append((sign[0], constant + 1 if sign == ">=" else constant - 1))
+        if right == 0 and comparison.depth <= 2 and len(lefts) == 1:
+            return _joined(f" {sign} ", [self.write(left), self.write(-constant)], _COMPARISON)
         forms = []
         for left in lefts:
             right = subtract(left, difference)
@@ -385,6 +427,19 @@ class _Printer:
             _joined(f" {relation} ", [self.write(a), self.write(b)], _COMPARISON)
             for a, relation, b in forms
         )
+
+
+def _is_signed(formula: Formula) -> bool:
+    return not all(symbol.is_size for symbol in formula.symbols)
+
+
+def _may_factor(dim: Known) -> bool:
+    """False for the commonest sums, such as `2*n + 1` and `a + b - n // 2`, which is quick."""
+    if not isinstance(dim, Sum):
+        return False
+    if len(dim.terms) == 1:
+        return type(dim.terms[0][0]) is FloorDiv and abs(dim.terms[0][1]) > 1 and dim.constant != 0
+    return any(abs(c) > 1 or type(monomial) is nodes.Product for monomial, c in dim.terms)
 
 
 def _rises_and_falls(lower: Expr, upper: Expr) -> Expr | None:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import combinations
 from math import prod
-from operator import floordiv, mod
 from typing import Any, overload
 
 from shapesym.caching import cached
@@ -98,16 +97,17 @@ def _map_defined(options: Sequence[Any], change: Callable[[Any], Any]) -> tuple[
 
 def subformulas(formula: object) -> Iterator[Formula]:
     """Every distinct node of a dim or a condition, operands before what uses them."""
-    seen: set[Formula] = set()
+    found: dict[Formula, None] = {}
 
-    def visit(node: object) -> Iterator[Formula]:
-        if isinstance(node, Formula) and node not in seen:
-            seen.add(node)
-            for arg in node.args:
-                yield from visit(arg)
-            yield node
+    def visit(node: Formula) -> None:
+        for arg in node.args:
+            if isinstance(arg, Formula) and arg not in found:
+                visit(arg)
+        found[node] = None
 
-    return visit(formula)
+    if isinstance(formula, Formula):
+        visit(formula)
+    return iter(found)
 
 
 def has_symbolic_divisor(node: Formula) -> bool:
@@ -216,6 +216,16 @@ def value_at(formula: Any, sizes: Mapping[str, int]) -> Any:
         for monomial, coefficient in formula.terms:
             total += coefficient * value_at(monomial, sizes)
         return total
+    if kind is nodes.NonNegative:
+        return value_at(formula.operand, sizes) >= 0
+    if kind is nodes.Zero:
+        return value_at(formula.operand, sizes) == 0
+    if kind is nodes.NonZero:
+        return value_at(formula.operand, sizes) != 0
+    if kind is nodes.FloorDiv:
+        return value_at(formula.dividend, sizes) // value_at(formula.divisor, sizes)
+    if kind is nodes.Mod:
+        return value_at(formula.dividend, sizes) % value_at(formula.divisor, sizes)
     if kind is Select:
         taken = formula.then if value_at(formula.condition, sizes) else formula.otherwise
         return value_at(taken, sizes)
@@ -227,9 +237,12 @@ def value_at(formula: Any, sizes: Mapping[str, int]) -> Any:
 def holds_at(conditions: Iterable[Condition], sizes: Mapping[str, int]) -> bool:
     """Whether every condition is defined and true."""
     try:
-        return all(value_at(condition, sizes) for condition in conditions)
+        for condition in conditions:
+            if not value_at(condition, sizes):
+                return False
     except ArithmeticError:
         return False
+    return True
 
 
 def _connective_at(parts: Sequence[Condition], decisive: bool, sizes: Mapping[str, int]) -> bool:
@@ -248,12 +261,7 @@ def _connective_at(parts: Sequence[Condition], decisive: bool, sizes: Mapping[st
 
 _OPERATIONS: dict[type, Callable[[list[int]], Any]] = {
     nodes.Product: prod,
-    nodes.FloorDiv: lambda args: floordiv(*args),
-    nodes.Mod: lambda args: mod(*args),
     nodes.Min: min,
     nodes.Max: max,
     nodes.Broadcast: broadcasting.broadcast_dims,
-    nodes.NonNegative: lambda args: args[0] >= 0,
-    nodes.Zero: lambda args: args[0] == 0,
-    nodes.NonZero: lambda args: args[0] != 0,
 }

@@ -121,7 +121,7 @@ def rewrite(
     identity="(x + x % 2) // 2 == (x + 1) // 2",
 )  # fmt: skip
 def tabulate_period(dim: Expr, ask: Oracle) -> Iterator[Known]:
-    if dim.depth > 2:
+    if dim.depth > 2 and len(dim.symbols) == 1:
         yield one_division(dim)
 
 
@@ -133,7 +133,7 @@ def tabulate_period(dim: Expr, ask: Oracle) -> Iterator[Known]:
 )  # fmt: skip
 def cancel_exact_quotient(dim: Expr, ask: Oracle) -> Iterator[Known]:
     for term, cofactor, atom in atoms_in_terms(dim):
-        if type(atom) is FloorDiv:
+        if type(atom) is FloorDiv and cofactor not in (1, -1):
             common = common_factor(cofactor, atom.divisor)
             if common != 1 and (residue := _residue(atom, ask)) is not None:
                 exact = (atom.dividend - residue) // (atom.divisor // common)
@@ -362,6 +362,7 @@ def drop_broadcast_operand(dim: Broadcast, ask: Oracle) -> Iterator[Known]:
 def hoist_terms(dim: Expr, ask: Oracle) -> Iterator[Known]:
     for options, pick, put_back in _choices_within(dim):
         yield put_back(_hoisted(options, pick))
+        yield put_back(-_hoisted([-option for option in options], _mirrored(dim, pick)))
         for option in options:
             if constant := terms_of(option)[1]:
                 yield put_back(pick([other - constant for other in options]) + constant)
@@ -382,7 +383,7 @@ def hoist_factor(dim: Expr, ask: Oracle) -> Iterator[Known]:
             if type(dim) is Select or _at_most(0, factor, ask):
                 yield put_back(factor * pick(parts))
             elif _at_most(factor, 0, ask):
-                yield put_back(factor * _picker(dim, flipped=True)(parts))
+                yield put_back(factor * _mirrored(dim, pick)(parts))
 
 
 @rewrite(
@@ -396,7 +397,9 @@ def hoist_division(dim: Expr, ask: Oracle) -> Iterator[Known]:
         quotients = [atom for x in options for _, _, atom in atoms_in_terms(x)]
         for d in dict.fromkeys(atom.divisor for atom in quotients if isinstance(atom, Division)):
             if type(dim) is Select or _at_most(0, d, ask):
-                yield put_back(_hoisted([_dividend(x, d) for x in options], pick) // d)
+                dividends = [_dividend(option, d) for option in options]
+                yield put_back(_hoisted(dividends, pick) // d)
+                yield put_back(-_hoisted([-x for x in dividends], _mirrored(dim, pick)) // d)
             if type(dim) is Select and all(type(x) is Mod and x.divisor == d for x in options):
                 yield pick([x.dividend for x in options]) % d
 
@@ -687,10 +690,13 @@ def _block(dim: Known, size: int, ask: Oracle) -> int | None:
 def _digits(dim: Known, multiple: int, ask: Oracle) -> Iterator[tuple[int, Known, Known]]:
     """Each `g, high, low` with `dim == g*high + low` and `0 <= low < g`; `g` divides `multiple`."""
     terms = terms_of(dim)[0]
-    for g in sorted({gcd(c, multiple) for _, c in terms} - {1}, reverse=True):
-        high = from_sorted_terms([(m, c // g) for m, c in terms if c % g == 0])
-        if (carry := _block(dim - g * high, g, ask)) is not None:
-            yield g, high + carry, dim - g * (high + carry)
+    for g in sorted({multiple, *(gcd(c, multiple) for _, c in terms)} - {0, 1}, reverse=True):
+        # `9*i + 17*j` is `8*(i + 2*j) + (i + j)`, so near multiples of `g` may count too.
+        exact = [(m, c // g) for m, c in terms if c % g == 0]
+        nearest = [(m, q) for m, c in terms if (q := (2 * c + g - 1) // (2 * g))]
+        for high in dict.fromkeys(map(from_sorted_terms, (exact, nearest))):
+            if (carry := _block(dim - g * high, g, ask)) is not None:
+                yield g, high + carry, dim - g * (high + carry)
 
 
 def _without_remainders(dim: Known) -> Known:
@@ -713,8 +719,8 @@ def _substitutions(condition: Condition) -> Iterator[Substitution]:
 def _dividend(dim: Known, divisor: Known) -> Known:
     """An `x` with `dim == x // divisor`."""
     for atom, sign in terms_of(dim)[0]:
-        if type(atom) is FloorDiv and atom.divisor == divisor and sign == 1:
-            return atom.dividend + (dim - atom) * divisor
+        if type(atom) is FloorDiv and atom.divisor == divisor and abs(sign) == 1:
+            return signed_dividend(atom, sign) + (dim - sign * atom) * divisor
     return dim * divisor
 
 
@@ -723,6 +729,11 @@ Pick: TypeAlias = Callable[[Sequence[Known]], Known]
 
 def _picker(extreme: Expr, flipped: bool = False) -> Pick:
     return least if (type(extreme) is Min) != flipped else greatest
+
+
+def _mirrored(choice: Expr, pick: Pick) -> Pick:
+    """How to make the same choice among the negated options."""
+    return pick if type(choice) is Select else _picker(choice, flipped=True)
 
 
 def _relation(comparison: Comparison) -> Callable[[Known], Condition]:

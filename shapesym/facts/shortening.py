@@ -44,7 +44,7 @@ from shapesym.limits import MAX_SEARCHED_SIZE, QUICK, SEARCH_STEPS
 
 _EFFORT = 8 * QUICK  # of the prover on one proposal
 _MAX_PAIRED = 5  # operands, of which each pair is tried on its own
-_DETOURS = 3  # rewrites that are no shorter, and are followed one step further
+_DETOURS = 2  # rewrites that are no shorter, and are followed one step further
 _MAX_DETOUR = 3  # operators by which those may be longer
 
 # What uses up `SEARCH_STEPS`. One proposal is one step.
@@ -78,6 +78,7 @@ class _Search:
     def __init__(self, simplifier: Simplifier, formula: Any) -> None:
         self._simplify = simplifier
         self._premises = simplifier.known.premises(formula.symbols)
+        self._are_related = any(len(premise.symbols) > 1 for premise in self._premises)
         self._hints = [p.operand for p in self._premises if isinstance(p, Comparison)]
         self._samples = Samples(simplifier.known, formula, (*self._premises, *domain(formula)))
         self._counterexamples = 0
@@ -115,13 +116,14 @@ class _Search:
             yield from self._shorter_among(formula, [step])
             steps.append(step)
         yield from self._confirmed(formula, _with_a_part_left_out(formula))
+        if _is_read_once(formula) and not self._are_related:
+            return  # only constants could merge, which the steps so far have tried
         yield from self._synthesised(formula, compound=True)
         yield from self._shorter_among(formula, self._with_shorter_groups(formula))
         detours = [s for s in dict.fromkeys(steps) if isinstance(s, Formula) and s is not formula]
         for detour in sorted(detours, key=operator_count)[:_DETOURS]:
             if operator_count(detour) <= limit + _MAX_DETOUR:
                 yield from self._shorter_among(formula, self._rewritten(detour))
-                yield from self._shorter_among(formula, self._with_rewritten_operand(detour))
                 yield from self._confirmed(formula, _with_a_part_left_out(detour))
 
     # Proposals that are equal by construction
@@ -129,18 +131,14 @@ class _Search:
     def _rewritten(self, formula: Formula) -> Iterator[Any]:
         if type(formula) is NonZero:
             yield from map(negate, self._rewritten(negate(formula)))
+        seen = {formula}
         for rewrite in REWRITES:
-            if type(formula) in rewrite.kinds and rewrite.use is not Use.IF_PROVED:
+            if type(formula) in rewrite.kinds and rewrite.use in (Use.IN_SEARCH, Use.IF_SHORTER):
                 with suppress(ArithmeticError, LimitError):
                     for option in rewrite.apply(formula, self._simplify):
-                        if option is not formula and self._spend(1):
+                        if option not in seen and self._spend(1):
+                            seen.add(option)
                             yield self._simplify(option)
-
-    def _with_rewritten_operand(self, formula: Formula) -> Iterator[Any]:
-        for operand in formula.args:
-            if operator_count(operand) > 1:
-                for option in self._rewritten(operand):
-                    yield self._simplify(replace(formula, operand, option))
 
     def _with_shorter_operands(self, formula: Any) -> Iterator[Any]:
         yield self._simplify(map_operands(formula, self._shortest))
@@ -228,6 +226,15 @@ def _is_plain(formula: Any) -> bool:
     """Whether a formula is a polynomial in symbols, of which the normal form is the only one."""
     return type(formula) in (Sum, Product) and all(
         not atom.depth for monomial, _ in terms_of(formula)[0] for atom in factors_of(monomial)
+    )
+
+
+def _is_read_once(formula: Formula) -> bool:
+    """Whether no symbol occurs twice."""
+    return all(
+        sum(len(symbols_in(operand)) for operand in part.args) == len(part.symbols)
+        for part in subformulas(formula)
+        if part.depth
     )
 
 

@@ -292,17 +292,18 @@ def _functions_of(build: Callable[[], Known], table: Table, spare: int) -> Itera
             yield (sign * build() + offsets[0]) % modulus * scale + low
     if rise := levels[-1][1] - levels[0][1]:
         sign = 1 if rise > 0 else -1
-        divisor = (2 * (last_x - first_x) + abs(rise)) // (2 * abs(rise))
-        # level == (x + b) // divisor holds for each b from `start` to `end`.
-        offsets = [divisor * level - sign * x for x, level in levels]
-        start, end = max(offsets), min(offsets) + divisor - 1
-        if divisor > 1 and start <= end:
-            x = sign * build()
-            own = terms_of(x)[1]
-            rounded = [
-                b for b in (start + (r - own - start) % divisor for r in (0, -1)) if b <= end
-            ]
-            yield (x + (*rounded, start)[0]) // divisor * scale + low
+        nearest = (2 * (last_x - first_x) + abs(rise)) // (2 * abs(rise))
+        for divisor in (nearest, nearest - 1, nearest + 1):
+            # level == (x + b) // divisor holds for each b from `start` to `end`.
+            offsets = [divisor * level - sign * x for x, level in levels]
+            start, end = max(offsets), min(offsets) + divisor - 1
+            if divisor > 1 and start <= end:
+                argument = sign * build()
+                own = terms_of(argument)[1]
+                # Rounding down and rounding up are likeliest.
+                likely = (start + (residue - own - start) % divisor for residue in (0, -1))
+                offset = next((b for b in likely if b <= end), start)
+                yield (argument + offset) // divisor * scale + low
 
 
 def _operations_on(

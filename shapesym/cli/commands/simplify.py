@@ -7,7 +7,8 @@ from argparse import ArgumentParser, Namespace
 from shapesym.cli.console import Console, Status
 from shapesym.cli.options import add_assume, add_signed
 from shapesym.dims import Unknown, symbol
-from shapesym.dims.printing import quote, to_text
+from shapesym.dims.parsing import written_operators
+from shapesym.dims.printing import operator_count, quote, to_text
 from shapesym.values import simplify
 
 TAKES_FORMULA = True
@@ -24,9 +25,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> Status:
+    written, signed = arguments.formula, arguments.signed
     with console.showing_warnings():
-        result = simplify(arguments.formula, arguments.assume, signed=arguments.signed)
-    # What --signed declares is written plainly, and reads back under the same flag.
-    names = {symbol(name, signed=True): quote(name) for name in arguments.signed}
-    console.out.line(str(result) if isinstance(result, Unknown) else to_text(result, names))
+        result = simplify(written, arguments.assume, signed=signed)
+    if isinstance(result, Unknown):
+        console.out.line(str(result))
+    elif operator_count(result) > written_operators(written, signed):
+        console.out.line(written)  # the normal form has no way to say `ceildiv(x, y)`
+    else:
+        # What --signed declares is written plainly, and reads back under the same flag.
+        names = {symbol(name, signed=True): quote(name) for name in signed}
+        console.out.line(to_text(result, names))
     return Status.OK
