@@ -1,6 +1,9 @@
 """The normal form of `//`, `%`, `min`, `max`, conditionals and conditions.
 
 Division is as in Python. A condition is comparisons with zero under `and` and `or`, with no `not`.
+
+A comment that starts with `Identity:` states a rewrite, and a test has z3 check it. Its letters
+are integers of either sign, of which `c`, `g` and `r` are constants.
 """
 
 from __future__ import annotations
@@ -48,6 +51,7 @@ _MAX_COMPARED = 16  # comparing operands in pairs is quadratic
 @cached
 def floor_divide(dividend: Known, divisor: Known) -> Known:
     if not isinstance(divisor, int):
+        # Identity: (d*e*y + e*x) // (d*e) == y + x // d
         whole, rest, divisor, common = _reduce(dividend, divisor)
         if common != 1 or rest == 0:
             return add(whole, floor_divide(rest, divisor)) if rest != 0 else whole
@@ -57,31 +61,32 @@ def floor_divide(dividend: Known, divisor: Known) -> Known:
     if isinstance(dividend, int):
         return dividend // divisor
     if divisor < 0:
+        # Identity: x // -c == -x // c
         return _quotient(multiply(dividend, -1), -divisor)
     return _quotient(dividend, divisor)
 
 
 def _quotient(dividend: Known, divisor: int) -> Known:
     terms, constant = terms_of(dividend)
-    # (c*k + x) // c == k + x // c
+    # Identity: (c*y + x) // c == y + x // c
     whole = from_sorted_terms(
         [(m, c // divisor) for m, c in terms if c % divisor == 0], constant // divisor
     )
     rest = [(m, c) for m, c in terms if c % divisor]
     if not rest:
         return whole
-    # (g*x + k) // (g*c) == (x + k // g) // c
+    # Identity: (g*x + r) // (g*c) == (x + r // g) // c, if g > 0 and c > 0
     common = gcd(divisor, *[c for _, c in rest])
     rest = [(m, c // common) for m, c in rest]
     constant, divisor = constant % divisor // common, divisor // common
     if rest[0][1] < 0:
-        # x // c == -((c - 1 - x) // c)
+        # Identity: x // c == -((c - 1 - x) // c), if c > 0
         flipped = from_sorted_terms([(m, -c) for m, c in rest], divisor - 1 - constant)
         return subtract(whole, floor_divide(flipped, divisor))
     dividend = from_sorted_terms(rest, constant)
     inner = [(m, c) for m, c in rest if type(m) is FloorDiv and type(m.divisor) is int]
     if len(inner) == 1 and abs(inner[0][1]) == 1:
-        # (x // a + y) // c == (x + a*y) // (a*c), with -(x // a) flipped as above
+        # Identity: (x // g + y) // c == (x + g*y) // (g*c), if c > 0
         quotient, sign = inner[0]
         a = cast(int, quotient.divisor)
         x = signed_dividend(quotient, sign)
@@ -89,6 +94,7 @@ def _quotient(dividend: Known, divisor: int) -> Known:
         return add(whole, floor_divide(merged, a * divisor))
     low, high = natural_bounds(dividend)
     if low is not None and high is not None and low // divisor == high // divisor:
+        # Identity: x % c // c == 0, if c > 0
         return add(whole, low // divisor)
     return add(whole, FloorDiv(dividend, divisor))
 
@@ -106,13 +112,14 @@ def remainder(dividend: Known, divisor: Known) -> Known:
         _, rest, divisor, common = _reduce(dividend, divisor)
         if rest == 0:
             return 0
-        # (g*x) % (g*y) == g * (x % y)
+        # Identity: e*x % (e*d) == e*(x % d)
         return Mod(rest, divisor) if common == 1 else multiply(common, remainder(rest, divisor))
     if divisor == 0:
         raise UndefinedError(f"{dividend} is divided by zero")
     if isinstance(dividend, int):
         return dividend % divisor
     if divisor < 0:
+        # Identity: x % -c == -(-x % c)
         return multiply(_residue(multiply(dividend, -1), -divisor), -1)
     return _residue(dividend, divisor)
 
@@ -122,14 +129,15 @@ def _residue(dividend: Known, divisor: int) -> Known:
     for monomial, c in terms:
         if type(monomial) is Mod and type(modulus := monomial.divisor) is int:  # noqa: SIM102
             if modulus * c % divisor == 0:
-                # (k*(x % m) + y) % c == (k*x + y) % c, if c divides k*m
+                # Identity: (x % (g*c) + y) % c == (x + y) % c
                 bare = combine(((dividend, 1), (monomial, -c), (monomial.dividend, c)))
                 return remainder(bare, divisor)
+    # Identity: ((c + g)*x + y) % c == (g*x + y) % c
     half = (divisor - 1) // 2
     rest = [(m, (c + half) % divisor - half) for m, c in terms if c % divisor]
     if not rest:
         return constant % divisor
-    # (g*x + k) % (g*c) == g * ((x + k // g) % c) + k % g
+    # Identity: (g*x + r) % (g*c) == g*((x + r // g) % c) + r % g, if g > 0 and c > 0
     common = gcd(divisor, *[c for _, c in rest])
     if common > 1:
         reduced = from_sorted_terms([(m, c // common) for m, c in rest], constant // common)
@@ -164,11 +172,12 @@ def is_non_negative(dim: Known) -> Condition:
         return FALSE
     terms, constant = terms_of(dim)
     if (common := gcd(*[c for _, c in terms])) > 1:
+        # Identity: (g*x + r >= 0) == (x + r // g >= 0), if g > 0
         reduced = [(m, c // common) for m, c in terms]
         return is_non_negative(from_sorted_terms(reduced, constant // common))
     monomial, sign = terms[0]
     if len(terms) == 1 and type(monomial) is FloorDiv and type(c := monomial.divisor) is int:
-        # x // c >= k is x >= c*k, and x // c <= k is x <= c*k + c - 1
+        # Identity: (x // c >= r) == (x >= c*r), if c > 0
         return is_non_negative(add(signed_dividend(monomial, sign), constant * c))
     return is_zero(dim) if high == 0 else NonNegative(dim)
 
@@ -265,9 +274,10 @@ def choose(condition: Condition, then: Known, otherwise: Known) -> Known:
     if type(condition) is NonZero:
         return Select(negate(condition), otherwise, then)
     if type(condition) is NonNegative:
-        # `a if a >= b else b` and `a if a > b else b` are max(a, b); mirrored, they are min.
+        # Identity: (x if x > y else y) == max(x, y)
         if subtract(subtract(then, otherwise), condition.operand) in (0, 1):
             return greatest((then, otherwise))
+        # Identity: (x if x <= y else y) == min(x, y)
         if subtract(subtract(otherwise, then), condition.operand) in (0, 1):
             return least((then, otherwise))
     return Select(condition, then, otherwise)

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby, islice
 from keyword import iskeyword
-from math import gcd
+from math import gcd, prod
 from typing import Any, NamedTuple, TypeAlias
 
 from shapesym.caching import cached
@@ -288,17 +288,22 @@ class _Printer:
                         yield (*others, _Term(-scale, factors), *plain[count:])
 
     def _products(self, factors: Sequence[Known], is_small: bool) -> Iterator[_Term]:
-        """A product as it is, and with its sign or its constant moved into the last factor."""
-        scale, texts = 1, list[_Text]()
-        for factor in factors[:-1]:
-            own, more = self._as_factor(factor)
-            scale, texts = scale * own, [*texts, *more]
-        moves = [1]
-        if is_small and factors[-2] != factors[-1]:
-            moves += [-1, scale] if texts and abs(scale) > 1 else [-1]
-        for moved in moves:
-            own, more = self._as_factor(multiply(factors[-1], moved))
-            yield _Term(scale // moved * own, (*texts, *more))
+        """A product as it is, and with its sign or its constant moved into a factor."""
+        plain = [self._as_factor(factor) for factor in factors]
+        scale = prod(term.scale for term in plain)
+        yield _Term(scale, tuple(text for term in plain for text in term.factors))
+        if not is_small or len(set(factors)) < len(factors):
+            return
+        for position, factor in enumerate(factors):
+            if type(factor) is not Sum or (len(factor.terms) == 1 and not factor.constant):
+                continue
+            before = [text for term in plain[:position] for text in term.factors]
+            after = [text for term in plain[position + 1 :] for text in term.factors]
+            outside = scale // plain[position].scale
+            for moved in dict.fromkeys((-1, outside if before or after else -1)):
+                if moved != 1:
+                    own, texts = self._as_factor(multiply(factor, moved))
+                    yield _Term(outside // moved * own, (*before, *texts, *after))
 
     def _as_factor(self, dim: Known) -> _Term:
         if dim in self._names:
@@ -335,13 +340,14 @@ class _Printer:
             return None
         if type(atom) is FloorDiv:
             sign, build = "//", floor_divide
-            dividend = add(atom.dividend, 1 - divisor - constant * divisor)
+            dividends = [add(atom.dividend, 1 - divisor - constant * divisor)]
         else:
             sign, build = "%", remainder
-            dividend = multiply(atom.dividend, -1)
-        if build(dividend, -divisor) != combine(((atom, -1),), constant):
-            return None
-        return _division(sign, self.write(dividend), self.write(-divisor))
+            dividends = [atom.dividend, multiply(atom.dividend, -1)]
+        for dividend in dividends:
+            if build(dividend, -divisor) == combine(((atom, -1),), constant):
+                return _division(sign, self.write(dividend), self.write(-divisor))
+        return None
 
     # Conditions
 

@@ -15,11 +15,12 @@ from hypothesis import strategies as st
 from shapesym.dims import Condition, Formula, Symbol, Unknown, evaluate, symbols_in
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.parsing import formula, signed_names
+from shapesym.dims.traversal import holds_at
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.limits import MAX_SHRUNK_FAILURES
 from shapesym.strategies.arguments import DEFAULT_SYMBOLS, Symbols, as_symbols, check_bound
-from shapesym.strategies.facts import Assumptions, all_hold, as_conditions, bindings
+from shapesym.strategies.facts import Assumptions, as_conditions, bindings
 from shapesym.strategies.formulas import OPERATORS, Grammar, is_readable
 from shapesym.strategies.shrinking import operators_of, shrink_formula, shrink_sizes
 from shapesym.strategies.targets import Evaluator, Sizes, Target, python_evaluator
@@ -56,7 +57,7 @@ class _Space:
         axes = [(0, 1, 2, 3) if symbol.is_size else (0, 1, -1, -2) for symbol in self.symbols]
         corners = (point[::-1] for point in islice(product(*reversed(axes)), _SMALL_POINTS))
         grid = (dict(zip(self.names, point, strict=True)) for point in corners)
-        self.grid: list[Sizes] = [sizes for sizes in grid if all_hold(self.premises, sizes)]
+        self.grid: list[Sizes] = [sizes for sizes in grid if holds_at(self.premises, sizes)]
         self.grid.sort(key=lambda sizes: sum(map(abs, sizes.values())))
 
     def check_symbols(self, used: Iterable[Symbol], item: object) -> None:
@@ -169,7 +170,7 @@ class _Trial:
             return (
                 value is not None
                 and actual(sizes) != value
-                and all_hold(self._space.premises, sizes)
+                and holds_at(self._space.premises, sizes)
             )
 
         if (wrong := next(filter(is_wrong, self._points), None)) is None:
@@ -305,7 +306,7 @@ def check_rule(
         required = [statement.condition for statement in facts.requirements]
         assumed = [statement.condition for statement in facts.assumptions]
         for sizes in (*space.grid, point):
-            if not all_hold(assumed, sizes):
+            if not holds_at(assumed, sizes):
                 continue
             concrete = [_concrete(operand, sizes) for operand in drawn]
             try:
@@ -344,7 +345,7 @@ def _fault(
     if not isinstance(inferred, Tensor):
         raise TypeError(f"the rule must return a Tensor, not {inferred!r}")
     for condition in filter(is_bound, required):
-        if not all_hold((condition,), sizes):
+        if not holds_at((condition,), sizes):
             return f"requires {condition}"
     if inferred.shape is None:
         return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -46,13 +46,6 @@ def as_conditions(assume: Assumptions, symbols: Iterable[Symbol]) -> tuple[Condi
     return tuple(known_condition(source, signed) for source in sources)
 
 
-def all_hold(claims: Iterable[Condition], sizes: Mapping[str, int]) -> bool:
-    try:
-        return all(value_at(claim, sizes) for claim in claims)
-    except ArithmeticError:
-        return False
-
-
 def bindings(
     *, symbols: Symbols = DEFAULT_SYMBOLS, max_size: int = 64, assume: Assumptions = ()
 ) -> st.SearchStrategy[dict[str, int]]:
@@ -68,12 +61,7 @@ def bindings(
         raise InputError(f"found no sizes that meet `{'` and `'.join(map(str, premises))}`")
 
     def meeting(sizes: dict[str, int]) -> dict[str, int]:
-        if all_hold(premises, sizes):
-            return sizes
-        floors = [is_non_negative(symbol - sizes[symbol.name]) for symbol in mentioned]
-        while (found := find_sizes((*premises, *floors))) is None:
-            floors.pop()
-        return sizes | found
+        return sizes | (find_sizes(premises, near={s: sizes[s.name] for s in mentioned}) or {})
 
     def between(is_size: bool, bound: int) -> st.SearchStrategy[int]:
         return st.integers(0 if is_size else -bound, bound)

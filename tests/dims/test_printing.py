@@ -32,6 +32,7 @@ from shapesym.dims.printing import operator_count, to_text
         ("m + t[0] // -2", "m + t[0] // -2"),
         ("n // -2 * m", "m*(n // -2)"),
         ("max(abs(t[0]), n)", "max(n, abs(t[0]))"),
+        ("(n + m)*(n - a)", "(n - a)*(m + n)"),
         ("n % -3", "n % -3"),
         ("max(a - b, b - a)", "abs(a - b)"),
         ("(a - b)*c > d", "c*(a - b) > d"),

@@ -1,12 +1,14 @@
 """Each listed identity is true, says z3, and is what its function does."""
 
 import ast
+import inspect
 import re
 from itertools import product
 
 import pytest
 import z3
 
+from shapesym.dims import normal_form
 from shapesym.dims.parsing import formula
 from shapesym.facts.rewrites import REWRITES
 from shapesym.facts.simplifier import Simplifier
@@ -19,6 +21,15 @@ each_rewrite = pytest.mark.parametrize("rewrite", REWRITES, ids=lambda r: r.appl
 
 def with_numbers(text, numbers):
     return re.sub(r"\b[a-z]\b", lambda letter: f"({numbers.get(letter[0], letter[0])})", text)
+
+
+def read(text):
+    return formula(with_numbers(text, {"c": 3, "g": 4, "r": 2}), SIGNED)
+
+
+def sides(identity):
+    equation = ast.parse(identity, mode="eval").body
+    return [read(ast.unparse(side)) for side in (equation.left, *equation.comparators)]
 
 
 def z3_verdicts(identity, given):
@@ -35,17 +46,21 @@ def test_z3_proves_the_identity(rewrite):
     assert all(z3_verdicts(rewrite.identity, rewrite.given))
 
 
+@pytest.mark.parametrize("comment", re.findall("# Identity: (.*)", inspect.getsource(normal_form)))
+def test_an_identity_of_the_normal_form_is_true_and_applied(comment):
+    identity, _, given = comment.partition(", if ")
+    assert all(z3_verdicts(identity, given or "True"))
+    left, right = sides(identity)
+    assert left == right
+
+
 def test_z3_sees_a_missing_side_condition():
     assert False in z3_verdicts("min(d*x, d*y) == d*min(x, y)", "True")
 
 
 @each_rewrite
 def test_the_function_turns_the_left_side_into_the_right(rewrite):
-    def read(text):
-        return formula(with_numbers(text, {"c": 3, "g": 4, "r": 2}), SIGNED)
-
-    identity = ast.parse(rewrite.identity, mode="eval").body
-    left, right = (read(ast.unparse(side)) for side in (identity.left, *identity.comparators))
+    left, right = sides(rewrite.identity)
     known = Store(fresh=())
     known.add(read(rewrite.given))
     simplify = Simplifier(known)
