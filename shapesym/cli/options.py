@@ -12,6 +12,9 @@ from shapesym.engine import Registry
 from shapesym.errors import InputError
 from shapesym.text import split_outside_brackets
 
+_SIZE = re.compile(r"\s*`?(.+?)`?\s*=\s*(-?[0-9]{1,30}|(?i:true|false))\s*")
+_BOOLS = {"false": False, "true": True}
+
 
 def add_assume(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -112,9 +115,9 @@ class _Collect(Action):
 def _sizes(text: str) -> list[tuple[str, int]]:
     pairs = []
     for item in split_outside_brackets(text):
-        if not (match := re.fullmatch(r"\s*`?(.+?)`?\s*=\s*(-?[0-9]{1,30})\s*", item)):
+        if not (match := _SIZE.fullmatch(item)):
             raise ArgumentTypeError(f"expected NAME=NUMBER, as in batch=2,seq=128, not {item!r}")
-        pairs.append((match[1], int(match[2])))
+        pairs.append((match[1], int(_BOOLS.get(match[2].lower(), match[2]))))
     return pairs
 
 

@@ -18,16 +18,17 @@ from shapesym.dims import (
     Truth,
     all_of,
     any_of,
+    select,
     symbols_in,
 )
 from shapesym.dims.nodes import sort_key
-from shapesym.dims.normal_form import is_zero
+from shapesym.dims.normal_form import flag_of, is_zero
 from shapesym.engine import GraphResult, Node
 from shapesym.engine.control_flow.scopes import truth_of
 from shapesym.errors import InputError
 from shapesym.facts.prover import entails
 from shapesym.facts.solve import Solution, implied_by, rewritten, solve
-from shapesym.values import RankedTensorArray, Tensor, TensorList, Value, free_symbols
+from shapesym.values import Element, RankedTensorArray, Tensor, TensorList, Value, free_symbols
 from shapesym.values.elements import INTEGER_RANGES
 
 
@@ -123,8 +124,8 @@ class Binding:
         self._reads.append(_Read("_axes", f"{given}, {tensor.rank}, {literal(name)}", slots))
 
     def _declare_data(self, name: str, tensor: Tensor) -> None:
-        if tensor.data and (tensor.dtype is None or tensor.dtype in INTEGER_RANGES):
-            items = enumerate(tensor.data)
+        if tensor.data and (tensor.dtype in (None, "bool") or tensor.dtype in INTEGER_RANGES):
+            items = enumerate(map(_as_number, tensor.data))
             slots = [_Slot(item, self._holder(f"{name}.flat", i), True) for i, item in items]
             arguments = f"data.get({literal(name)}), {len(slots)}, {literal(name)}"
             self._reads.append(_Read("_elements", arguments, slots))
@@ -269,8 +270,16 @@ def _write_default(body: Body, name: str, default: Value) -> None:
     if isinstance(default, Tensor) and default.shape is not None and _all_constant(default.shape):
         body.line(f"if {name} not in inputs:")
         body.line(f"    inputs[{name}] = {as_tuple(map(str, default.shape))}")
-        if default.data and _all_constant(default.data):
+        if default.data and _all_constant(map(_as_number, default.data)):
             body.line(f"    data.setdefault({name}, {as_tuple(map(str, default.data))})")
+
+
+def _as_number(item: Element) -> Element:
+    """An element as a caller gives it: a bool is 0 or 1."""
+    if not isinstance(item, Condition):
+        return item
+    flag = flag_of(item)
+    return flag if flag is not None and item.args[0] is not flag else select(item, 1, 0)
 
 
 def _all_constant(items: Iterable[object]) -> bool:

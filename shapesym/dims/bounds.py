@@ -48,7 +48,7 @@ def bounds_from_operands(dim: Expr, bounds: Callable[[Known], Interval]) -> Inte
         return _sum(dim, bounds)
     kind = type(dim)
     if isinstance(dim, Symbol):
-        return (0, None) if dim.is_size else UNBOUNDED
+        return (0, None) if dim.is_size else (0, 1) if dim.is_flag else UNBOUNDED
     if kind is Product:
         return reduce(_product, map(bounds, dim.args))
     if kind is FloorDiv:

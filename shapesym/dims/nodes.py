@@ -28,6 +28,7 @@ _interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 _interning = Lock()
 
 SIGNED: Final = -1  # stands in place of the index of a `Symbol`
+FLAG: Final = 1  # stands after the index of a `Symbol`
 
 _Arithmetic: TypeAlias = "Callable[[Expr, Known], Known]"
 
@@ -123,18 +124,20 @@ class Symbol(Expr):
 
     `Symbol("n")` is a size, which is at least 0. `Symbol("ends", 0)` is the tensor element
     `ends[0]`, and `Symbol("offset", SIGNED)` is `signed(offset)`; both have either sign.
+    `Symbol("cached", 0, FLAG)` is the element `cached[0]` of a bool tensor, which is 0 or 1.
     """
 
-    __slots__ = ("base", "index", "is_size", "name")
+    __slots__ = ("base", "index", "is_flag", "is_size", "name")
     order = 1
     name: str  # the key of its value, as in `{"n": 3, "ends[0]": -1, "offset": -2}`
     base: str
     index: int | None  # of a tensor element
     is_size: bool
+    is_flag: bool
 
     def _measure(self) -> None:
         self.base, *kind = self.args
-        self.is_size = not kind
+        self.is_size, self.is_flag = not kind, len(kind) > 1
         self.index = kind[0] if kind and kind[0] != SIGNED else None
         self.name = self.base if self.index is None else f"{self.base}[{self.index}]"
         self.key = (self.order, *self.args)

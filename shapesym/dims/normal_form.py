@@ -16,6 +16,7 @@ from shapesym.caching import cached
 from shapesym.dims.bounds import natural_bounds
 from shapesym.dims.nodes import (
     FALSE,
+    FLAG,
     TRUE,
     And,
     Comparison,
@@ -30,6 +31,7 @@ from shapesym.dims.nodes import (
     NonZero,
     Or,
     Select,
+    Symbol,
     Zero,
     sort_key,
 )
@@ -197,6 +199,19 @@ def is_zero(dim: Known) -> Condition:
     return Zero(from_sorted_terms([(m, c // common) for m, c in terms], constant // common))
 
 
+def flag(name: str, index: int) -> Condition:
+    """The condition that an element of a bool tensor is true."""
+    return is_zero(add(Symbol(name, index, FLAG), -1))
+
+
+def flag_of(condition: object) -> Symbol | None:
+    """The flag that a condition says is true, or false. Any test of one flag is one of those."""
+    if type(condition) is Zero and condition.depth <= 2 and len(condition.symbols) == 1:
+        (symbol,) = condition.symbols
+        return symbol if symbol.is_flag else None
+    return None
+
+
 @cached
 def negate(condition: Condition) -> Condition:
     kind = type(condition)
@@ -271,7 +286,7 @@ def choose(condition: Condition, then: Known, otherwise: Known) -> Known:
         return then
     if condition is FALSE:
         return otherwise
-    if type(condition) is NonZero:
+    if type(condition) is NonZero or flag_of(condition) is condition.args[0]:
         return Select(negate(condition), otherwise, then)
     if type(condition) is NonNegative:
         # Identity: (x if x > y else y) == max(x, y)

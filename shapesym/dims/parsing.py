@@ -100,10 +100,17 @@ def condition(source: object, signed: Names = _NONE) -> Truth:
             f"expected a condition, not the bool {source}: `==` compares the structure of dims,"
             " so write eq(a, b) or the text 'a == b'"
         )
-    result = formula(source, signed)
+    result = _as_truth(formula(source, signed))
     if not isinstance(result, (Condition, Unknown)):
         raise InputError(f"expected a condition such as `n >= 1`, but `{source}` is a dim")
     return result
+
+
+def _as_truth(item: Dim | Condition) -> Dim | Condition:
+    """An element such as `cached[0]` is a bool where a condition belongs."""
+    if isinstance(item, Symbol) and item.index is not None:
+        return normal_form.flag(item.base, item.index)
+    return item
 
 
 def known_condition(source: object, signed: Names = _NONE) -> Condition:
@@ -446,7 +453,7 @@ class _Reader:
         return result
 
     def _condition(self, node: ast.expr) -> Condition:
-        result = self.read(node)
+        result = _as_truth(self.read(node))
         if not isinstance(result, Condition):
             raise InputError("a size stands where a condition belongs")
         return result

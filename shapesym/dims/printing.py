@@ -18,7 +18,7 @@ from shapesym.caching import cached
 from shapesym.dims import nodes
 from shapesym.dims.factoring import groupings
 from shapesym.dims.nodes import Expr, FloorDiv, Formula, Known, Mod, Sum, Symbol
-from shapesym.dims.normal_form import floor_divide, remainder, signed_dividend
+from shapesym.dims.normal_form import flag_of, floor_divide, remainder, signed_dividend
 from shapesym.dims.polynomial import (
     add,
     combine,
@@ -33,7 +33,7 @@ from shapesym.dims.traversal import has_symbolic_divisor, is_total, subformulas
 from shapesym.errors import LimitError
 from shapesym.limits import MAX_EXPONENT
 
-_CONDITIONAL, _OR, _AND, _COMPARISON, _SUM, _PRODUCT, _POWER, _ATOM = range(8)
+_CONDITIONAL, _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _POWER, _ATOM = range(9)
 _RELATIONS: dict[type, str] = {nodes.NonNegative: ">=", nodes.Zero: "==", nodes.NonZero: "!="}
 _FUNCTIONS: dict[type, str] = {nodes.Min: "min", nodes.Max: "max", nodes.Broadcast: "broadcast"}
 
@@ -403,6 +403,9 @@ class _Printer:
         return ("<", strict) if strict.operators < weak.operators else ("<=", weak)
 
     def _comparison(self, comparison: nodes.Comparison) -> _Text:
+        if (flag := flag_of(comparison)) is not None:
+            name = self.write(flag)
+            return _Text(f"not {name.text}", _NOT) if comparison.operand is flag else name
         terms, constant = terms_of(comparison.operand)
         added = [(m, c) for m, c in terms if c > 0]
         taken = [(m, -c) for m, c in terms if c < 0]

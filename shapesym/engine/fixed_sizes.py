@@ -43,6 +43,10 @@ def read_pins(at: Mapping[Any, int], symbols: Iterable[Symbol]) -> dict[Symbol, 
         if name not in known:
             hint = suggestion(name, known) or f"; the sizes are {', '.join(known) or 'all fixed'}"
             raise InputError(f"no size is named {name!r}{hint}")
+        if known[name].is_flag:
+            if size not in (False, True):
+                raise InputError(f"{name} is a bool, so it cannot be {size!r}")
+            size = int(size)
         least = 0 if known[name].is_size else -(2**63)
         if not hasattr(size, "__index__") or not least <= index(size) < 2**63:
             raise InputError(f"{name} is a size, so it cannot be {size!r}")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from shapesym.dims import (
     TRUE,
@@ -14,24 +14,35 @@ from shapesym.dims import (
     ConditionLike,
     Dim,
     DimLike,
+    Expr,
     Symbol,
     dim,
     ge,
+    ne,
+    select,
     symbols,
 )
 from shapesym.dims.nodes import sort_key
+from shapesym.dims.normal_form import flag
 from shapesym.dims.parsing import known_condition
+from shapesym.dims.traversal import Substitution
 from shapesym.engine.graph import Graph, check_values
-from shapesym.engine.unknowns import may_hold_sizes
+from shapesym.engine.unknowns import INDEX_DTYPES, has_few_elements
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.text import split_outside_brackets, suggestion
-from shapesym.values import RankedTensorArray, Shape, Tensor, TensorList, Value
+from shapesym.values import Element, RankedTensorArray, Shape, Tensor, TensorList, Value
 from shapesym.values.passes import Rewriter, formulas_in
 
 Given: TypeAlias = "str | Iterable[DimLike | None]"
 Shapes: TypeAlias = Mapping[str, Given]
 SizeNames: TypeAlias = Symbol | Iterable[Symbol | str]
+
+# For each dtype whose elements steer shapes, how to name one.
+_ELEMENTS: dict[str | None, Callable[[str, int], Element]] = {
+    "bool": flag,
+    **dict.fromkeys(INDEX_DTYPES, Symbol),
+}
 
 
 def axis_name(input_name: str, axis: int) -> str:
@@ -79,11 +90,12 @@ class _NameInput(Rewriter):
 
     def visit_tensor(self, value: Tensor) -> Value:
         name = self._name
-        if not may_hold_sizes(value):
+        named = _ELEMENTS.get(value.dtype)
+        if named is None or not has_few_elements(value):
             return self._sized(name, value)
         # A size may be named `x[0]` already; the walk then gives the element a fresh symbol.
         data = [
-            Symbol(name, i) if item is UNKNOWN and f"{name}[{i}]" not in self._taken else item
+            named(name, i) if item is UNKNOWN and f"{name}[{i}]" not in self._taken else item
             for i, item in enumerate(value.elements or ())
         ]
         return replace(value, data=tuple(data))
@@ -132,12 +144,32 @@ def assume_of_inputs(
     facts: Facts, assumptions: Sequence[ConditionLike], inputs: dict[str, Value]
 ) -> None:
     """Take the user's assumptions, which may name the inputs' symbols and no others."""
-    known = [symbol.name for symbol in _symbols_in_order(inputs)] if assumptions else []
+    own = _symbols_in_order(inputs) if assumptions else []
+    known = [symbol.name for symbol in own]
     for assumption in assumptions:
-        for name in sorted(symbol.name for symbol in known_condition(assumption).symbols):
+        parsed = known_condition(assumption)
+        for name in sorted(symbol.name for symbol in parsed.symbols):
             if name not in known:
                 raise no_such_size(f"`{assumption}`", name, known)
-        facts.assume(assumption)
+        typed = with_element_types(parsed, own)
+        facts.assume(assumption if typed is parsed else typed)
+
+
+def with_element_types(stated: Condition, own: Iterable[Symbol]) -> Condition:
+    """A condition in which each element is a bool or an integer as the input's is.
+
+    So `cached[0] == 1` means `cached[0]`, and for integers `k[0]` means `k[0] != 0`.
+    """
+    elements = {symbol.name: symbol for symbol in own if symbol.index is not None}
+    retyped: dict[Expr, Any] = {
+        symbol: select(ne(meant, 0), 1, 0) if symbol.is_flag else meant
+        for symbol in stated.symbols
+        if (meant := elements.get(symbol.name, symbol)) is not symbol
+    }
+    if not retyped:
+        return stated
+    typed: Condition = Facts().simplify(Substitution(retyped)(stated))
+    return typed
 
 
 def sizes_named(names: SizeNames, inputs: dict[str, Value]) -> frozenset[Symbol]:

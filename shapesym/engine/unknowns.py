@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Sequence, Set
 from dataclasses import replace
 
-from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Symbol, symbols_in
+from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Known, Symbol, ge, symbols_in
 from shapesym.dims.nodes import Broadcast, Select
 from shapesym.dims.traversal import subformulas
 from shapesym.engine.graph import check_values
@@ -24,11 +24,25 @@ INDEX_DTYPES = ("int32", "int64")
 _MAY_BE_SIZES = (*INDEX_DTYPES, None)
 
 
+def has_few_elements(tensor: Tensor) -> bool:
+    """Whether a tensor is small enough for its elements to get symbols."""
+    return 0 < (constant_count(tensor.shape) or 0) <= MAX_NAMED_ELEMENTS
+
+
 def may_hold_sizes(tensor: Tensor) -> bool:
-    """Whether a tensor is small enough, and of the right dtype, for its elements to get symbols."""
-    return tensor.dtype in INDEX_DTYPES and (
-        0 < (constant_count(tensor.shape) or 0) <= MAX_NAMED_ELEMENTS
-    )
+    return tensor.dtype in INDEX_DTYPES and has_few_elements(tensor)
+
+
+def as_size(facts: Facts, size: Known) -> Known:
+    """A formula that is the size of something. It gets a name if only a run can tell its data."""
+    data = [symbol for symbol in symbols_in(size) if not symbol.is_size and not symbol.is_flag]
+    if isinstance(size, int) or not data:
+        return size
+    if not all(map(facts.is_input, data)):
+        return facts.name_size(size)
+    if not facts.proves(ge(size, 0)):
+        facts.learn(ge(size, 0))
+    return size
 
 
 class NameUnknowns(Rewriter):
@@ -57,9 +71,7 @@ class NameUnknowns(Rewriter):
             return size
         if not isinstance(size, Expr) or self._says_too_little(size):
             return self._facts.fresh()
-        if all(symbol.is_size for symbol in size.symbols):
-            return size
-        return self._facts.name_size(size)
+        return as_size(self._facts, size)
 
     def _says_too_little(self, item: Formula) -> bool:
         if item.size > MAX_FORMULA:

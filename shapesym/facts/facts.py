@@ -264,7 +264,7 @@ class Facts:
                 if not self.proves(non_empty) and self.proves(any_of(~choice, non_empty)):
                     return False
         # What is assumed in a branch must not exclude the sizes that take the other.
-        outside = [~g for g in self._guards if all(map(self._symbols.is_input_size, g.symbols))]
+        outside = [~g for g in self._guards if all(map(self._symbols.is_input, g.symbols))]
         self._ledger.choose(disjoin([choice, *outside]))
         self.learn(choice)
         return True
@@ -351,6 +351,10 @@ class Facts:
     def is_input_size(self, symbol: Symbol) -> bool:
         """Whether a symbol is the size of an input. Until `declare_inputs`, any named size is."""
         return self._symbols.is_input_size(symbol)
+
+    def is_input(self, symbol: Symbol) -> bool:
+        """Whether a symbol is a size or an element of an input, so that a caller knows it."""
+        return self._symbols.is_input(symbol)
 
     # For a driver that caches results or runs regions
 

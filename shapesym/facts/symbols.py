@@ -13,7 +13,7 @@ from shapesym.errors import LimitError, UndefinedError
 
 # Of two equal symbols the one of lower rank stays. The first entry is its kind.
 Rank = tuple[int, int, str]
-NAMED_INPUT, UNNAMED_INPUT, FRESH, DATA = range(4)
+NAMED_INPUT, UNNAMED_INPUT, INPUT_DATA, FRESH, DATA = range(5)
 
 
 class Source(NamedTuple):
@@ -55,7 +55,7 @@ class SymbolTable:
 
     def declare(self, symbol: Symbol, *, named: bool = True) -> None:
         """Introduce an input's symbol. Of equal ones, the first that the user named stays."""
-        kind = (NAMED_INPUT if named else UNNAMED_INPUT) if symbol.is_size else DATA
+        kind = (NAMED_INPUT if named else UNNAMED_INPUT) if symbol.is_size else INPUT_DATA
         self._ranks.setdefault(symbol, (kind, len(self._ranks), ""))
         self._taken.add(symbol.name)
 
@@ -74,6 +74,9 @@ class SymbolTable:
         return FRESH if self.inputs_are_declared else NAMED_INPUT, -1, symbol.name
 
     def is_input_size(self, symbol: Symbol) -> bool:
+        return self.rank(symbol)[0] < INPUT_DATA
+
+    def is_input(self, symbol: Symbol) -> bool:
         return self.rank(symbol)[0] < FRESH
 
     def describe(self, symbol: Symbol, **fields: Any) -> None:

@@ -106,7 +106,7 @@ def _by_cases(facts: Facts, x: Tensor, wanted: Shape, allow_zero: bool) -> list[
     """The shape for a target whose entries are -1 at some sizes and not at others."""
     assert x.shape is not None
     symbols = [s for size in wanted if isinstance(size, Expr) for s in size.symbols]
-    if UNKNOWN in (*wanted, *x.shape) or not all(map(facts.is_input_size, symbols)):
+    if UNKNOWN in (*wanted, *x.shape) or not all(map(facts.is_input, symbols)):
         return None
     sources = () if allow_zero else x.shape
     literal = [

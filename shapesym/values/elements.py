@@ -8,8 +8,8 @@ from fractions import Fraction
 from math import isfinite
 from typing import Any, Final, TypeAlias
 
-from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Formula, Known, Unknown
-from shapesym.dims.parsing import formula
+from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Formula, Known, Symbol, Unknown
+from shapesym.dims.parsing import condition, formula
 from shapesym.errors import InputError
 
 INTEGER_RANGES: Final = {
@@ -56,6 +56,8 @@ def element(source: Any, dtype: str | None) -> Element:
     if isinstance(source, float):
         return _as_float(source, dtype)
     parsed = formula(source)
+    if dtype == "bool" and isinstance(parsed, Symbol) and parsed.index is not None:
+        return condition(parsed)
     if dtype in SIGNIFICAND_BITS and not isinstance(parsed, (Condition, Unknown)):
         return _as_float(parsed, dtype) if isinstance(parsed, int) else Ratio(parsed)
     return parsed

@@ -63,7 +63,8 @@ def test_a_named_size_wins_over_an_unnamed_one():
 
 
 def test_a_size_read_from_data_gets_one_symbol():
-    graph = Graph({"k": Tensor([], "int64")})
+    graph = Graph({"data": Tensor(["n"], "int64")})
+    graph.add("reshape", "data", output="k", target=[])
     zero, one = (graph.constant(f"c{n}", Tensor([], "int64", [n])) for n in (0, 1))
     first = graph.add("arange", zero, "k", one)
     second = graph.add("arange", zero, graph.add("identity", "k"), one)
@@ -71,7 +72,7 @@ def test_a_size_read_from_data_gets_one_symbol():
     (size,) = analysis[first].shape
     assert isinstance(size, ss.Symbol)
     assert analysis[second].shape == (size,)
-    assert analysis.result.fresh_symbols[size].definition == ss.dim("max(k[0], 0)")
+    assert analysis.result.fresh_symbols[size].definition == ss.dim("max(_d0[0], 0)")
 
 
 def test_the_length_of_a_cache_is_not_assumed_away_even_before_its_concat():

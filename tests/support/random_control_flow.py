@@ -196,8 +196,9 @@ def check_program(text, tries=12):
         inputs = {
             k: rng.normal(size=sizes[n]).astype("f") for k, n in zip("xyz", "nmt", strict=True)
         }
+        sizes["flag[0]"] = int(rng.random() < 0.5)
         try:
-            results = runner.run(names, {**inputs, "flag": np.array(rng.random() < 0.5)})
+            results = runner.run(names, {**inputs, "flag": np.array(sizes["flag[0]"], bool)})
         except REFUSALS:
             continue
         assert not analysis.errors, f"it runs at {sizes}, but: {analysis.errors[0]}"

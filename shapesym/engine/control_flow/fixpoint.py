@@ -48,7 +48,7 @@ from shapesym.engine.control_flow.invariants import (
     step_of,
 )
 from shapesym.engine.control_flow.scopes import Scope, replaced
-from shapesym.engine.unknowns import NameUnknowns
+from shapesym.engine.unknowns import NameUnknowns, as_size
 from shapesym.engine.walk import Region
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
@@ -292,10 +292,8 @@ class TripLimit:
         facts = self._facts
         most = maximum(_least(self._given, self.stop), 0)
         exact = facts.simplify(select(starts, most, 0)) if self.is_reached else UNKNOWN
-        if isinstance(exact, Expr) and not all(symbol.is_size for symbol in exact.symbols):
-            return facts.name_size(exact)
-        if exact is not UNKNOWN:
-            return exact
+        if not isinstance(exact, Unknown):
+            return as_size(facts, exact)
         count = facts.fresh(0, most)
         facts.learn(any_of(~starts, ge(count, 1)))
         facts.learn(any_of(starts, eq(count, 0)))

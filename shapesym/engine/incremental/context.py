@@ -20,6 +20,7 @@ from shapesym.engine.inputs import (
     no_such_size,
     non_negative_sizes,
     sizes_named,
+    with_element_types,
 )
 from shapesym.engine.kv_caches import kv_cache_lengths
 from shapesym.engine.result import GraphResult, Result
@@ -123,6 +124,7 @@ class Context:
         inputs = self._inference.symbols.inputs
         signed = frozenset(symbol.name for symbol in inputs if symbol.is_declared_signed)
         stated = (assumption if kind is Kind.ASSUMED else known_condition)(source, signed)
+        stated = with_element_types(stated, inputs)
         for symbol in sorted(stated.symbols, key=str):
             if not self._exists(symbol):
                 raise no_such_size(f"`{source}`", symbol.name, [known.name for known in inputs])

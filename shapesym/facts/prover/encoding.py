@@ -208,8 +208,10 @@ def _define(problem: Problem, atom: Expr) -> Poly:
     kind = type(atom)
     if isinstance(atom, Symbol):
         value = problem.fresh()
-        if atom.is_size:
+        if atom.is_size or atom.is_flag:
             problem.inequalities.append(value)
+        if atom.is_flag:
+            problem.inequalities.append(minus(ONE, value))
         return value
     if type(atom) is nodes.Select:
         sides = ((atom.condition, atom.then), (negate(atom.condition), atom.otherwise))

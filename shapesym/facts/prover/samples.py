@@ -55,7 +55,7 @@ def groups_of(conditions: tuple[Condition, ...]) -> list[Group]:
 
 def round_sizes(conditions: tuple[Condition, ...]) -> Sizes | None:
     """Equal, large sizes with many divisors, if they meet the conditions, as they mostly do."""
-    sizes = {symbol.name: _ROUND for condition in conditions for symbol in condition.symbols}
+    sizes = {s.name: 1 if s.is_flag else _ROUND for c in conditions for s in c.symbols}
     return sizes if holds_at(conditions, sizes) else None
 
 
@@ -75,6 +75,8 @@ def holds_at_a_sample(condition: Condition, groups: list[Group]) -> bool:
 
 
 def _spot(region: range, symbol: Symbol) -> int:
+    if symbol.is_flag:
+        return _REGIONS.index(region) % 2
     return region[scatter(symbol, 0) % len(region)]
 
 
@@ -92,7 +94,7 @@ def _point(group: Group, region: range) -> Sizes | None:
         name, start = symbol.name, sizes[symbol.name]
         affected = [condition for condition in group.conditions if symbol in condition.symbols]
         # The second try keeps the remainders that the solution has.
-        for size in (spots[name], start + spots[name] * _ROUND, start):
+        for size in (spots[name], start if symbol.is_flag else start + spots[name] * _ROUND, start):
             sizes[name] = size
             if size == start or holds_at(affected, sizes):
                 break
@@ -116,6 +118,7 @@ def guess(conditions: tuple[Condition, ...], effort: int) -> Sizes | None:
             symbol.name: int(random.uniform(0 if symbol.is_size else -1, 1) * scale)
             for symbol, scale in zip(symbols, random.choices(_SCALES, k=len(symbols)), strict=True)
         }
+        sizes |= {symbol.name: random.randrange(2) for symbol in symbols if symbol.is_flag}
         if holds_at(conditions, sizes):
             return sizes
     return None

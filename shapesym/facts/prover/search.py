@@ -52,6 +52,7 @@ def satisfy(conditions: Sequence[Condition], budget: Budget, rename: bool = True
                 return sizes
             budget.spend(sum(map(int.bit_length, model)) // 32)
             in_range = all(sizes[symbol.name] >= 0 for symbol in symbols if symbol.is_size)
+            in_range &= all(sizes[symbol.name] in (0, 1) for symbol in symbols if symbol.is_flag)
             if in_range and holds_at(conditions, sizes):
                 return sizes
             choice = nonlinear.refine(problem, model, wrong, rename)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from shapesym.dims import UNKNOWN, Symbol, Unknown, le
+from shapesym.dims.normal_form import flag_of
 from shapesym.dims.traversal import value_at
 from shapesym.engine import Graph, Result, infer
 from shapesym.engine.graph import Scheduler
@@ -95,6 +96,8 @@ def _bindings(values: Mapping[str, Value], sizes: Mapping[str, int], run: Arrays
         for claim, real, _ in _claims(value, run.get(name)):
             if isinstance(claim, Symbol):
                 known.setdefault(claim.name, real)
+            elif (flag := flag_of(claim)) is not None and name == flag.base:
+                known.setdefault(flag.name, int(real))
     return known
 
 

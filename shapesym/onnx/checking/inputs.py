@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
 from itertools import count
 from math import prod
 from random import Random
@@ -12,7 +13,19 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import helper
 
-from shapesym.dims import UNKNOWN, Condition, Dim, Expr, Symbol, Truth, eq, evaluate, ge
+from shapesym.dims import (
+    UNKNOWN,
+    Condition,
+    Dim,
+    Expr,
+    Formula,
+    Symbol,
+    Truth,
+    eq,
+    evaluate,
+    ge,
+    symbols_in,
+)
 from shapesym.engine import Result
 from shapesym.engine.fixed_sizes import read_pins, refuse_unmet, symbols_in_order
 from shapesym.errors import InputError, LimitError
@@ -43,7 +56,7 @@ class SizeChooser:
         refuse_unmet(result, pins)
         self._conditions = _known([*_conditions(result), *map(eq, pins, pins.values())])
         steering = {symbol for condition in self._conditions for symbol in condition.symbols}
-        self._symbols = [s for s in given if s.is_size or s in steering]
+        self._symbols = [s for s in given if s.is_size or s.is_flag or s in steering]
 
     def choices(self) -> Iterator[Sizes]:
         """The least sizes, then distinct odd ones, then ever larger ones with some left least."""
@@ -73,6 +86,8 @@ class SizeChooser:
             stays = turn % 3 == 0 and turn > 0 and random.random() < 0.4
             growth = (size - 1) * min(turn, 8) // 2 + steps[index % len(steps)] + turn // 3 * 2
             wanted[symbol] = size if stays else size + growth
+            if symbol.is_flag:  # the least sizes had every flag true
+                wanted[symbol] = random.randrange(2) if turn else 0
         return wanted
 
     def _emptied(self, sizes: Sizes) -> dict[Symbol, int]:
@@ -103,13 +118,15 @@ def _conditions(result: Result) -> Iterator[Truth]:
             yield from (ge(size, 0) for size in value.shape)
             if isinstance(default := result.top.graph.defaults.get(name), Tensor):
                 yield from map(eq, value.shape, default.shape or ())
-                yield from (eq(a, b) for a, b in _integer_pairs(value, default))
+                yield from _same_elements(value, default)
 
 
-def _integer_pairs(value: Tensor, default: Tensor) -> Iterator[tuple[Expr, int]]:
-    for item, number in zip(value.data or (), default.data or (), strict=False):
-        if isinstance(item, Expr) and isinstance(number, int):
-            yield item, number
+def _same_elements(value: Tensor, default: Tensor) -> Iterator[Truth]:
+    for item, given in zip(value.data or (), default.data or (), strict=False):
+        if isinstance(item, Expr) and isinstance(given, int):
+            yield eq(item, given)
+        elif isinstance(item, Condition) and isinstance(given, Condition):
+            yield item & given | ~item & ~given
 
 
 def _known(conditions: Sequence[Truth]) -> tuple[Condition, ...]:
@@ -167,8 +184,10 @@ def make_input(name: str, value: Value, sizes: Mapping[str, int], fill: Sequence
         drawn = drawn.astype(str)
     array: NDArray[Any] = np.array(drawn, helper.tensor_dtype_to_np_dtype(DTYPE_CODES[value.dtype]))
     for index, item in enumerate(value.data or ()):
-        if isinstance(item, Symbol) and item.name in sizes:
-            array.flat[index] = sizes[item.name]
+        if isinstance(item, Fraction):
+            array.flat[index] = float(item)
+        elif isinstance(item, (int, Formula)) and all(s.name in sizes for s in symbols_in(item)):
+            array.flat[index] = evaluate(item, sizes)
     return array
 
 

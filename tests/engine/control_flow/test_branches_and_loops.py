@@ -138,9 +138,10 @@ def test_dot_in_a_branch_that_is_not_taken_makes_nothing_equal(test):
     both = graph.add("concat", [x, y])
     analysis = analyze(graph)
     assert analysis[both].shape == (ss.dim("n + m"),)
-    for sizes in grid("nmk"):
-        fails = test == "k > 2" and sizes["k"] > 2 and sizes["n"] != sizes["m"]
-        assert (broken(analysis.requirements, sizes) is not None) == fails
+    for sizes, flag in itertools.product(grid("nmk"), (False, True)):
+        is_taken = {"flag": flag, "k > 2": sizes["k"] > 2, False: False}[test]
+        unmet = broken(analysis.requirements, sizes | {"flag[0]": flag})
+        assert (unmet is not None) == (is_taken and sizes["n"] != sizes["m"])
 
 
 def test_a_dim_that_a_branch_only_renames_stays_exact():
