@@ -49,7 +49,7 @@ from shapesym.ops.operands import (
 )
 from shapesym.ops.reshape_squeeze import without_shared
 from shapesym.ops.slice_pad import has_sentinel
-from shapesym.values import Tensor, TensorList, Value, free_symbols
+from shapesym.values import Tensor, TensorList, Value, free_symbols, join
 from shapesym.values.variants import constant_count
 
 Runtime: TypeAlias = Literal["onnxruntime", "spec"]
@@ -115,7 +115,18 @@ class _PairedRule(Rule):
         chosen = specified if follows_spec else real
         if isinstance(chosen, ShapeError):
             raise chosen
+        if not follows_spec and _fails_conformance(node) and isinstance(specified, list):
+            return [join(a, b, facts) for a, b in zip(chosen, specified, strict=True)]
         return chosen
+
+
+def _fails_conformance(node: Node) -> bool:
+    """Whether ONNX's conformance tests contradict onnxruntime on such a node.
+
+    The shape then depends on which release of onnxruntime has caught up, so it is unknown.
+    """
+    is_same = node.op == "AveragePool" and node.attributes.get("auto_pad", "").startswith("SAME")
+    return is_same and any(step != 1 for step in node.attributes.get("dilations", ()))
 
 
 def _warn_if_different(

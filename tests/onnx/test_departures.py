@@ -64,6 +64,15 @@ def test_fixed_sizes_on_a_departure(shape, nodes, specified):
         assert " y: onnxruntime " in warning and "differently in other runtimes" in warning
 
 
+def test_a_size_on_which_onnxruntime_fails_the_conformance_tests_is_unknown():
+    nodes = 'y = AveragePool <kernel_shape = [3], dilations = [2], auto_pad = "SAME_UPPER"> (x)'
+    model = parse(graph([1, 1, 7], nodes))
+    default, by_spec = analyze(model), analyze(model, runtime="spec")
+    assert default["y"].shape == (1, 1, *default.result.fresh_symbols)
+    assert by_spec["y"].shape == (1, 1, 7)
+    assert "gives float32[1, 1, 5] where" in default.warnings[0]
+
+
 def test_a_split_that_onnxruntime_refuses():
     text = "(float[{}] x) => (y) {{ y, b, c, d = Split <num_outputs = 4> (x) }}"
     assert {"n": 5} in check(text.format("n"), sizes=range(12)).refused
@@ -108,7 +117,8 @@ def pool_attributes(dilations):
 @pytest.mark.parametrize(
     ("inputs", "node", "dilations"),
     [
-        ("float[1, 1, l] x", "AveragePool <{}> (x)", (1, 2)),
+        ("float[1, 1, l] x", "MaxPool <{}> (x)", (1, 2)),
+        ("float[1, 1, l] x", "AveragePool <{}> (x)", (1,)),
         ("uint8[1, l, 2] x", "com.microsoft.NhwcMaxPool <{}> (x)", (1, 2)),
         ("uint8[1, 1, l] x", "com.microsoft.QLinearAveragePool <{}> (x, s, z, s, z)", (1,)),
     ],
