@@ -273,3 +273,22 @@ def test_the_users_of_an_input_of_unknown_rank_agree_on_its_shape():
         True,
         None,
     ]
+
+
+def test_a_cycle_is_found_though_the_value_comes_out_the_same():
+    graph = two_inputs()
+    graph.add("negative", graph.add("negative", "x", output="a"), output="b")
+    session = Session(graph)
+    assert session["b"] == vector("n")
+    session.replace("a", Node("negative", ["b"], ["a"]))
+    with pytest.raises(InputError, match="cycle"):
+        session["b"]
+
+
+def test_the_same_value_under_fewer_conditions_is_a_change():
+    graph = two_inputs()
+    graph.add("concat", [graph.add("add_n", ["x", "y"], output="sum"), "y"], output="both")
+    session = Session(graph)
+    assert session["sum", "both"] == (vector("n"), vector("2*n"))
+    session.replace("sum", Node("negative", ["x"], ["sum"]))
+    assert session["sum", "both"] == (vector("n"), vector("m + n"))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import count, product
 
 from hypothesis import settings, strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 import shapesym as ss
 from shapesym import Graph, InputError, Node, Registry, Session, ShapeError, Tensor
@@ -148,6 +148,16 @@ class Edits(RuleBasedStateMachine):
         super().__init__()
         self.session, self.history, self.names = new_session(), [], count()
         self.has_statements = False
+
+    @initialize(is_curious=st.booleans())
+    def start(self, is_curious):
+        self.is_curious = is_curious
+
+    @invariant()
+    def perhaps_ask_everything(self):
+        """An answer can go stale only if it was asked for before the edit."""
+        if self.is_curious:
+            self.compare_with_a_session_that_was_never_asked()
 
     def do(self, edit):
         with suppress(InputError, ShapeError):
