@@ -29,7 +29,7 @@ from shapesym.dims.polynomial import (
     subtract,
     terms_of,
 )
-from shapesym.dims.traversal import has_symbolic_divisor, is_total, subformulas
+from shapesym.dims.traversal import has_symbolic_divisor, is_linear, is_total, subformulas
 from shapesym.errors import LimitError
 from shapesym.limits import MAX_EXPONENT
 
@@ -275,6 +275,8 @@ class _Printer:
             others = plain[:position] + plain[position + 1 : count]
             if abs(scale) == 1 and (text := self._one_quotient(monomial, scale, dim.constant)):
                 yield (*others, _Term(1, (text,)))
+            if scale == 1 and count > 1 and (text := self._all_in_quotient(dim, monomial)):
+                yield (_Term(1, (text,)),)
             # Of sizes nobody writes `m + n // -2` for `m - (n + 1) // 2`.
             if scale > 0 or not (starts_with_minus or _is_signed(monomial)):
                 continue
@@ -331,6 +333,17 @@ class _Printer:
             return None
         dividend = add(signed_dividend(atom, sign), constant * atom.divisor)
         return self._quotient(dividend, atom.divisor, combine(((atom, sign),), constant))
+
+    def _all_in_quotient(self, dim: Sum, atom: Expr) -> _Text | None:
+        """`b*c + a*b*c // 2` as `b*c*(a + 2) // 2`."""
+        if type(atom) is not FloorDiv or atom.symbols != dim.symbols or atom in self._names:
+            return None
+        if is_linear(atom.dividend):
+            return None
+        dividend = add(atom.dividend, multiply(subtract(dim, atom), atom.divisor))
+        if floor_divide(dividend, atom.divisor) != dim:
+            return None
+        return _division("//", self.write(dividend), self.write(atom.divisor))
 
     def _by_negative_divisor(self, atom: Expr, constant: int) -> _Text | None:
         """`constant - atom` without a leading sign: `-((n + 1) // 2)` as `n // -2`."""

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeGuard, TypeVar
 
 from shapesym.dims import FALSE, TRUE, Condition, Expr, Formula, Known
 from shapesym.dims.broadcasting import broadcast_dims
+from shapesym.dims.factoring import split_factors
 from shapesym.dims.nodes import (
     And,
     Broadcast,
@@ -244,6 +245,24 @@ def split_low_digit(dim: Division, ask: Oracle) -> Iterator[Known]:
     if isinstance(divisor := dim.divisor, int):
         for g, high, low in _digits(dim.dividend, divisor, ask):
             yield high % (divisor // g) * g + low if type(dim) is Mod else high // (divisor // g)
+
+
+@rewrite(
+    FloorDiv, Mod,
+    use=Use.IN_SEARCH,
+    identity="(d*x + y) // (d*e) == x // e",
+    given="0 <= y < d and e > 0",
+)  # fmt: skip
+def split_symbolic_digit(dim: Division, ask: Oracle) -> Iterator[Known]:
+    if isinstance(dim.divisor, int):
+        return
+    common, *sums = split_factors(dim.divisor)
+    atoms = [atom for monomial, _ in terms_of(common)[0] for atom in factors_of(monomial)]
+    for d in dict.fromkeys([*atoms, *(dim.divisor // atom for atom in atoms), *sums]):
+        if isinstance(d, Expr) and d is not dim.divisor:
+            (high, low), e = divide(dim.dividend, d), dim.divisor // d
+            if _at_most(0, low, ask) and _at_most(low + 1, d, ask) and _at_most(0, e, ask):
+                yield high % e * d + low if type(dim) is Mod else high // e
 
 
 @rewrite(

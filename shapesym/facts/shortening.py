@@ -42,7 +42,7 @@ from shapesym.facts.simplifier import Simplifier
 from shapesym.facts.synthesis import Samples, guesses
 from shapesym.limits import MAX_SEARCHED_SIZE, QUICK, SEARCH_STEPS
 
-_EFFORT = 8 * QUICK  # of the prover on one proposal
+_EFFORT = 3 * QUICK  # of the prover on one proposal
 _MAX_PAIRED = 5  # operands, of which each pair is tried on its own
 _DETOURS = 2  # rewrites that are no shorter, and are followed one step further
 _MAX_DETOUR = 3  # operators by which those may be longer
@@ -51,7 +51,7 @@ _MAX_DETOUR = 3  # operators by which those may be longer
 _SYNTHESIS_STEPS = 10
 _COMPOUND_SYNTHESIS_STEPS = 60
 _PROOF_STEPS = 20
-_UNDECIDED_STEPS = 800
+_UNDECIDED_STEPS = 1_200
 
 
 def shorten(simplifier: Simplifier, formula: Any) -> Any:

@@ -33,6 +33,7 @@ from shapesym.dims.printing import operator_count, to_text
         ("n // -2 * m", "m*(n // -2)"),
         ("max(abs(t[0]), n)", "max(n, abs(t[0]))"),
         ("(n + m)*(n - a)", "(n - a)*(m + n)"),
+        ("(a + 2)*b*c // 2", "b*c*(a + 2) // 2"),
         ("n % -3", "n % -3"),
         ("max(a - b, b - a)", "abs(a - b)"),
         ("(a - b)*c > d", "c*(a - b) > d"),
