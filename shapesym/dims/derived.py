@@ -10,7 +10,7 @@ import re
 from shapesym.dims.nodes import TRUE, Condition, Known
 from shapesym.dims.normal_form import choose, floor_divide, greatest, is_non_negative, remainder
 from shapesym.dims.polynomial import combine
-from shapesym.errors import LimitError
+from shapesym.errors import LimitError, UndefinedError
 from shapesym.limits import MAX_SIZE
 
 
@@ -24,6 +24,8 @@ def as_integer(item: Known | Condition) -> Known:
 
 
 def ceiling_divide(dividend: Known, divisor: Known) -> Known:
+    if divisor == 0:
+        raise UndefinedError(f"{dividend} is divided by zero")
     if is_non_negative(divisor) is TRUE:
         return floor_divide(dividend + divisor - 1, divisor)
     return -floor_divide(-dividend, divisor)

@@ -27,6 +27,7 @@ from shapesym.dims.polynomial import (
     terms_of,
 )
 
+_FEW_TERMS = 6
 _MAX_ROOT_TERMS = 4
 
 
@@ -69,14 +70,16 @@ def groupings(dim: Sum) -> Iterator[tuple[tuple[Known, ...], Known]]:
             yield (common, *sums), 0
     if shares_an_atom:
         yield from _powers(dim)
-    for atom, count in counts.most_common():
-        if count < 2:
-            break
-        group = from_sorted_terms([(m, c) for m, c in dim.terms if atom in factors_of(m)])
-        common = common_factor(group)
-        cofactor = divide_exactly(group, common)
-        assert isinstance(cofactor, Sum)
-        yield (common, cofactor), subtract(dim, group)
+    repeated = [(atom, count) for atom, count in counts.most_common() if count > 1]
+    if repeated and len(dim.terms) > _FEW_TERMS:
+        # In a long product of sums, the rarest atom is likeliest to be in just one of them.
+        _, cofactor = _terms_with(repeated[-1][0], dim)
+        quotient, rest = divide(dim, cofactor)
+        if len(terms_of(rest)[0]) <= len(dim.terms) // 4:
+            yield (quotient, cofactor), rest
+    for atom, count in repeated:
+        common, cofactor = _terms_with(atom, dim)
+        yield (common, cofactor), subtract(dim, multiply(common, cofactor))
         quotient, rest = divide(dim, cofactor)
         if quotient != common and len(terms_of(rest)[0]) <= len(dim.terms) - count:
             yield (quotient, cofactor), rest
@@ -93,6 +96,15 @@ def groupings(dim: Sum) -> Iterator[tuple[tuple[Known, ...], Known]]:
             yield (scale, inner), from_sorted_terms(others)
         if count > 1:
             yield (scale, from_sorted_terms(terms)), from_sorted_terms(others, dim.constant)
+
+
+def _terms_with(atom: Expr, dim: Sum) -> tuple[Known, Sum]:
+    """The two or more terms that have an atom, as their common factor and a sum."""
+    group = from_sorted_terms([(m, c) for m, c in dim.terms if atom in factors_of(m)])
+    common = common_factor(group)
+    cofactor = divide_exactly(group, common)
+    assert isinstance(cofactor, Sum)
+    return common, cofactor
 
 
 def _powers(dim: Sum) -> Iterator[tuple[tuple[Known, ...], Known]]:

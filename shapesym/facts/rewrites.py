@@ -738,7 +738,8 @@ def _substitutions(condition: Condition) -> Iterator[Substitution]:
 def _dividend(dim: Known, divisor: Known) -> Known:
     """An `x` with `dim == x // divisor`."""
     for atom, sign in terms_of(dim)[0]:
-        if type(atom) is FloorDiv and atom.divisor == divisor and abs(sign) == 1:
+        can_merge = sign == 1 or (sign == -1 and is_non_negative(divisor) is TRUE)
+        if type(atom) is FloorDiv and atom.divisor == divisor and can_merge:
             return signed_dividend(atom, sign) + (dim - sign * atom) * divisor
     return dim * divisor
 

@@ -92,6 +92,15 @@ def test_a_subexpression_may_be_given_a_name():
     assert to_text(ss.dim("3 * (h // 2) + w"), {ss.dim("h // 2"): "half"}) == "w + 3*half"
 
 
+@pytest.mark.parametrize(
+    ("text", "operators"),
+    [("(a + b + 1)*(b + c + 1)*(c + d + 1) + 1", 9), ("(a + b)*(c + d)*(a + e) + c*f", 7)],
+)
+def test_a_long_product_is_found_again(text, operators):
+    assert operator_count(ss.dim(text)) == operators
+    assert ss.dim(str(ss.dim(text))) is ss.dim(text)
+
+
 def test_operators_are_counted_as_printed():
     counts = [operator_count(ss.dim(text)) for text in ("n", "(n + 1) // 2", "min(a, b, -c[0])")]
     assert counts == [0, 2, 3]

@@ -105,6 +105,14 @@ def test_a_difference_that_no_sample_meets_is_kept():
     assert ss.evaluate(ss.simplify("n + m if 3*n + m == 70001 else n"), {"n": 0, "m": 70001})
 
 
+def test_a_quotient_by_a_signed_divisor_keeps_its_rounding():
+    text = "x // y if n > 0 else -((z + y) // y)"
+    result = ss.simplify(text, signed=SIGNED)
+    for x, y, z, n in product((-3, 4), (-2, 3), (-3, 4), (0, 1)):
+        sizes = {"x": x, "y": y, "z": z, "n": n}
+        assert ss.evaluate(result, sizes) == eval(text, {}, sizes)
+
+
 def test_an_analysis_does_not_search(monkeypatch):
     monkeypatch.delattr("shapesym.facts.reasoner.shorten")
     assert ss.Facts(effort=QUICK).simplify("min(n + k, m + k)") == ss.dim("min(n + k, m + k)")
