@@ -10,7 +10,7 @@ from shapesym.codegen.binding import Binding
 from shapesym.codegen.lowering import Lowering, Term
 from shapesym.codegen.python import Body, Identifiers, literal
 from shapesym.codegen.runtime import helper_sources
-from shapesym.dims import TRUE, Condition, Expr, Known, Symbol, symbols_in
+from shapesym.dims import TRUE, Condition, Expr, Known, Symbol, select, symbols_in
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.normal_form import conjuncts, is_non_negative
 from shapesym.dims.traversal import Substitution, domain
@@ -18,6 +18,7 @@ from shapesym.errors import LimitError
 from shapesym.facts import Statement
 from shapesym.facts.prover import entails
 from shapesym.values import Null, RankedTensorArray, ShapeOrData, Tensor, TensorList
+from shapesym.values.cases import of_cases
 
 
 class Module:
@@ -72,6 +73,11 @@ class Module:
 
     def _term(self, item: Any) -> Term:
         step = self.checks.lower.step
+        if isinstance(item, Tensor) and item.cases and item.shape is None:
+            test, then = item.cases[0]
+            if (found := self.term(test)) is None:
+                return None
+            return step("select", found, self.term(then), self.term(of_cases(item.cases[1:])))
         if isinstance(item, Tensor):
             return None if item.shape is None else step("tuple", *map(self.term, item.shape))
         if isinstance(item, TensorList):
@@ -114,6 +120,12 @@ class Module:
 
 def dims_of(item: Any) -> Sequence[Any]:
     """The formulas that make up a result."""
+    if isinstance(item, Tensor) and item.cases:
+        (test, then), rest = item.cases[0], of_cases(item.cases[1:])
+        return [
+            *(select(test, size, 0) for size in (1, *dims_of(then))),
+            *(select(test, 0, size) for size in dims_of(rest)),
+        ]
     if isinstance(item, Tensor):
         return item.shape or ()
     if isinstance(item, TensorList):

@@ -15,6 +15,7 @@ from shapesym.facts import Facts
 from shapesym.facts.symbols import is_content
 from shapesym.limits import MAX_FORMULA, MAX_NAMED_ELEMENTS
 from shapesym.values import Element, RankedTensorArray, Tensor, Value, clear_data, free_symbols
+from shapesym.values.cases import of_cases, without_cases
 from shapesym.values.passes import MapFormulas, Rewriter, forget, formulas_in
 from shapesym.values.variants import constant_count
 
@@ -55,6 +56,7 @@ class NameUnknowns(Rewriter):
         return (
             type(value) is Tensor
             and value.shape is not None
+            and not value.cases
             and UNKNOWN not in value.shape
             and (value.dtype not in _MAY_BE_SIZES or UNKNOWN not in (value.data or (UNKNOWN,)))
             and all(map(self._is_plain, formulas))
@@ -91,7 +93,20 @@ class NameUnknowns(Rewriter):
     def _vector_name(self, name: Symbol | None) -> Symbol:
         return self._facts.fresh_vector() if name is None else name
 
+    def _case(self, tensor: Tensor) -> Tensor:
+        """Nothing is learnt of a case's formulas, since they may be no sizes where it is not."""
+        short = MapFormulas(lambda item: UNKNOWN if self._says_too_little(item) else item)(tensor)
+        if short.shape is None or UNKNOWN not in short.shape:
+            return short
+        shape = [self._facts.fresh() if size is UNKNOWN else size for size in short.shape]
+        return replace(short, shape=tuple(shape))
+
     def visit_tensor(self, value: Tensor) -> Value:
+        if value.cases and any(self._says_too_little(test) for test, _ in value.cases):
+            value = without_cases(value)
+        if value.cases:
+            cases = tuple([(test, self._case(tensor)) for test, tensor in value.cases])
+            return value if cases == value.cases else of_cases(cases)
         may_be_shape = value.dtype in _MAY_BE_SIZES
         ends = (*(value.extremes or ()), *(value.columns or ()))
         if any(isinstance(end, Expr) and end.size > MAX_FORMULA for end in ends):
@@ -122,12 +137,15 @@ class ValueTable:
         self._name_unknowns = NameUnknowns(facts)
         self._interned: dict[Value, Value] = {}
         self._formulas: dict[int, Sequence[Formula]] = {}  # of each interned value
+        self.has_guarded = False  # whether any value has had cases
         self._named: set[int] = set()  # the interned values in which every unknown has a symbol
 
     def _intern(self, value: Value) -> Value:
         found = self._interned.setdefault(value, value)
         if id(found) not in self._formulas:
             self._formulas[id(found)] = formulas_in(found)
+            if type(found) is Tensor and found.cases:
+                self.has_guarded = True
         return found
 
     def intern_all(self, values: dict[str, Value]) -> dict[str, Value]:

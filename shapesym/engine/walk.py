@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from shapesym.dims import UNKNOWN, Condition, ConditionLike, Dim, Symbol
@@ -18,6 +19,7 @@ from shapesym.engine.bindings import (
     with_bound_attributes,
 )
 from shapesym.engine.graph import Graph, Node, Operand, Scheduler, require_graph
+from shapesym.engine.guards import apply_by_cases, guarded_among
 from shapesym.engine.inputs import SizeNames, assume_of_inputs, declare_inputs, sizes_named
 from shapesym.engine.kv_caches import kv_cache_lengths
 from shapesym.engine.premises import under_premises
@@ -225,7 +227,11 @@ class Walk:
                 outputs = self._take_on_trust(node, graph, operands)
             else:
                 seen = with_bound_attributes(node, rule, bindings) if bindings else node
-                outputs = rule(self.facts, seen, operands, regions)
+                if self.table.has_guarded and not regions and guarded_among(operands):
+                    apply = partial(rule, self.facts, seen, regions=regions)
+                    outputs = apply_by_cases(self.facts, apply, operands)
+                else:
+                    outputs = rule(self.facts, seen, operands, regions)
             if graph.types or node.op == MATCH_CAST:
                 outputs = self._as_declared(node, graph, outputs)
             outputs = list(map(self.table.settle, outputs))

@@ -8,6 +8,7 @@ from itertools import zip_longest
 from shapesym.dims import UNKNOWN, Dim, Expr, all_of, any_of, eq, ge, maximum, product, select
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
+from shapesym.limits import MAX_ALTERNATIVES
 from shapesym.ops.operands import (
     Dims,
     Vector,
@@ -21,6 +22,7 @@ from shapesym.ops.operands import (
     sizes,
 )
 from shapesym.values import Shape, Tensor
+from shapesym.values.cases import guarded_by
 
 Groups = Sequence[Sequence[int]]
 
@@ -164,9 +166,7 @@ def squeeze(facts: Facts, x: Tensor, axes: Vector | None = None) -> Tensor:
     if x.shape is None:
         return rearranged(x, None, None)
     if axes is None:
-        is_one = [facts.decide(eq(size, 1)) for size in x.shape]
-        kept = tuple([size for size, one in zip(x.shape, is_one, strict=True) if not one])
-        return rearranged(x, None if None in is_one else kept, x.data)
+        return _without_ones(facts, x, x.shape, range(len(x.shape)))
     if (chosen := constants(axes)) is None:
         listed = integers(axes)
         one_axis = listed is not None and len(listed) == 1  # more could repeat each other
@@ -179,6 +179,25 @@ def squeeze(facts: Facts, x: Tensor, axes: Vector | None = None) -> Tensor:
     )
 
 
+def _without_ones(facts: Facts, x: Tensor, shape: Shape, axes: Sequence[int]) -> Tensor:
+    """Remove those of some axes that have size 1, with two cases for each size that may have."""
+    is_one = {shape[axis]: facts.decide(eq(shape[axis], 1)) for axis in axes}
+    undecided = [size for size, one in is_one.items() if one is None]
+
+    def given(ones: list[Dim], rest: list[Dim]) -> Tensor | None:
+        if not rest:
+            kept = [size for axis, size in enumerate(shape) if axis not in axes or size not in ones]
+            return rearranged(x, tuple(kept), x.data)
+        size, *others = rest
+        sides = given([*ones, size], others), given(ones, others)
+        return guarded_by(eq(size, 1), *(side or UNKNOWN for side in sides))
+
+    found = None
+    if 2 ** len(undecided) <= MAX_ALTERNATIVES:
+        found = given([size for size, one in is_one.items() if one], undecided)
+    return found or rearranged(x, None, None)
+
+
 def flatten(facts: Facts, x: Tensor, axis: int = 1) -> Tensor:
     """A matrix whose rows are the axes before `axis`."""
     if x.shape is None:
@@ -188,13 +207,10 @@ def flatten(facts: Facts, x: Tensor, axis: int = 1) -> Tensor:
 
 
 def squeeze_ones(facts: Facts, x: Tensor, axes: Sequence[int] | None = None) -> Tensor:
-    """Remove those of some axes that have size 1. If one may or may not, the rank is unknown."""
+    """Remove those of some axes that have size 1. If one may or may not, the result has cases."""
     if not x.shape or axes is None:
         return squeeze(facts, x)
-    is_one = {i: facts.decide(eq(x.shape[i], 1)) for i in axis_indices(axes, len(x.shape))}
-    if None in is_one.values():
-        return Tensor(None, x.dtype)
-    return squeeze(facts, x, [axis for axis, one in is_one.items() if one])
+    return _without_ones(facts, x, x.shape, axis_indices(axes, len(x.shape)))
 
 
 def at_least_rank(facts: Facts, x: Tensor, rank: int) -> Tensor:

@@ -14,6 +14,7 @@ from shapesym.engine import Node, Result
 from shapesym.engine.walk import reanalysed
 from shapesym.errors import InputError, ShapeError
 from shapesym.limits import (
+    MAX_ALTERNATIVES,
     MAX_EXPLAINED_DIMS,
     MAX_EXPLAINED_STEPS,
     MAX_TRIED_ASSUMPTIONS,
@@ -23,6 +24,7 @@ from shapesym.report.provenance import RANK, Definition, Place, Step, Tracer, sl
 from shapesym.report.terminal import Ink, Line, aligned, counted, heading, section
 from shapesym.text import suggestion
 from shapesym.values import Value, clear_data
+from shapesym.values.cases import cases_of
 
 _MAX_NAMED_NODES = 3
 _VALUE_INKS = (Ink.PLAIN, Ink.VALUE, Ink.FAINT)
@@ -53,7 +55,7 @@ class Explainer:
 
     def _value(self, definition: Definition, colour: bool) -> list[str]:
         title = Line(0, [definition.name, str(definition.value), _maker(definition)], _VALUE_INKS)
-        lines: list[Line] = []
+        lines = list(_cases(definition.value))
         suspects: dict[Any, None] = {}
         for place in [*self._tracer.places([definition])][:MAX_EXPLAINED_DIMS]:
             steps = self._tracer.trail([place])
@@ -145,6 +147,15 @@ class Explainer:
         return "it became unknown here: what is known of the operands does not settle it"
 
 
+def _cases(value: Value) -> Iterator[Line]:
+    cases = cases_of(value)
+    if len(cases) > 1:
+        yield heading(f"it has {len(cases)} cases, of which the first that holds counts")
+        for number, (test, tensor) in enumerate(cases, 1):
+            when = f"if {test}" if number < len(cases) else "otherwise"
+            yield Line(1, [f"case {number}", str(tensor), when], _VALUE_INKS)
+
+
 def _places_then(definition: Definition | None, then: Any) -> Iterator[tuple[Any, Place]]:
     """An operand's places, each with its dim as the rule saw it, before later facts changed it."""
     if definition is not None:
@@ -209,7 +220,10 @@ def remedies(result: Result, name: str, suspects: list[Any]) -> Iterator[tuple[C
 
 
 def _choices(dims: Iterable[Any]) -> Iterator[Any]:
-    """The conditions that would settle a conditional or a broadcast."""
+    """The conditions that would settle a rank, a conditional or a broadcast."""
+    dims = list(dims)
+    if tests := [item for item in dims if isinstance(item, Condition)]:
+        yield from (all_of(*(~test for test in tests)), tests[0])
     for part in (part for item in dims for part in subformulas(item)):
         if isinstance(part, Select):
             yield from (part.condition, ~part.condition)
@@ -234,7 +248,7 @@ def _vagueness(result: Result, value: Value) -> tuple[int, int, int]:
     found = slots(clear_data(value))
     formulas = [item for item in found.values() if isinstance(item, Formula)]
     return (
-        sum(slot.startswith(RANK) for slot in found),
+        sum(slot.startswith(RANK) for slot in found) * MAX_ALTERNATIVES + len(cases_of(value)),
         sum(item is UNKNOWN for item in found.values())
         + sum(not item.symbols.isdisjoint(result.fresh_symbols) for item in formulas),
         sum(map(operator_count, formulas)),

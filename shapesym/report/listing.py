@@ -289,6 +289,8 @@ def _graphs(graph: GraphResult) -> Iterator[GraphResult]:
 def _has_unknown(value: Value) -> bool:
     if isinstance(value, TensorList):
         return any(map(_has_unknown, value.items))
+    if isinstance(value, Tensor) and value.cases:
+        return any(_has_unknown(tensor) for _, tensor in value.cases)
     if isinstance(value, RankedTensorArray):
         is_empty = value.blank or value.size == 0
         return not is_empty and (value.shape_hint is None or UNKNOWN in value.shape_hint)

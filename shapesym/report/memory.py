@@ -23,6 +23,7 @@ from shapesym.dims import (
     le,
     maximum,
     product,
+    select,
     symbols_in,
     total,
 )
@@ -49,6 +50,7 @@ from shapesym.values import (
     Visitor,
     free_symbols,
 )
+from shapesym.values.cases import of_cases
 
 _INKS = (Ink.VALUE, Ink.FAINT)
 
@@ -235,6 +237,9 @@ class _Bytes(Visitor[Dim]):
         return 0
 
     def visit_tensor(self, value: Tensor) -> Dim:
+        if value.cases:
+            test, then = value.cases[0]
+            return select(test, self.visit(then), self.visit(of_cases(value.cases[1:])))
         return _packed(value.shape, value.dtype)
 
     def visit_list(self, value: TensorList) -> Dim:

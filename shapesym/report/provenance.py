@@ -107,6 +107,13 @@ def slots(value: Value) -> dict[str, Any]:
         return {"size": value.size, **hint}
     if not isinstance(value, Tensor):
         return {RANK: UNKNOWN} if value is UNKNOWN else {}
+    if value.cases:
+        by_case: dict[str, Any] = {}
+        for number, (test, tensor) in enumerate(value.cases, 1):
+            if number < len(value.cases):
+                by_case[f"the condition of case {number}"] = test
+            by_case |= {f"{slot} of case {number}": d for slot, d in slots(tensor).items()}
+        return by_case
     if value.shape is None:
         return {RANK: UNKNOWN}
     found: dict[str, Any] = {f"axis {axis}": size for axis, size in enumerate(value.shape)}

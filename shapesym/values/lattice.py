@@ -193,6 +193,7 @@ def _join_tensors(how: _Joining, a: Tensor, b: Tensor) -> Tensor:
         optional=a.optional or b.optional,
         shape_name=_same(a.shape_name, b.shape_name),
         data_name=_same(a.data_name, b.data_name),
+        cases=_same(a.cases, b.cases),
     )
 
 
@@ -293,6 +294,7 @@ def _meet_tensors(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
         optional=a.optional and b.optional,
         shape_name=_either(a.shape_name, b.shape_name),
         data_name=_either(a.data_name, b.data_name),
+        cases=_either(a.cases, b.cases),
     )
 
 

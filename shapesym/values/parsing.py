@@ -7,10 +7,11 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from shapesym.dims import UNKNOWN, Known, Symbol, Unknown, dim
+from shapesym.dims import TRUE, UNKNOWN, Known, Symbol, Unknown, dim
 from shapesym.dims.parsing import formula, known_condition
 from shapesym.errors import InputError, LimitError
 from shapesym.text import suggestion
+from shapesym.values.cases import of_cases
 from shapesym.values.elements import SIGNIFICAND_BITS, Element, Ratio, element, nearest_float
 from shapesym.values.variants import (
     Null,
@@ -23,6 +24,8 @@ from shapesym.values.variants import (
 )
 
 _PUNCTUATION = re.compile(r"`[^`]*`|[][(),]|\.\.+")
+_BRANCHING = re.compile(r"`[^`]*`|[][()]|\s(if|else)\s")
+_DEPTHS = {"(": 1, "[": 1, ")": -1, "]": -1}
 _CLOSERS = {"(": ")", "[": "]"}
 _FLOAT = re.compile(r"[-+]?(\d+\.\d*|\.\d+|\d+(?=e))(e[-+]?\d+)?", re.IGNORECASE)
 _FRACTION = re.compile(r"(-?\d+) */ *([1-9]\d*)")
@@ -78,6 +81,8 @@ def _value(text: str, depth: int) -> Value:
         return UNKNOWN if text == "?" else Null()
     if is_map(text):
         return Tensor((), text)
+    if " else " in text and len(parts := _outside_brackets(text)) > 1:
+        return _guarded(parts)
     group = _first_group(text)
     if group.opener == "[":
         return _tensor(group)
@@ -97,6 +102,26 @@ def _value(text: str, depth: int) -> Value:
     if len(items) != 1 or isinstance(items[0], (Null, Unknown)):
         raise InputError("optional(...) takes one tensor, list or array")
     return replace(items[0], optional=True)
+
+
+def _outside_brackets(text: str) -> list[str]:
+    """The pieces of a string, with each outermost `if` and `else` as one."""
+    parts, depth, start = [], 0, 0
+    for match in _BRANCHING.finditer(text):
+        depth += _DEPTHS.get(match[0], 0)
+        if match[1] and not depth:
+            parts += [text[start : match.start()].strip(), match[1]]
+            start = match.end()
+    return [*parts, text[start:].strip()]
+
+
+def _guarded(parts: list[str]) -> Tensor:
+    if parts[1::2] != ["if", "else"] * (len(parts) // 4):
+        raise InputError("expected `tensor if condition else tensor`")
+    tensors = [_tensor(_first_group(text)) for text in parts[::4]]
+    if len({tensor.dtype for tensor in tensors}) > 1:
+        raise InputError("the cases of a tensor have one dtype")
+    return of_cases(zip([*map(known_condition, parts[2::4]), TRUE], tensors, strict=True))
 
 
 def _tensor(group: _Group) -> Tensor:

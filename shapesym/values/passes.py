@@ -8,6 +8,8 @@ from functools import partial, reduce
 from typing import Any, TypeAlias, TypeVar, cast, overload
 
 from shapesym.dims import (
+    FALSE,
+    TRUE,
     UNKNOWN,
     Condition,
     ConditionLike,
@@ -26,8 +28,10 @@ from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import Substitution, subformulas
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
+from shapesym.values.cases import of_cases, without_cases
 from shapesym.values.elements import Ratio, map_element
 from shapesym.values.variants import (
+    Case,
     Null,
     RankedTensorArray,
     Shape,
@@ -75,7 +79,27 @@ class MapFormulas(Rewriter):
         changed = None if name is None else self._change(name)
         return changed if isinstance(changed, Symbol) else None
 
+    def _by_cases(self, value: Tensor, cases: Iterable[Case]) -> Tensor:
+        """A case that is ruled out is not looked at, since its dims may be undefined."""
+        changed: list[Case] = []
+        for test, tensor in cases:
+            new = test if test is TRUE else self._change(test)
+            if new is TRUE and not changed:
+                return self(tensor)
+            try:
+                if isinstance(new, Condition) and new is not FALSE:
+                    changed.append((new, self(tensor)))
+            except ShapeError:
+                new = UNKNOWN
+            if not isinstance(new, Condition):
+                return Tensor(value.shape and [UNKNOWN] * len(value.shape), value.dtype)
+            if new is TRUE:
+                break
+        return value if tuple(changed) == value.cases else of_cases(changed)
+
     def visit_tensor(self, value: Tensor) -> Value:
+        if value.cases:
+            return self._by_cases(value, value.cases)
         old = value.shape, value.extremes, value.columns
         shape, extremes, columns = new = tuple(map(self._dims, old))
         data = value.data and tuple([map_element(item, self._change) for item in value.data])
@@ -101,6 +125,8 @@ class MapFormulas(Rewriter):
 
 class _ClearData(Rewriter):
     def visit_tensor(self, value: Tensor) -> Value:
+        if value.cases:
+            return value.like(value.dtype)
         return replace(value, data=None, extremes=None, columns=None, data_name=None)
 
 
@@ -119,6 +145,9 @@ class _Parts(Visitor[list[object]]):
         return []
 
     def visit_tensor(self, value: Tensor) -> list[object]:
+        if value.cases:
+            inner = (part for _, tensor in value.cases for part in self.visit_tensor(tensor))
+            return [*(test for test, _ in value.cases[:-1]), *inner]
         parts: list[object] = [
             *(value.shape or ()),
             *(value.extremes or ()),
@@ -248,9 +277,14 @@ def _as_key(key: Any) -> Expr:
 
 def resolve_broadcasts(facts: Facts, value: V) -> V:
     """Require each `broadcast(a, b)` in a value to fit, and resolve those that the facts settle."""
-    for item in formulas_in(value):
+    for item in formulas_in(_Unguarded()(value)):
         _require_fit(facts, item)
     return simplify(value, facts)
+
+
+class _Unguarded(Rewriter):
+    def visit_tensor(self, value: Tensor) -> Value:
+        return without_cases(value) if value.cases else value
 
 
 def _require_fit(facts: Facts, item: Formula) -> None:

@@ -92,6 +92,10 @@ class _Text(Visitor[str]):
         return "null"
 
     def visit_tensor(self, value: Tensor) -> str:
+        if value.cases:
+            *earlier, (_, last) = value.cases
+            cases = [f"{self.visit(tensor)} if {self._formula(test)}" for test, tensor in earlier]
+            return " else ".join([*cases, self.visit(last)])
         text = self._type(value.dtype, value.shape, value.shape_name)
         if value.data is not None:
             text += f" = {_listed(value.data, lambda item: self._element(item, value.dtype))}"
@@ -142,7 +146,7 @@ class _Source(Visitor[str]):
         return "Null()"
 
     def visit_tensor(self, value: Tensor) -> str:
-        if not all(map(_has_literal, value.data or ())):
+        if value.cases or not all(map(_has_literal, value.data or ())):
             return f"value({to_text(value)!r})"
         return _call(
             "Tensor",

@@ -5,10 +5,23 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from itertools import zip_longest
 from typing import Any, Generic, TypeAlias, TypeVar, final
 
-from shapesym.dims import UNKNOWN, Dim, DimLike, Expr, Known, Symbol, Unknown, dim
+from shapesym.dims import (
+    TRUE,
+    UNKNOWN,
+    Condition,
+    Dim,
+    DimLike,
+    Expr,
+    Known,
+    Symbol,
+    Unknown,
+    dim,
+    select,
+)
 from shapesym.errors import InputError, ShapeError, ShapeLimitError
 from shapesym.limits import MAX_DATA, MAX_RANK, MAX_SIZE_BITS
 from shapesym.values.elements import INTEGER_RANGES, Element, element
@@ -80,6 +93,9 @@ class Tensor(Variant):
 
     Where not even a length is known, a symbol keeps uses tied together: `data_name` names the
     content of a vector, and `shape_name` the vector that is this tensor's shape.
+
+    Where a condition decides the rank, `cases` has each condition with the tensor that this then
+    is. The first that holds counts, and the last is `TRUE`.
     """
 
     shape: Shape | None
@@ -90,6 +106,7 @@ class Tensor(Variant):
     optional: bool
     shape_name: Symbol | None
     data_name: Symbol | None
+    cases: tuple[Case, ...] | None
 
     def __init__(
         self,
@@ -102,6 +119,7 @@ class Tensor(Variant):
         optional: bool = False,
         shape_name: Symbol | None = None,
         data_name: Symbol | None = None,
+        cases: Iterable[Case] | None = None,
     ) -> None:
         sizes = None if shape is None else as_shape(shape)
         dtype = dtype_name(dtype)
@@ -113,6 +131,12 @@ class Tensor(Variant):
         _set(self, "optional", optional)
         _set(self, "shape_name", shape_name if shape is None else None)
         _set(self, "data_name", data_name)
+        _set(self, "cases", None if cases is None else _fitting(tuple(cases), self))
+
+    def __setstate__(self, state: Sequence[Any]) -> None:
+        """A pickle of an earlier release lacks the last fields."""
+        for field, item in zip_longest(fields(self), state):
+            _set(self, field.name, item)
 
     @property
     def rank(self) -> int | None:
@@ -128,6 +152,9 @@ class Tensor(Variant):
 
     def like(self, dtype: str | None) -> Tensor:
         """A tensor of this shape with other content, as an elementwise operator gives."""
+        if self.cases:
+            cases = [(test, tensor.like(dtype)) for test, tensor in self.cases]
+            return Tensor(self.shape, dtype, cases=cases)
         has_content = self.data or self.extremes or self.columns or self.data_name is not None
         if dtype == self.dtype and not has_content:
             return self
@@ -135,6 +162,36 @@ class Tensor(Variant):
 
     def accept(self, visitor: Visitor[T]) -> T:
         return visitor.visit_tensor(self)
+
+
+Case: TypeAlias = tuple[Condition, Tensor]
+
+
+def shape_by_cases(cases: Sequence[Case]) -> Shape | None:
+    """The shape that is right in every case, if they have one rank."""
+    *earlier, (_, last) = cases
+    shape = last.shape
+    for test, tensor in reversed(earlier):
+        if shape is None or tensor.shape is None or len(shape) != len(tensor.shape):
+            return None
+        shape = tuple(select(test, a, b) for a, b in zip(tensor.shape, shape, strict=True))
+    return shape
+
+
+def _fitting(cases: tuple[Case, ...], whole: Tensor) -> tuple[Case, ...] | None:
+    """The cases, unless they are of another tensor, as after `replace` with a new shape."""
+    if len(cases) < 2 or cases[-1][0] is not TRUE:
+        raise InputError("a tensor has two or more cases, of which the last has the condition TRUE")
+    for test, tensor in cases:
+        if not isinstance(test, Condition) or not isinstance(tensor, Tensor):
+            raise TypeError(f"a case is a condition and a Tensor, not {(test, tensor)!r}")
+        if tensor.shape is None or tensor.cases or tensor.optional:
+            raise InputError(f"a case is a tensor of one known rank, not {tensor}")
+    notes = whole.data, whole.extremes, whole.columns, whole.shape_name, whole.data_name
+    if whole.optional or any(note is not None for note in notes):
+        return None
+    is_same_dtype = all(tensor.dtype == whole.dtype for _, tensor in cases)
+    return cases if is_same_dtype and whole.shape == shape_by_cases(cases) else None
 
 
 def constant_count(shape: Shape | None) -> int | None:

@@ -106,6 +106,10 @@ def compare(name, value, actual, sizes):
     """Assert that a tensor is true of an array. A symbol that is new gets its size in `sizes`."""
     message = f"{name} is {value}, but ran as {actual.dtype}{list(actual.shape)} at {sizes}"
     assert value.dtype in (None, "string" if actual.dtype == object else actual.dtype.name), message
+    if value.cases:
+        names = {symbol.name for test, _ in value.cases for symbol in test.symbols}
+        if names <= sizes.keys():
+            value = next(tensor for test, tensor in value.cases if evaluate(test, sizes))
     if value.shape is None:
         return
     assert len(value.shape) == actual.ndim, message
@@ -124,6 +128,10 @@ def compare(name, value, actual, sizes):
 
 def is_exact(value, symbols):
     """Whether a tensor's dtype is known, and each dim is a formula of these symbols."""
+    if isinstance(value, Tensor) and value.cases:
+        tests = [shapesym.select(test, 1, 0) for test, _ in value.cases]
+        parts = [Tensor(tests, value.dtype), *(tensor for _, tensor in value.cases)]
+        return all(is_exact(part, symbols) for part in parts)
     if not isinstance(value, Tensor) or value.shape is None or value.dtype is None:
         return False
     return all(

@@ -7,23 +7,32 @@ For `x[:32] if n > 32 else y`, with `x: [n]` and `y: [m]`:
     join:  32 if n > 32 else m
 
 If the condition is not a formula, the join is a fresh symbol between `min(32, m)` and `max(32, m)`.
-A branch that cannot run is dead: its condition is required to be false.
+A branch that cannot run is dead: its condition is required to be false. Results that differ in
+rank give a guarded tensor.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from shapesym.dims import UNKNOWN, Expr, Truth, maximum, minimum
-from shapesym.dims.nodes import Zero
+from shapesym.dims import UNKNOWN, Expr, Truth, ge, maximum, minimum
+from shapesym.dims.nodes import FloorDiv, Zero
+from shapesym.dims.polynomial import terms_of
 from shapesym.dims.traversal import is_total
 from shapesym.engine.control_flow.scopes import Scope, truth_of
-from shapesym.engine.walk import Region
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.values import Tensor, Value
+from shapesym.values.cases import guarded_by
 from shapesym.values.lattice import Slot, choice, join_with
 from shapesym.values.passes import MapFormulas
+
+if TYPE_CHECKING:  # the walk imports this module, to apply rules by cases
+    from shapesym.engine.walk import Region
+
+Run: TypeAlias = Callable[[], list[Value]]
 
 
 def branch(
@@ -33,43 +42,63 @@ def branch(
     counts = [len(region.graph.outputs) for region in (then_branch, else_branch)]
     if counts[0] != counts[1]:
         raise InputError(f"the branches have {counts[0]} and {counts[1]} results")
-    test = truth_of(condition)
+    test, live = truth_of(condition), []
+
+    def run(region: Region) -> list[Value]:
+        results = region.run()
+        live.append(region)
+        return results
+
+    results = either(facts, test, partial(run, then_branch), partial(run, else_branch))
+    if len(live) == 2:
+        then_branch.result.guard, else_branch.result.guard = test, ~test
+    return results
+
+
+def either(facts: Facts, test: Truth, run_then: Run, run_else: Run) -> list[Value]:
+    """`run_then() if test else run_else()`."""
     if (taken := facts.decide(test)) is not None:
-        return (then_branch if taken else else_branch).run()
+        return run_then() if taken else run_else()
     try:
-        then = _Branch(facts, then_branch, test)
+        then = _Branch(facts, run_then, test)
     except ShapeError:
-        facts.require(~test)
-        return else_branch.run()
+        _require_taken(facts, ~test)
+        return run_else()
     try:
-        otherwise = _Branch(facts, else_branch, ~test)
+        otherwise = _Branch(facts, run_else, ~test)
     except ShapeError:
         return then.as_certain()
-    then_branch.result.guard, else_branch.result.guard = test, ~test
     then.scope.hoist_requirements(test)
     otherwise.scope.hoist_requirements(~test)
-    either = _Either(facts, then, otherwise)
+    combine = _Either(facts, then, otherwise)
     merged = [
-        join_with(facts, *pair, either)
+        guarded_by(test, *pair) or join_with(facts, *pair, combine)
         for pair in zip(then.results, otherwise.results, strict=True)
     ]
-    # Only `shape_name` and `data_name` can still be local symbols.
+    # Only `shape_name`, `data_name` and `cases` can still have local symbols.
     return [otherwise.scope.value_outside(then.scope.value_outside(value)) for value in merged]
 
 
-class _Branch:
-    """A region that was run under its condition. Raises ShapeError if it cannot run."""
+def _require_taken(facts: Facts, test: Truth) -> None:
+    """Require the condition of the only live branch: `n // 4 == 2` as `n >= 8` and `n <= 11`."""
+    if type(test) is Zero and [type(term) for term, _ in terms_of(test.operand)[0]] == [FloorDiv]:
+        test = ge(test.operand, 0) & ge(0, test.operand)
+    facts.require(test)
 
-    def __init__(self, facts: Facts, region: Region, test: Truth) -> None:
+
+class _Branch:
+    """One side, which was run under its condition. Raises ShapeError if it cannot run."""
+
+    def __init__(self, facts: Facts, run: Run, test: Truth) -> None:
         self._facts, self.test, self.scope = facts, test, Scope(facts)
         with self.scope.opened(test):
-            results = region.run()
+            results = run()
         self.scope.note_locals()
         self.results = list(map(MapFormulas(self.scope.inlined), results))
 
     def as_certain(self) -> list[Value]:
         """The results, when the other branch cannot run. Its symbols are then no longer local."""
-        self._facts.require(self.test)
+        _require_taken(self._facts, self.test)
         for needed in self.scope.requirements:
             self._facts.require(self.scope.inlined(needed))
         return self.results

@@ -8,6 +8,9 @@ initial one and only widens, so the search ends:
     p + step*i               an induction variable
     p if i == 0 else second  changed by the first trip alone, as if that were peeled
     ?
+
+A tensor whose rank the first trip changes, as a sum that starts from the scalar 0, is peeled as a
+whole: `[] if i == 0 else [d]`.
 """
 
 from __future__ import annotations
@@ -32,8 +35,9 @@ from shapesym.dims.traversal import is_total
 from shapesym.engine.control_flow.scopes import Scope, replaced
 from shapesym.facts import Facts
 from shapesym.values import Null, Tensor, Value
+from shapesym.values.cases import cases_of, guarded_by, of_cases
 from shapesym.values.elements import map_element
-from shapesym.values.lattice import Slot, choice, join_with
+from shapesym.values.lattice import Slot, choice, join, join_with
 from shapesym.values.passes import MapFormulas
 
 
@@ -69,6 +73,15 @@ def revised(
             better = UNKNOWN
         return UNKNOWN if better == old else better
 
+    is_start = eq(trip, 0)
+    cases = cases_of(guess)
+    if len(cases) > 1 and cases[0][0] is is_start:
+        later = revised(facts, scope, trip, of_cases(cases[1:]), result, is_first=False)
+        return guarded_by(is_start, cases[0][1], later) or join(guess, later, facts)
+    if is_first and len(cases) == 1 and _ranks(guess) != _ranks(result):
+        second = scope.value_outside(result, {trip: 0})
+        if peeled := guarded_by(is_start, at_trip(guess, trip, 0), second):
+            return peeled
     return scope.value_outside(join_with(facts, guess, result, combine))
 
 
@@ -126,6 +139,9 @@ def final_value(
             return last
         return choice(facts, ran, last, start, slot)
 
+    if len(cases_of(result)) > 1 or len(_ranks(result) | _ranks(initial)) > 1:
+        last = at_trip(result, trip, count - 1)
+        return guarded_by(ran, last, initial) or join(last, initial, facts)
     return join_with(facts, result, initial, combine)
 
 
@@ -150,6 +166,10 @@ def _always_equal(facts: Facts, trip: Symbol, a: Dim, b: Dim) -> bool:
     return (
         first and replaced(a, {trip: trip + 1}) == replaced(b, {trip: trip + 1})
     ) or facts.equal(a, b)
+
+
+def _ranks(value: Value) -> set[int | None]:
+    return {tensor.rank for _, tensor in cases_of(value)}
 
 
 def _has_one_sign(facts: Facts, step: Dim) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from fractions import Fraction
 from math import ceil, floor, isfinite
 from typing import Any
@@ -18,6 +19,7 @@ from shapesym.limits import MAX_DATA
 from shapesym.onnx.checking.session import Arrays, Unseen
 from shapesym.onnx.rules import RULES as SPECIFIED_RULES
 from shapesym.values import Element, Null, RankedTensorArray, Ratio, Tensor, TensorList, Value
+from shapesym.values.cases import cases_of
 
 # What is claimed of a value, what a run has there, and how to name the place in a message.
 Claim = tuple[Element, Any, str]
@@ -29,8 +31,10 @@ def differences(result: Result, sizes: Mapping[str, int], run: Arrays) -> list[s
     `run` has the inputs too. A symbol that is not in `sizes` is what the run first shows it to be.
     """
     values = {**result.top.values, **result.inputs}
-    claims = {name: list(_claims(v, run[name])) for name, v in values.items() if name in run}
     known = _bindings(values, sizes, run)
+    values = {name: _case_at(value, known) for name, value in values.items()}
+    claims = {name: list(_claims(v, run[name])) for name, v in values.items() if name in run}
+    known = _bindings(values, known, run)
     nodes = {name: node for node in result.top.nodes for name in node.outputs}
     lines = [f"the model ran in spite of {error}" for error in result.errors]
     for name, found in claims.items():
@@ -99,6 +103,18 @@ def _bindings(values: Mapping[str, Value], sizes: Mapping[str, int], run: Arrays
             elif (flag := flag_of(claim)) is not None and name == flag.base:
                 known.setdefault(flag.name, int(real))
     return known
+
+
+def _case_at(value: Value, known: Mapping[str, int]) -> Value:
+    """The case of a guarded tensor that a run is in, if its symbols tell."""
+    for test, tensor in cases_of(value):
+        with suppress(ArithmeticError):
+            if holds := _number(test, known):
+                return tensor
+            if holds is not None:
+                continue
+        break
+    return value
 
 
 def _kind_fault(value: Value, real: Any) -> str | None:
