@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from shapesym.dims import ConditionLike
 from shapesym.engine import Graph, Node, Registry, Result, infer, with_builtin_rules
+from shapesym.engine.input_values import Values
 from shapesym.engine.inputs import SizeNames
 from shapesym.engine.result import only_value
 from shapesym.errors import ShapeError
@@ -193,10 +194,13 @@ def analyze(
     assume: Iterable[ConditionLike] = (),
     strict: bool = False,
     may_be_empty: SizeNames | None = None,
+    values: Values | None = None,
 ) -> Analysis:
     """Infer every value of a graph, by the rules of `registry` and then those of `ops`.
 
     A node that can never run is listed in `errors` and gives unknowns; with `strict`, it raises.
     No assumption rules out 0 for the sizes that `may_be_empty`, by default the KV caches' lengths.
+    `values` fixes the content of small inputs, as in `{"use_cache": True, "size": [224, 224]}`.
     """
-    return Analysis(infer(graph, with_builtin_rules(registry), assume, strict, may_be_empty))
+    rules = with_builtin_rules(registry)
+    return Analysis(infer(graph, rules, assume, strict, may_be_empty, values))

@@ -11,6 +11,7 @@ from shapesym.dims import ConditionLike, Formula
 from shapesym.engine import Graph, Registry
 from shapesym.engine.control_flow.scopes import replaced
 from shapesym.engine.graph import CacheOperators, Operand
+from shapesym.engine.input_values import Values
 from shapesym.engine.inputs import (
     Given,
     Shapes,
@@ -36,6 +37,7 @@ __all__ = [
     "Rule",
     "Shapes",
     "SizeNames",
+    "Values",
     "axis_name",
     "generated_symbols",
     "given_shape",
@@ -57,12 +59,13 @@ def infer(
     assume: Iterable[ConditionLike] = (),
     strict: bool = False,
     may_be_empty: SizeNames | None = None,
+    values: Values | None = None,
 ) -> Analysis:
     """`analyze` by the rules of `registry` alone, so that no operator is taken for one of `ops`.
 
     Set `graph.cache_operators` to your names for the operators by which KV caches are found.
     """
-    return Analysis(engine.infer(graph, registry, assume, strict, may_be_empty))
+    return Analysis(engine.infer(graph, registry, assume, strict, may_be_empty, values))
 
 
 def map_formulas(item: T, change: Callable[[Any], Any]) -> T:

@@ -50,6 +50,13 @@ def add_model_arguments(parser: ArgumentParser) -> None:
         help="declare an input's dims anew, such as 'image=batch,3,h,w' (repeatable)",
     )
     parser.add_argument(
+        "--set",
+        action=_Collect,
+        type=_input_value,
+        metavar="NAME=VALUE",
+        help="fix an input's content, such as use_cache_branch=true or size=224,224 (repeatable)",
+    )
+    parser.add_argument(
         "--may-be-empty",
         action="extend",
         type=_names,
@@ -88,6 +95,7 @@ def model_options(arguments: Namespace) -> dict[str, Any]:
     return {
         "assume": arguments.assume,
         "inputs": arguments.input or {},
+        "values": arguments.set or {},
         "freeze_initializers": arguments.freeze_initializers,
         "registry": load_rules(arguments.rules),
         "strict": arguments.strict,
@@ -130,6 +138,13 @@ def _input_shape(text: str) -> list[tuple[str, str]]:
     if not name or not equals:
         raise ArgumentTypeError(f"expected NAME=DIMS, as in image=batch,3,h,w, not {text!r}")
     return [(name, dims)]
+
+
+def _input_value(text: str) -> list[tuple[str, str]]:
+    name, _, value = text.rpartition("=")
+    if not name or not value:
+        raise ArgumentTypeError(f"expected NAME=VALUE, as in use_cache_branch=true, not {text!r}")
+    return [(name.strip(), value.strip())]
 
 
 def load_rules(paths: Sequence[str]) -> Registry | None:

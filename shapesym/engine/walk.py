@@ -20,6 +20,7 @@ from shapesym.engine.bindings import (
 )
 from shapesym.engine.graph import Graph, Node, Operand, Scheduler, require_graph
 from shapesym.engine.guards import apply_by_cases, guarded_among
+from shapesym.engine.input_values import Values, with_values
 from shapesym.engine.inputs import SizeNames, assume_of_inputs, declare_inputs, sizes_named
 from shapesym.engine.kv_caches import kv_cache_lengths
 from shapesym.engine.premises import under_premises
@@ -42,12 +43,14 @@ def infer(
     assume: Iterable[ConditionLike] = (),
     strict: bool = False,
     may_be_empty: SizeNames | None = None,
+    values: Values | None = None,
 ) -> Result:
     """Infer every value of a graph. Unless `strict`, a bad node is recorded and gives unknowns.
 
     The sizes that `may_be_empty` are by default the lengths of the graph's KV caches.
     """
-    walk = GraphWalk(graph, registry, conditions_in(assume), strict, may_be_empty)
+    graph, implied = with_values(graph, values)
+    walk = GraphWalk(graph, registry, [*conditions_in(assume), *implied], strict, may_be_empty)
     walk.top.nodes = walk.scheduler.whole(graph)
     walk.visit(walk.top.nodes, walk.top)
     return walk.result()

@@ -12,6 +12,7 @@ from shapesym.analysis import Analysis
 from shapesym.dims import ConditionLike
 from shapesym.dims.parsing import conditions_in
 from shapesym.engine import Registry, Result, infer
+from shapesym.engine.input_values import Values, with_values
 from shapesym.engine.inputs import Shapes, SizeNames
 from shapesym.engine.rules import Rule
 from shapesym.errors import InputError
@@ -47,6 +48,7 @@ class Options(TypedDict, total=False):
     may_be_empty: SizeNames | None
     ignore_labels: bool
     runtime: Runtime
+    values: Values | None
 
 
 def analyze(
@@ -61,6 +63,7 @@ def analyze(
     may_be_empty: SizeNames | None = None,
     ignore_labels: bool = False,
     runtime: Runtime = "onnxruntime",
+    values: Values | None = None,
 ) -> Analysis:
     """Infer every value of a model. The rules of `registry` come before the built-in ones.
 
@@ -70,6 +73,7 @@ def analyze(
     No assumption rules out 0 for the sizes that `may_be_empty`, by default the KV caches' lengths.
     With `ignore_labels`, each dynamic axis of the inputs is a size of its own, whatever its name.
     Where onnxruntime departs from the specification, `runtime` says which to follow.
+    `values` fixes the content of small inputs, as in `{"use_cache_branch": True, "sr": 16000}`.
     """
     if not isinstance(model, ModelProto):
         source, model = model, load(model)
@@ -84,6 +88,7 @@ def analyze(
         may_be_empty=may_be_empty,
         ignore_labels=ignore_labels,
         runtime=runtime,
+        values=values,
     )
     versions = opset_versions(model.opset_import)
     result.warnings += [*opset_warnings(versions), *stale_shape_warnings(result)]
@@ -127,7 +132,9 @@ def _infer(model: ModelProto, options: Options, believed: set[str]) -> tuple[Res
     folder = None if source is None else ModelFolder(source)
     freeze = options.get("freeze_initializers", False)
     shapes, ignore_labels = options.get("inputs") or {}, options.get("ignore_labels", False)
-    reader = ModelReader(model, shapes, freeze, folder, believed, ignore_labels)
+    values = options.get("values") or {}
+    reader = ModelReader(model, shapes, freeze, folder, believed, ignore_labels, values)
+    reader.graph, _ = with_values(reader.graph, values)  # a file declares no content to assume of
     if strict and reader.errors:
         raise reader.errors[0]
     rules = _Rules(model, options.get("registry"), options.get("runtime", "onnxruntime"))

@@ -12,6 +12,7 @@ from onnx import ModelProto, ValueInfoProto
 from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Expr, Known, Symbol, symbols_in
 from shapesym.dims.traversal import Substitution
 from shapesym.engine import Graph
+from shapesym.engine.input_values import numbers_of
 from shapesym.engine.inputs import Given, Shapes, axis_name, given_shape, name_inputs
 from shapesym.errors import InputError, UndefinedError
 from shapesym.facts import Statement
@@ -150,6 +151,10 @@ def inherited_assumptions(model: ModelProto, inputs: Mapping[str, Value]) -> lis
     axes = list(_axes(model, inputs))[::-1]  # so that the first use of a label counts
     now: dict[Expr, Known] = {position: size for _, position, size in axes if type(size) is int}
     now |= {label: size for label, _, size in axes}
+    for symbol in {s for statement in stored for s in statement.condition.symbols}:
+        numbers = numbers_of(inputs.get(symbol.base, UNKNOWN)) or []
+        if symbol.index is not None and symbol.index < len(numbers):
+            now[symbol] = int(numbers[symbol.index])
     restated = [Statement(_restated(s.condition, now), s.origins) for s in stored]
     return [statement for statement in restated if statement.condition is not TRUE]
 
@@ -167,5 +172,5 @@ def inherited_conditions(model: ModelProto, graph: Graph) -> list[Condition]:
 def _restated(assumed: Condition, dims: dict[Expr, Known]) -> Condition:
     restated: Condition = _substituted(assumed, dims)
     if restated is FALSE:
-        raise InputError(f"the model was fused assuming {assumed}, which these input shapes break")
+        raise InputError(f"the model was fused assuming {assumed}, which these inputs break")
     return restated

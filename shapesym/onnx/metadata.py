@@ -17,6 +17,7 @@ REQUIRES = "shapesym.requires"
 ASSUMES = "shapesym.assumes"
 RESTS_ON = "shapesym.rests_on"  # the assumptions without which a fused model is not its original
 FROZEN = "shapesym.frozen"  # the inputs that were taken to keep their initializers
+VALUES = "shapesym.values"  # the inputs whose content was given, each as `name = tensor`
 FORMULAS = "shapesym.formulas"  # the inputs' dims that are formulas, and no mere claims
 SYMBOLS = "shapesym.symbols"  # the symbols that the inputs have only inside formulas
 

@@ -57,6 +57,7 @@ class ModelReader:
         folder: ModelFolder | None,
         believed: Container[str] = (),
         ignore_labels: bool = False,
+        overridden: Iterable[str] = (),
     ) -> None:
         self._versions = opset_versions(model.opset_import)
         self.errors: list[ShapeError] = []
@@ -69,7 +70,8 @@ class ModelReader:
         if not has_overridable_initializers(model):
             infos = [info for info in infos if info.name not in constants]
         elif freeze:
-            infos = [info for info in infos if info.name not in constants or info.name in shapes]
+            kept = {*shapes, *overridden}
+            infos = [info for info in infos if info.name not in constants or info.name in kept]
         self._inputs = Inputs(model, infos, shapes, believed, ignore_labels)
         self.claims = list(self._inputs.claims.values())
         inputs = self._inputs.values

@@ -12,6 +12,7 @@ from shapesym.analysis import Analysis
 from shapesym.caching import cached
 from shapesym.dims import UNKNOWN, Expr, Symbol, Unknown
 from shapesym.engine import GraphResult, Result
+from shapesym.engine.input_values import numbers_of
 from shapesym.errors import InputError
 from shapesym.facts import Statement
 from shapesym.onnx import metadata
@@ -59,6 +60,7 @@ def annotate(model: ModelProto, analysis: Analysis) -> None:
         metadata.ASSUMES: without_repeats([*inherited, *result.assumptions]),
         metadata.RESTS_ON: inherited,
         metadata.FROZEN: frozen if has_overridable_initializers(model) else (),
+        metadata.VALUES: [f"{Symbol(n)} = {x}" for n, x in result.inputs.items() if numbers_of(x)],
         metadata.FORMULAS: sorted(map(str, filter(is_formula, alone))),
         metadata.SYMBOLS: sorted(map(str, inside)),
     }

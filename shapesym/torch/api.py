@@ -9,6 +9,7 @@ from shapesym.dims import ConditionLike
 from shapesym.dims.parsing import conditions_in
 from shapesym.engine import Registry, infer
 from shapesym.engine.graph import CacheOperators
+from shapesym.engine.input_values import Values
 from shapesym.engine.inputs import Shapes, SizeNames
 from shapesym.torch.guards import declared_ranges
 from shapesym.torch.inputs import Inputs, Program
@@ -37,6 +38,7 @@ def analyze(
     registry: Registry | None = None,
     strict: bool = False,
     may_be_empty: SizeNames | None = None,
+    values: Values | None = None,
 ) -> Analysis:
     """Infer every node of an exported program, or of a `GraphModule` of ATen operators.
 
@@ -44,6 +46,7 @@ def analyze(
     `inputs` names the dims of inputs, such as `{"tokens": "batch,seq"}`. The program's range
     constraints are assumed only on request, since they exclude sizes that run.
     No assumption rules out 0 for the sizes that `may_be_empty`, by default the KV caches' lengths.
+    `values` fixes the content of small inputs, as in `{"use_cache": True}`.
     """
     placeholders = Inputs(exported_program, inputs or {})
     ranges = declared_ranges(placeholders) if use_range_constraints else []
@@ -51,4 +54,4 @@ def analyze(
     graph = read(placeholders, rules)
     graph.cache_operators = _CACHE_OPERATORS
     assume = [*conditions_in(assume), *(bound.condition for bound in ranges)]
-    return Analysis(infer(graph, rules, assume, strict, may_be_empty))
+    return Analysis(infer(graph, rules, assume, strict, may_be_empty, values))

@@ -14,11 +14,12 @@ from shapesym.hosts import (
     PathLike,
     Shapes,
     SizeNames,
+    Values,
     infer,
     inline_definitions,
     suggestion,
 )
-from shapesym.xdsl.reader import Reader, name_dims
+from shapesym.xdsl.reader import Reader, argument, name_dims
 from shapesym.xdsl.rules import RULES
 from shapesym.xdsl.text import Source, read
 
@@ -38,16 +39,19 @@ def analyze(
     registry: Registry | None = None,
     strict: bool = False,
     may_be_empty: SizeNames | None = None,
+    values: Values | None = None,
 ) -> Analysis:
     """Infer every value of a function, by default `main` or else the only public one.
 
     `inputs` names the dims of arguments, such as `{"x": "batch,seq"}`, or the value of an integer
     argument. The rules of `registry` come before the built-in ones.
     No assumption rules out 0 for the sizes that `may_be_empty`, by default the KV caches' lengths.
+    `values` fixes the content of small arguments, as in `{"use_cache": True}`.
     """
     source = Source(module, {}) if isinstance(module, ModuleOp) else read(module)
     chosen = entry_function(source.module, function)
-    return Inferred(chosen, source.names, assume, inputs, registry, strict, may_be_empty).analysis
+    options = assume, inputs, registry, strict, may_be_empty, values
+    return Inferred(chosen, source.names, *options).analysis
 
 
 def functions_of(module: ModuleOp) -> list[FuncOp]:
@@ -85,6 +89,7 @@ class Inferred:
         registry: Registry | None = None,
         strict: bool = False,
         may_be_empty: SizeNames | None = None,
+        values: Values | None = None,
     ) -> None:
         reader = Reader(names)
         graph = reader.function(function)
@@ -92,7 +97,10 @@ class Inferred:
         name_dims(graph, function, inputs or {})
         rules = RULES if registry is None else Registry(registry, RULES)
         self.function = function
-        self.analysis = infer(graph, rules, assume=assume, strict=strict, may_be_empty=may_be_empty)
+        given = {argument(key, list(graph.inputs)): item for key, item in (values or {}).items()}
+        self.analysis = infer(
+            graph, rules, assume=assume, strict=strict, may_be_empty=may_be_empty, values=given
+        )
         self._names = reader.names
         self._values = {**self.analysis, **dict(self._in_regions(graph))}
 

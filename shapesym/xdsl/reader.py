@@ -245,13 +245,14 @@ def name_dims(graph: Graph, function: FuncOp, shapes: Shapes) -> None:
         for name, attributes in zip(names, function.arg_attrs or (), strict=False)
         if SHAPE in attributes.data
     }
-    given |= {_argument(key, names): shape for key, shape in shapes.items()}
+    given |= {argument(key, names): shape for key, shape in shapes.items()}
     for name, shape in given.items():
         graph.inputs[name] = _reshaped(name, graph.inputs[name], shape)
     graph.unnamed |= generated_symbols(graph.inputs)
 
 
-def _argument(key: str, names: Sequence[str]) -> str:
+def argument(key: str, names: Sequence[str]) -> str:
+    """The argument that a user means by `x`, `%x` or `arg0`."""
     known = {f"arg{index}": name for index, name in enumerate(names)}
     known |= {name.removeprefix("%"): name for name in names}
     if (name := known.get(key.removeprefix("%"))) is None:

@@ -19,6 +19,7 @@ from shapesym.facts import Statement
 EXAMPLES = """\
 shapesym fuse model.onnx -o fused.onnx
 shapesym fuse model.onnx --at batch=1,height=256,width=256 -o static.onnx
+shapesym fuse decoder_merged.onnx --set use_cache_branch=true -o decoder_with_past.onnx
 """
 
 
@@ -43,7 +44,7 @@ def run(arguments: Namespace, console: Console) -> Status:
         console.warn(warning)
     console.out.line(f"nodes: {fused.nodes_before} -> {fused.nodes_after}")
     _section(console, "assumes", _assumption_lines(fused.assumptions))
-    if arguments.at or arguments.input or arguments.assume:
+    if arguments.at or arguments.input or arguments.assume or arguments.set:
         _section(console, "stays dynamic", [*fused.dynamic])
     return Status.OK
 

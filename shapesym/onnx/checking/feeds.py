@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from shapesym.dims import UNKNOWN, Condition, Dim, Expr, Symbol, eq
 from shapesym.engine import Result
+from shapesym.engine.input_values import numbers_of
 from shapesym.engine.inputs import Shapes
 from shapesym.errors import InputError
 from shapesym.facts.prover import find_sizes
@@ -121,6 +122,8 @@ def _check_array(name: str, array: NDArray[Any], value: Value) -> None:
     for size, real in zip(value.shape or (), array.shape, strict=False):
         if isinstance(size, int) and size != real:
             raise InputError(f"{misfit}; --input declares other sizes")
+    if (numbers := numbers_of(value)) and array.ravel().tolist() != numbers:
+        raise InputError(f"{name!r} is {array.tolist()}, but --set fixes it as {numbers}")
 
 
 def _axes(inputs: Inputs, result: Result) -> Iterator[tuple[str, int, Dim]]:

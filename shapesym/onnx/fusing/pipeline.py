@@ -8,13 +8,15 @@ from math import prod
 from typing import NamedTuple, Unpack
 
 from onnx import ModelProto, TensorProto
+from onnx.helper import make_tensor
 
 from shapesym.analysis import Analysis
-from shapesym.dims import UNKNOWN, Dim, Expr, Symbol, eq
-from shapesym.dims.nodes import sort_key
+from shapesym.dims import UNKNOWN, Dim, Symbol, eq
 from shapesym.dims.parsing import conditions_in
 from shapesym.engine import Registry, Result
 from shapesym.engine.fixed_sizes import left_at, may_hold, read_pins, refuse_unmet, symbols_in_order
+from shapesym.engine.input_values import numbers_of
+from shapesym.errors import InputError
 from shapesym.facts import Facts, Statement
 from shapesym.files import PathLike
 from shapesym.limits import MAX_DATA, MAX_LABEL_TRIAL, MAX_TRIED_LABELS
@@ -26,7 +28,10 @@ from shapesym.onnx.fusing.rewriting import fuse_sizes
 from shapesym.onnx.fusing.ties import Tie, find_ties, restore_labels, unforced, with_sizes
 from shapesym.onnx.graphs import keep_named, node_count
 from shapesym.onnx.inputs import inherited_assumptions
+from shapesym.onnx.reader import has_overridable_initializers
+from shapesym.onnx.types import DTYPE_CODES
 from shapesym.onnx.writer import annotate, without_repeats
+from shapesym.ops.operands import constant_shape
 from shapesym.values import Tensor, Value, clear_data, substitute
 
 
@@ -48,6 +53,7 @@ def fuse(
 
     Its results are the same wherever the model runs and the assumptions hold, which its metadata
     lists under `shapesym.assumes`. Raises ShapeError if the model can never run at those sizes.
+    An input that has an entry in `values` becomes a constant.
     """
     return fusion(model, at or {}, options).model
 
@@ -59,6 +65,10 @@ def fusion(source: ModelProto | PathLike, at: Mapping[str, int], options: Option
     else:
         model = load(source)
         options["source"] = options.get("source") or source
+    if values := options.get("values"):
+        model = _with_constants(model, _runnable(run(model, **options), model, options), values)
+        shapes = (options.get("inputs") or {}).items()
+        options |= {"values": None, "inputs": {n: shape for n, shape in shapes if n not in values}}
     first = _runnable(analyze(model, **options).result, model, options)
     pins = valid_pins(first, at)
     options["assume"] = [*options["assume"], *(eq(symbol, size) for symbol, size in pins.items())]
@@ -187,6 +197,23 @@ def _without_weights(model: ModelProto) -> ModelProto:
     return _copy(copy)  # protobuf frees a cleared field only with its whole message
 
 
+def _with_constants(model: ModelProto, result: Result, names: Collection[str]) -> ModelProto:
+    """A copy with a constant in place of each input to which the analysis gave a value."""
+    copy = _copy(model)
+    metadata.write_lists(copy, {metadata.RESTS_ON: inherited_assumptions(model, result.inputs)})
+    graph = copy.graph
+    keep_named(graph.initializer, {t.name for t in graph.initializer if t.name not in names})
+    for name in names:
+        given = result.inputs[name]
+        if not isinstance(given, Tensor) or given.dtype not in DTYPE_CODES:
+            raise InputError(f"the input {name!r} has no dtype, so it cannot become a constant")
+        shape, numbers = constant_shape(given.shape), numbers_of(given) or []
+        graph.initializer.append(make_tensor(name, DTYPE_CODES[given.dtype], shape, numbers))
+    if has_overridable_initializers(model):  # before that, every initializer is listed as an input
+        keep_named(graph.input, {info.name for info in graph.input if info.name not in names})
+    return copy
+
+
 def _runnable(result: Result, model: ModelProto, options: Options) -> Result:
     """A model's analysis. Raises ShapeError if the model can never run."""
     if not result.errors:
@@ -212,13 +239,9 @@ def _distrusting(result: Result, registry: Registry | None) -> Registry:
     return rules
 
 
-def input_sizes(result: Result) -> list[Symbol]:
-    return symbols_in_order(map(clear_data, result.inputs.values()))
-
-
 def valid_pins(result: Result, at: Mapping[str, int]) -> dict[Symbol, int]:
     """Sizes by symbol. Raises ShapeError, with the nearest that do, if they do not run."""
-    pins = read_pins(at, input_sizes(result))
+    pins = read_pins(at, symbols_in_order(result.inputs.values()))
     given = tuple(statement for statement in result.assumptions if not statement.origins)
     chosen = [statement.condition for statement in result.assumptions if statement.origins]
     # The requirements rest on what the analysis chose to assume; outside it, they say nothing.
@@ -270,11 +293,14 @@ def dynamic_sizes(result: Result, hidden: Collection[Symbol]) -> list[str]:
         for symbol in symbols_in_order([clear_data(value)]):
             found.setdefault(symbol, f"{symbol.name}, a size of the input {name}")
     for name, value in result.top.values.items():
-        if isinstance(value, Tensor) and value.shape is None:
+        if isinstance(value, Tensor) and value.shape is None and not value.cases:
             found.setdefault(value.shape_name, f"the rank of {name}")
-        for size in value.shape or () if isinstance(value, Tensor) else ():
-            for symbol in sorted(size.symbols, key=sort_key) if isinstance(size, Expr) else ():
-                if source := result.fresh_symbols.get(symbol):
-                    origin = source.origin or name
-                    found.setdefault(symbol, f"{symbol.name}, which only a run of {origin} tells")
+        if not isinstance(value, Tensor) or (value.shape is None and not value.cases):
+            continue
+        for symbol in symbols_in_order([clear_data(value)]):
+            if source := result.fresh_symbols.get(symbol):
+                origin = source.origin or name
+                found.setdefault(symbol, f"{symbol.name}, which only a run of {origin} tells")
+            elif symbol.index is not None:
+                found.setdefault(symbol, f"{symbol.name}, an element of the input {symbol.base}")
     return [line for cause, line in found.items() if cause not in hidden]
