@@ -18,8 +18,9 @@ from shapesym.engine.bindings import (
     match_cast,
     with_bound_attributes,
 )
+from shapesym.engine.control_flow.guards import apply_by_cases, guarded_among
+from shapesym.engine.control_flow.regions import Region
 from shapesym.engine.graph import Graph, Node, Operand, Scheduler, require_graph
-from shapesym.engine.guards import apply_by_cases, guarded_among
 from shapesym.engine.input_values import Values, with_values
 from shapesym.engine.inputs import SizeNames, assume_of_inputs, declare_inputs, sizes_named
 from shapesym.engine.kv_caches import kv_cache_lengths
@@ -54,45 +55,6 @@ def infer(
     walk.top.nodes = walk.scheduler.whole(graph)
     walk.visit(walk.top.nodes, walk.top)
     return walk.result()
-
-
-class Region:
-    """A region as its node's rule gets it. The last run is the one that the analysis keeps."""
-
-    def __init__(self, walk: Walk, graph: Graph) -> None:
-        self.graph = graph
-        self.result = GraphResult(graph, walk.scheduler.schedule(graph).nodes, {})
-        self.loop_notes = walk.loop_notes
-        self._walk = walk
-
-    def discard(self) -> None:
-        """Forget the last run, which turned out not to happen."""
-        self.result = GraphResult(self.graph, self.result.nodes, {})
-
-    def repeat(self, times: Dim) -> None:
-        """Say that the last run stands for so many, which `Analysis.cost` multiplies by."""
-        self.result.repeats *= times
-
-    def run(self, *inputs: Value) -> list[Value]:
-        """The region's outputs for these inputs, in the current scope of the facts.
-
-        Raises ShapeError if the region cannot run.
-        """
-        return self._run(inputs, is_call=False)
-
-    def call(self, *arguments: Value) -> list[Value]:
-        """`run`, as a function: the arguments must have the types of the region's inputs.
-
-        The symbols in those types are the function's own, and are bound to the arguments' dims.
-        """
-        return self._run(arguments, is_call=True)
-
-    def _run(self, inputs: Sequence[Value], is_call: bool) -> list[Value]:
-        if len(inputs) != len(self.graph.inputs):
-            raise InputError(f"a region takes {len(self.graph.inputs)} inputs, not {len(inputs)}")
-        self.discard()
-        self.result, outputs = self._walk.run_region(self.graph, inputs, is_call)
-        return outputs
 
 
 class _Application(NamedTuple):
@@ -131,6 +93,9 @@ class Walk:
         interned = self.table.intern_all(values)
         found.values.update(interned)
         self._visible.update(interned.items())
+
+    def _region(self, graph: Graph) -> Region:
+        return Region(graph, self.scheduler.schedule(graph).nodes, self.loop_notes, self.run_region)
 
     def run_region(
         self, graph: Graph, inputs: Sequence[Value], is_call: bool
@@ -222,7 +187,7 @@ class Walk:
         expression = (*key, found, *node.inputs) if is_deterministic else None
         if expression in self._common_subexpressions:
             return self._common_subexpressions[expression].outputs
-        regions = {name: Region(self, region) for name, region in node.regions.items() if rule}
+        regions = {name: self._region(region) for name, region in node.regions.items() if rule}
         operands = self._operands(node.inputs)
         fresh_count = len(self.facts.fresh_symbols)
         try:

@@ -404,6 +404,15 @@ def dict_vectorizer(
     return Tensor([1, len(string_vocabulary or int64_vocabulary)])
 
 
+# Reductions
+
+
+@_onnxruntime.rule(*(op for op in RULES if op.startswith("Reduce")))
+def reduce(facts: Facts, x: Tensor, axes: Vector = (), **attributes: Any) -> Value:
+    """It does not look at the axes of a scalar, such as a Squeeze may leave."""
+    return x.like(x.dtype) if x.shape == () and integers(axes) else AS_SPECIFIED
+
+
 # Loops. A body cannot be run twice, so this rule replaces the specified one.
 
 

@@ -51,6 +51,7 @@ KEEP_ASPECT = 'y = Resize <axes = {}, keep_aspect_ratio_policy = "not_larger"> (
         ([10], "y = Resize (x, , tenths)", (6,)),
         ([5592407], "y = Resize (x, , three)", (16777221,)),
         ([1, 3], "y = Squeeze (x, no)", (1, 3)),
+        ([1], "s = Squeeze (x) y = ReduceSum (s, back)", None),
     ],
 )
 def test_fixed_sizes_on_a_departure(shape, nodes, specified):

@@ -15,12 +15,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from shapesym.dims import UNKNOWN, Expr, Truth, ge, maximum, minimum
 from shapesym.dims.nodes import FloorDiv, Zero
 from shapesym.dims.polynomial import terms_of
 from shapesym.dims.traversal import is_total
+from shapesym.engine.control_flow.regions import Region
 from shapesym.engine.control_flow.scopes import Scope, truth_of
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
@@ -28,9 +29,6 @@ from shapesym.values import Tensor, Value
 from shapesym.values.cases import guarded_by
 from shapesym.values.lattice import Slot, choice, join_with
 from shapesym.values.passes import MapFormulas
-
-if TYPE_CHECKING:  # the walk imports this module, to apply rules by cases
-    from shapesym.engine.walk import Region
 
 Run: TypeAlias = Callable[[], list[Value]]
 

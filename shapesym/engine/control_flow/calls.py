@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from shapesym.engine.control_flow.regions import Region
 from shapesym.engine.graph import flattened
-from shapesym.engine.walk import Region
 from shapesym.facts import Facts
 from shapesym.values import Value
 

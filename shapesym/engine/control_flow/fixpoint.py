@@ -47,9 +47,9 @@ from shapesym.engine.control_flow.invariants import (
     revised,
     step_of,
 )
+from shapesym.engine.control_flow.regions import Region
 from shapesym.engine.control_flow.scopes import Scope, replaced
 from shapesym.engine.unknowns import NameUnknowns, as_size
-from shapesym.engine.walk import Region
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.limits import MAX_COLD_STARTS, MAX_REPLAYED_TRIPS

@@ -8,9 +8,9 @@ from dataclasses import replace
 from shapesym.dims import TRUE, UNKNOWN, Dim, Symbol, Unknown, ge, symbols_in
 from shapesym.engine.control_flow.fixpoint import Outcome, Trip, iterate
 from shapesym.engine.control_flow.invariants import step_of
+from shapesym.engine.control_flow.regions import Region
 from shapesym.engine.control_flow.scopes import Scope, replaced, truth_of
 from shapesym.engine.graph import flattened
-from shapesym.engine.walk import Region
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.limits import FAR

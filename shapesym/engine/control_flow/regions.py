@@ -1,0 +1,56 @@
+"""`Region`, through which the rule of a branch, a loop or a call runs the graphs in its node."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from shapesym.dims import Dim
+from shapesym.engine.graph import Graph, Node
+from shapesym.engine.result import GraphResult
+from shapesym.errors import InputError
+from shapesym.values import Value
+
+# Takes a graph, its inputs and whether it is called. Gives all its values, and its outputs.
+_Walk: TypeAlias = Callable[[Graph, Sequence[Value], bool], tuple[GraphResult, list[Value]]]
+
+
+class Region:
+    """A region as its node's rule gets it. The last run is the one that the analysis keeps."""
+
+    def __init__(
+        self, graph: Graph, nodes: list[Node], loop_notes: dict[Graph, Any], walk: _Walk
+    ) -> None:
+        self.graph = graph
+        self.result = GraphResult(graph, nodes, {})
+        self.loop_notes = loop_notes
+        self._walk = walk
+
+    def discard(self) -> None:
+        """Forget the last run, which turned out not to happen."""
+        self.result = GraphResult(self.graph, self.result.nodes, {})
+
+    def repeat(self, times: Dim) -> None:
+        """Say that the last run stands for so many, which `Analysis.cost` multiplies by."""
+        self.result.repeats *= times
+
+    def run(self, *inputs: Value) -> list[Value]:
+        """The region's outputs for these inputs, in the current scope of the facts.
+
+        Raises ShapeError if the region cannot run.
+        """
+        return self._run(inputs, is_call=False)
+
+    def call(self, *arguments: Value) -> list[Value]:
+        """`run`, as a function: the arguments must have the types of the region's inputs.
+
+        The symbols in those types are the function's own, and are bound to the arguments' dims.
+        """
+        return self._run(arguments, is_call=True)
+
+    def _run(self, inputs: Sequence[Value], is_call: bool) -> list[Value]:
+        if len(inputs) != len(self.graph.inputs):
+            raise InputError(f"a region takes {len(self.graph.inputs)} inputs, not {len(inputs)}")
+        self.discard()
+        self.result, outputs = self._walk(self.graph, inputs, is_call)
+        return outputs
