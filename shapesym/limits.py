@@ -38,6 +38,7 @@ FLOAT32_INTEGERS = 1 << 24  # up to here every integer is a float32, in which ru
 MAX_DATA = 256  # tracked elements of a tensor; each costs a formula at every node
 MAX_FLOATS = 8  # read from a constant; floats steer shapes only as scales, and more are weights
 MAX_NAMED_ELEMENTS = 8  # unknown integers of one tensor that get symbols; more are no shape
+MAX_FLOAT_OPERATIONS = 48  # of one float; a longer chain computes data, and no size
 MAX_FORMULA = 250  # nodes of a dim; a longer one helps nobody, and slows down all that follows
 MAX_PIECES = 1 << 16  # of a split, each of which is a value of its own
 MAX_GATHER_CHOICES = 4  # elements under a symbolic index; each is one more conditional

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from shapesym.codegen.lowering import Lowering
@@ -25,6 +26,7 @@ from shapesym.dims.nodes import sort_key
 from shapesym.dims.normal_form import flag_of, is_zero
 from shapesym.engine import GraphResult, Node
 from shapesym.engine.control_flow.scopes import truth_of
+from shapesym.engine.unknowns import float_inputs
 from shapesym.errors import InputError
 from shapesym.facts.prover import entails
 from shapesym.facts.solve import Solution, implied_by, rewritten, solve
@@ -129,6 +131,14 @@ class Binding:
             slots = [_Slot(item, self._holder(f"{name}.flat", i), True) for i, item in items]
             arguments = f"data.get({literal(name)}), {len(slots)}, {literal(name)}"
             self._reads.append(_Read("_elements", arguments, slots))
+        elif reals := float_inputs([tensor]):
+            own = [Symbol(name, i) for i in range(len(tensor.data or ()))]
+            slots = [
+                _Slot(s if s in reals else UNKNOWN, self._holder(f"{name}.flat", i), True)
+                for i, s in enumerate(own)
+            ]
+            arguments = f"data.get({literal(name)}), {len(slots)}, {literal(name)}"
+            self._reads.append(_Read("_reals", arguments, slots))
 
     def _declare_array(self, name: str, given: str, array: RankedTensorArray) -> None:
         hint = array.shape_hint
@@ -272,6 +282,9 @@ def _write_default(body: Body, name: str, default: Value) -> None:
         body.line(f"    inputs[{name}] = {as_tuple(map(str, default.shape))}")
         if default.data and _all_constant(map(_as_number, default.data)):
             body.line(f"    data.setdefault({name}, {as_tuple(map(str, default.data))})")
+        elif default.data and all(isinstance(item, Fraction) for item in default.data):
+            reals = [float(item) for item in default.data if isinstance(item, Fraction)]
+            body.line(f"    data.setdefault({name}, {as_tuple(map(repr, reals))})")
 
 
 def _as_number(item: Element) -> Element:

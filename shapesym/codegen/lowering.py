@@ -9,11 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import reduce
 from typing import Any, TypeAlias
 
 from shapesym.dims import FALSE, TRUE, Condition, Formula, Known, Symbol, ne, nodes
 from shapesym.dims.factoring import split_factors
+from shapesym.dims.floats import Float
 from shapesym.dims.polynomial import from_sorted_terms, terms_of
 from shapesym.dims.traversal import is_total
 
@@ -26,6 +28,24 @@ _FOLDED: dict[type, str] = {
 }
 _RELATIONS: dict[type, str] = {nodes.NonNegative: ">=", nodes.Zero: "==", nodes.NonZero: "!="}
 _COMMUTATIVE = frozenset(("+", "==", "!=", *_FOLDED.values()))
+# Steps on doubles, as IEEE 754 defines them. `select` takes doubles too. A result that is infinite
+# or subnormal may be given as NaN. No two steps may be contracted into a fused multiply-add.
+FLOAT_STEPS = {
+    "literal": "its one operand, a Python float",
+    "float": "an integer, or an element of a float input, as a double",
+    "f+": "the sum",
+    "f-": "the difference",
+    "f*": "the product",
+    "f/": "the quotient",
+    "fmin": "the lesser, or NaN if either is",
+    "fmax": "the greater, or NaN if either is",
+    "sqrt": "the square root",
+    "floor": "the double rounded down",
+    "round": "the nearest whole double, ties to even",
+    "float32": "the nearest float32, as a double",
+    "int": "the integer toward zero, or None if the magnitude is not below 2**62",
+}
+_UNROUNDED = {"where": "select", "min": "fmin", "max": "fmax", "floor": "floor", "round": "round"}
 _MAX_CHAIN = 8
 _MAX_FACTORED_TERMS = 64
 
@@ -37,6 +57,8 @@ class Step:
     `op` is one of Python's `+ - * // % >= == != and or min max`, with two operands; or `select`,
     which is `a if test else b` of `test, a, b`; or `nonzero`, which is `a or 1`.
     `source` is the formula that a division comes from, for a look at the signs of its operands.
+
+    Only the definition of a size that passes through floats has the steps of `FLOAT_STEPS`.
     """
 
     op: str
@@ -45,11 +67,11 @@ class Step:
     source: Formula | None = None
 
 
-Term: TypeAlias = Step | Symbol | int | None
+Term: TypeAlias = Step | Symbol | int | float | None
 
 
 def symbols_of(term: Term) -> frozenset[Symbol]:
-    return frozenset() if term is None or isinstance(term, int) else term.symbols
+    return frozenset() if term is None or isinstance(term, (int, float)) else term.symbols
 
 
 def steps_in(term: Term, done: Container[Any] = ()) -> Iterator[Step]:
@@ -92,6 +114,32 @@ class Lowering:
         if key not in self._steps:
             self._steps[key] = Step(op, args, frozenset().union(*map(symbols_of, args)), source)
         return self._steps[key]
+
+    def truncated(self, number: Float) -> Step:
+        """The integer part of a `float32` or `float64`, or None where it has none.
+
+        An operation in float32 is that in float64, rounded again: with over twice the bits, the
+        first rounding never changes the second (Figueroa, "When is double rounding innocuous?").
+        """
+        return self.step("int", self._float(number))
+
+    def _float(self, number: Any) -> Term:
+        step = self.step
+        if isinstance(number, Fraction):
+            return step("literal", float(number))
+        if not isinstance(number, Float):
+            return self(number) if isinstance(number, Condition) else step("float", self(number))
+        op, operands = number.op, [self._float(arg) for arg in number.args]
+        x, zero = operands[0], step("literal", 0.0)
+        if op in _UNROUNDED:
+            return step(_UNROUNDED[op], *operands)
+        if op == "neg":
+            return step("f-", zero, x)
+        if op == "ceil":
+            return step("f-", zero, step("floor", step("f-", zero, x)))
+        if op not in ("cast", "input"):
+            x = step(op if op == "sqrt" else f"f{op}", *operands)
+        return step("float32", x) if number.dtype == "float32" else x
 
     def _lower(self, formula: Formula) -> Term:
         kind = type(formula)

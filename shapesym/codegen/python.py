@@ -10,7 +10,7 @@ from itertools import count
 from keyword import iskeyword
 from typing import NamedTuple
 
-from shapesym.codegen.lowering import Step, Term, steps_in, symbols_of
+from shapesym.codegen.lowering import FLOAT_STEPS, Step, Term, steps_in, symbols_of
 from shapesym.dims import Symbol
 from shapesym.dims.nodes import sort_key
 from shapesym.text import printable
@@ -18,9 +18,12 @@ from shapesym.text import printable
 _CONDITIONAL, _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _ATOM = range(8)
 _BINDINGS = {"or": _OR, "and": _AND, ">=": _COMPARISON, "==": _COMPARISON, "!=": _COMPARISON}
 _BINDINGS |= {"+": _SUM, "-": _SUM, "*": _PRODUCT, "//": _PRODUCT, "%": _PRODUCT}
+_FLOAT_HELPERS = {op: f"_{op}" for op in ("fmin", "fmax", "sqrt", "round", "float32", "int")}
+_FLOAT_HELPERS["f/"] = "_divide"
 _CONTAINERS = ("tuple", "list", "repeat")  # which hold None for what is not known
 _RESERVED = frozenset(
-    "NAMES INPUTS ValueError case case_at data dict inputs len max min shapes shapes_at zip".split()  # noqa: SIM905
+    """NAMES INPUTS ValueError case case_at data dict float inputs len max min shapes shapes_at
+    zip""".split()  # noqa: SIM905
 )
 _MAX_NAME = 40
 _MAX_INLINE = 60  # characters
@@ -95,6 +98,7 @@ class Body:
         self._depth = 1
         self._uses: Counter[Term] = Counter()
         self._counted: set[Step] = set()
+        self.helpers: set[str] = set()  # the functions of `runtime` that the lines call
         self._numbers = {"t": count(1), "shape": count(1)}
 
     def line(self, code: str) -> None:
@@ -128,6 +132,8 @@ class Body:
             for step in steps_in(term, self._counted):
                 self._counted.add(step)
                 self._uses.update(step.args)
+                if step.op in _FLOAT_HELPERS:
+                    self.helpers.add(_FLOAT_HELPERS[step.op])
 
     def render(self) -> Iterator[str]:
         scopes: list[dict[Step, _Text]] = [{}]
@@ -157,6 +163,8 @@ class Body:
     def _locals(self, term: Term, texts: dict[Step, _Text]) -> Iterator[str]:
         for step in steps_in(term, texts):
             texts[step] = self._compose(step, texts)
+            if step.op == "literal":
+                continue
             if self._uses[step] > 1 or (step is not term and len(texts[step].text) > _MAX_INLINE):
                 prefix = "shape" if step.op in _CONTAINERS else "t"
                 names = (f"{prefix}{number}" for number in self._numbers[prefix])
@@ -188,6 +196,16 @@ class Body:
             return _Text(f"[{', '.join(part.text for part in parts)}]")
         if op == "repeat":
             return _Text(f"[{parts[0].text}] * {parts[1].within(_ATOM)}", _PRODUCT)
+        if op in _FLOAT_HELPERS:
+            return _Text(f"{_FLOAT_HELPERS[op]}({', '.join(part.text for part in parts)})")
+        if op == "literal":
+            return parts[0]
+        if op == "float":
+            return _Text(f"float({parts[0].text})")
+        if op == "floor":
+            return _Text(f"{parts[0].within(_PRODUCT)} // 1", _PRODUCT)
+        if op in FLOAT_STEPS:
+            op = op.removeprefix("f")
         if op == "nonzero":
             return _Text(f"{parts[0].within(_AND)} or 1", _OR)
         if op == "select":

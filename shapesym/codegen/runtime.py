@@ -1,4 +1,4 @@
-"""The few functions that a generated module carries to read its arguments."""
+"""The few functions that a generated module carries to read its arguments and to round floats."""
 
 from collections.abc import Iterable
 
@@ -58,16 +58,67 @@ def _array(items, rank, axes, name):
         found.append(sizes[0] if sizes else None)
     return found
 ''',
-    "_elements": """
-def _elements(content, count, name):
-    if content is None:
-        return [None] * count
+    "_flat": """
+def _flat(content, count, name):
     items = [content.tolist() if hasattr(content, "tolist") else content]
     while items and all(isinstance(item, (list, tuple)) for item in items):
         items = [inner for item in items for inner in item]
     if len(items) != count:
         raise ValueError(f"{name!r} must have {count} elements, but it is {content!r}")
-    return _integers(items, repr(name))
+    return items
+""",
+    "_elements": """
+def _elements(content, count, name):
+    if content is None:
+        return [None] * count
+    return _integers(_flat(content, count, name), repr(name))
+""",
+    "_reals": """
+def _reals(content, count, name):
+    if content is None:
+        return [None] * count
+    try:
+        return [item.__float__() for item in _flat(content, count, name)]
+    except (AttributeError, OverflowError):
+        raise ValueError(f"{name!r} must hold floats, but it is {content!r}") from None
+""",
+    "_float32": """
+def _float32(x):
+    if x and not 2.0**-126 <= abs(x) < 2.0**128 - 2.0**103:
+        return float("nan")
+    split = x * (2.0**29 + 1)  # Veltkamp's splitting rounds to 24 bits
+    return split - (split - x)
+""",
+    "_divide": """
+def _divide(x, y):
+    return x / y if y else float("nan")
+""",
+    "_fmin": """
+def _fmin(x, y):
+    return x if x <= y or x != x else y
+""",
+    "_fmax": """
+def _fmax(x, y):
+    return x if x >= y or x != x else y
+""",
+    "_round": """
+def _round(x):
+    return float(round(x)) if abs(x) < 2.0**52 else x
+""",
+    "_sqrt": """
+def _sqrt(x):
+    if not 0 < x < float("inf"):
+        return x if x == 0 else float("nan")
+    top, bottom = x.as_integer_ratio()  # x ** 0.5 may be off by a bit
+    square = top * bottom << 128
+    root = 1 << (square.bit_length() + 1) // 2
+    while root * root > square:
+        root = (root + square // root) // 2
+    return (2 * root + (root * root != square)) / (bottom << 65)
+""",
+    "_int": """
+def _int(x):
+    return int(x) if abs(x) < 2.0**62 else None
 """,
 }
 

@@ -71,7 +71,8 @@ def analysis_function(result: Result, value_names: Iterable[str] | None = None) 
     # Callers pass dummies for the inputs of the other branch, such as an empty KV cache.
     used_if = usage(result.top, {}) if result.top.regions else {}
     used_if = {name: used_if[name] for name in used_if.keys() - names}
-    module = Module(Binding(result.inputs, graph.defaults, used_if), result.definitions)
+    binding = Binding(result.inputs, graph.defaults, used_if)
+    module = Module(binding, result.definitions, result.floats)
     module.check(result.assumptions, "assumed")
     module.check(result.requirements, "required")
     results = {name: values[name] for name in names}

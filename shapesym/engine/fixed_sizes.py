@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from fractions import Fraction
 from operator import index
 from typing import Any
 
 from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Expr, Symbol, eq, symbols_in
+from shapesym.dims.floats import float_at
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.parsing import known_condition
 from shapesym.dims.traversal import Substitution
@@ -58,15 +60,16 @@ def refuse_unmet(result: Result, pins: Pins) -> None:
     """Raise ShapeError, with the nearest sizes that run, if the pins break a condition."""
     statements = [*result.assumptions, *_declarations(result), *result.requirements]
     conditions = [statement.condition for statement in statements]
-    if not pins or may_hold(conditions, pins):
+    every = _with_floats(result, pins)
+    if not pins or may_hold(conditions, every):
         return
-    first = next(n for n in range(len(conditions)) if not may_hold(conditions[: n + 1], pins))
+    first = next(n for n in range(len(conditions)) if not may_hold(conditions[: n + 1], every))
     broken = statements[first]
     why = "assumed" if first < len(result.assumptions) else "required"
     why += f" by {broken.origin}" if broken.origin else ""
-    blamed = [symbol for symbol in pins if symbol in broken.condition.symbols] or pins
-    sizes = ", ".join(f"{symbol} = {pins[symbol]}" for symbol in blamed)
-    advice = ", ".join(_advice(conditions, pins))
+    blamed = [symbol for symbol in every if symbol in broken.condition.symbols] or pins
+    sizes = ", ".join(f"{symbol} = {every[symbol]}" for symbol in blamed)
+    advice = ", ".join(_advice(result, conditions, pins))
     hint = f"; the nearest sizes that run are {advice}" if advice else ""
     raise ShapeError(f"{broken.condition} is {why}, but {sizes}{hint}")
 
@@ -78,32 +81,38 @@ def _declarations(result: Result) -> Iterator[Statement]:
             yield Statement(fits, (f"the input {name}",))
 
 
-def _advice(conditions: Sequence[Condition], pins: Pins) -> Iterator[str]:
+def _advice(result: Result, conditions: Sequence[Condition], pins: Pins) -> Iterator[str]:
     """Sizes are kept in order as long as they fit together. Each other one gets its nearest."""
     kept: dict[Symbol, int] = {}
     for symbol, size in pins.items():
-        if may_hold(conditions, {**kept, symbol: size}):
+        if may_hold(conditions, _with_floats(result, {**kept, symbol: size})):
             kept[symbol] = size
+    rest = left_at(conditions, kept)
+
+    def runs(symbol: Symbol, candidate: int) -> bool:
+        left = left_at(rest, _with_floats(result, {**kept, symbol: candidate}))
+        return FALSE not in left and find_sizes(left) is not None
+
     for symbol, size in pins.items():
         with suppress(InputError):  # no size at all meets the conditions
-            if symbol not in kept and (found := _nearest(left_at(conditions, kept), symbol, size)):
+            if symbol not in kept and (found := _nearest(rest, symbol, size, runs)):
                 yield f"{symbol} = {' or '.join(map(str, found))}"
 
 
-def _nearest(conditions: Sequence[Condition], symbol: Symbol, size: int) -> list[int]:
-    """The closest value on each side of a size at which the conditions can all hold."""
+def _nearest(
+    conditions: Sequence[Condition], symbol: Symbol, size: int, runs: Callable[[Symbol, int], bool]
+) -> list[int]:
+    """The closest value that runs on each side of a size. An empty axis is the last resort."""
     low, high = Facts(conditions).bounds(symbol)
     top = size - 1 if high is None else min(high, size - 1)
     bottom = size + 1 if low is None else max(low, size + 1)
     below = range(top, top - MAX_DISTANCE if low is None else low - 1, -1)
     above = range(bottom, bottom + MAX_DISTANCE if high is None else high + 1)
-
-    def runs(candidate: int) -> bool:
-        left = left_at(conditions, {symbol: candidate})
-        return FALSE not in left and find_sizes(left) is not None
-
-    found = (next(filter(runs, side[:MAX_DISTANCE]), None) for side in (below, above))
-    return [candidate for candidate in found if candidate is not None]
+    sides = (
+        next((n for n in side[:MAX_DISTANCE] if runs(symbol, n)), None) for side in (below, above)
+    )
+    found = [candidate for candidate in sides if candidate is not None]
+    return [candidate for candidate in found if candidate or not symbol.is_size] or found
 
 
 def may_hold(conditions: Iterable[Condition], pins: Pins) -> bool:
@@ -129,6 +138,7 @@ class Sizes:
         pins = read_pins(sizes, (*symbols_in_order(result.inputs.values()), *result.fresh_symbols))
         refuse_unmet(result, pins)
         self.equalities = [known_condition(eq(symbol, size)) for symbol, size in pins.items()]
+        pins = _with_floats(result, pins)
         self._substitute = Substitution(_with_defined_symbols(result, pins))
         self._facts = Facts()
         stated = (statement.condition for statement in (*result.assumptions, *result.requirements))
@@ -157,4 +167,16 @@ def _with_defined_symbols(result: Result, pins: Pins) -> dict[Expr, int]:
         if symbols_in(definition) <= pins.keys():
             with suppress(UndefinedError):
                 numbers.setdefault(symbol, substitute(definition))
+    return numbers
+
+
+def _with_floats(result: Result, pins: Pins) -> dict[Symbol, int]:
+    """The pins, and each fresh symbol that is defined by a float which they settle."""
+    numbers = dict(pins)
+    for symbol, number in result.floats.items():
+        defined = _with_defined_symbols(result, numbers)
+        found = float_at(number, {s.name: n for s, n in defined.items() if isinstance(s, Symbol)})
+        # In a branch that is not taken it may be anything, and is then left open.
+        if isinstance(found, Fraction) and (-1 if symbol.is_size else -(2**62)) < found < 2**62:
+            numbers.setdefault(symbol, int(found))
     return numbers

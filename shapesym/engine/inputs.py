@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 from shapesym.dims import (
@@ -22,12 +23,13 @@ from shapesym.dims import (
     select,
     symbols,
 )
+from shapesym.dims.floats import operation
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.normal_form import flag
 from shapesym.dims.parsing import known_condition
 from shapesym.dims.traversal import Substitution
 from shapesym.engine.graph import Graph, check_values
-from shapesym.engine.unknowns import INDEX_DTYPES, has_few_elements
+from shapesym.engine.unknowns import INDEX_DTYPES, float_inputs, has_few_elements
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.text import split_outside_brackets, suggestion
@@ -38,10 +40,17 @@ Given: TypeAlias = "str | Iterable[DimLike | None]"
 Shapes: TypeAlias = Mapping[str, Given]
 SizeNames: TypeAlias = Symbol | Iterable[Symbol | str]
 
+
+def _real(dtype: str, name: str, index: int) -> Element:
+    """An element of a float input, which a caller gives as a double."""
+    return operation("cast", dtype, operation("input", "float64", Symbol(name, index)))
+
+
 # For each dtype whose elements steer shapes, how to name one.
 _ELEMENTS: dict[str | None, Callable[[str, int], Element]] = {
     "bool": flag,
     **dict.fromkeys(INDEX_DTYPES, Symbol),
+    **{dtype: partial(_real, dtype) for dtype in ("float32", "float64")},
 }
 
 
@@ -151,6 +160,10 @@ def assume_of_inputs(
         for name in sorted(symbol.name for symbol in parsed.symbols):
             if name not in known:
                 raise no_such_size(f"`{assumption}`", name, known)
+        if reals := parsed.symbols & float_inputs(inputs.values()):
+            raise InputError(
+                f"`{assumption}` is about integers, but {min(map(str, reals))} is a float"
+            )
         typed = with_element_types(parsed, own)
         facts.assume(assumption if typed is parsed else typed)
 

@@ -10,6 +10,7 @@ from typing import Any
 from shapesym.dims import FALSE
 from shapesym.dims.traversal import Substitution, is_total, value_at
 from shapesym.engine.graph import Node, flattened
+from shapesym.engine.unknowns import without_float_inputs
 from shapesym.errors import InputError, LimitError, ShapeError, ShapeLimitError, UndefinedError
 from shapesym.facts import Facts, Statement
 
@@ -37,7 +38,7 @@ class Problems:
             if error.node is None:
                 error.node, error.operands = (
                     node,
-                    tuple(x for x in flattened(operands) if x is not None),
+                    tuple(without_float_inputs(x) for x in flattened(operands) if x is not None),
                 )
             if self._strict or kills_region:
                 raise error

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from shapesym.dims import TRUE, UNKNOWN, Dim, Expr, Known, Symbol, Truth, Unknown, ge, le, maximum
+from shapesym.dims.floats import Float
 from shapesym.dims.traversal import is_total
 from shapesym.engine.graph import Graph, Node
 from shapesym.engine.rules import Registry
@@ -105,6 +106,12 @@ class Result:
     def definitions(self) -> dict[Expr, Known]:
         """Each fresh symbol that only names a formula, as a formula without such symbols."""
         return inlined_definitions(self.fresh_symbols)
+
+    @cached_property
+    def floats(self) -> dict[Symbol, Float]:
+        """Each fresh symbol that is a float rounded toward zero, with that float."""
+        sources = self.fresh_symbols.items()
+        return {symbol: source.from_float for symbol, source in sources if source.from_float}
 
 
 def facts_of(result: Result, effort: int = THOROUGH) -> Facts:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence, Set
+from collections.abc import Container, Iterable, Sequence, Set
 from dataclasses import replace
 
 from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Known, Symbol, ge, symbols_in
+from shapesym.dims.floats import Float
 from shapesym.dims.nodes import Broadcast, Select
 from shapesym.dims.traversal import subformulas
 from shapesym.engine.graph import check_values
@@ -197,8 +198,12 @@ class ValueTable:
 
 
 def prune(result: Result, table: ValueTable) -> None:
-    """Forget each fresh element or vector that is in no shape, requirement or bound of a size."""
-    if not (contents := set(filter(is_content, result.fresh_symbols))):
+    """Forget each fresh element or vector that is in no shape, requirement or bound of a size.
+
+    The elements of float inputs stay only in `result.inputs`, and only if they define a symbol.
+    """
+    reals = float_inputs(result.inputs.values())
+    if not (contents := {*filter(is_content, result.fresh_symbols), *reals}):
         return
     graphs = list(result.top.with_regions())
     distinct = {id(value): value for found in graphs for value in found.values.values()}
@@ -209,6 +214,12 @@ def prune(result: Result, table: ValueTable) -> None:
     idle = set(contents).difference(
         *map(symbols_in, (*notes, *bounds)), *map(_in_shapes, touched.values())
     )
+    for symbol, source in reversed(result.fresh_symbols.items()):
+        if source.from_float and symbol not in idle:
+            idle -= source.from_float.symbols
+    if unused := idle & reals:
+        result.inputs = {name: forget(x, unused.__contains__) for name, x in result.inputs.items()}
+    idle |= reals
     pruned = {key: forget(value, idle.__contains__) for key, value in touched.items()}
     if touched:
         for found in graphs:
@@ -223,7 +234,19 @@ def prune(result: Result, table: ValueTable) -> None:
 def pruned_alone(value: Value, fresh: Container[Symbol]) -> Value:
     """One value without the fresh elements and vectors that are not in its own shapes."""
     idle = {s for s in free_symbols(value) if s in fresh and is_content(s)} - _in_shapes(value)
-    return forget(value, idle.__contains__) if idle else value
+    return without_float_inputs(forget(value, idle.__contains__) if idle else value)
+
+
+def without_float_inputs(value: Value) -> Value:
+    """A value without the data that a float input gives, which is mostly no size."""
+    reals = float_inputs([value])
+    return forget(value, reals.__contains__) if reals else value
+
+
+def float_inputs(values: Iterable[Value]) -> set[Symbol]:
+    """The symbols in some values that name an element of a float input."""
+    data = (item for value in values for item in getattr(value, "data", None) or ())
+    return {symbol for item in data if type(item) is Float for symbol in item.inputs}
 
 
 def _in_shapes(value: Value) -> frozenset[Symbol]:

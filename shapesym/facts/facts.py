@@ -30,6 +30,7 @@ from shapesym.dims import (
 )
 from shapesym.dims.bounds import Interval
 from shapesym.dims.broadcasting import broadcast_dims, can_broadcast
+from shapesym.dims.floats import Float
 from shapesym.dims.nodes import Max
 from shapesym.dims.normal_form import disjoin
 from shapesym.dims.parsing import Names, conditions_in, signed_names, written_domain
@@ -329,6 +330,20 @@ class Facts:
     def fresh_element(self) -> Symbol:
         """An integer of either sign that only a run can tell, such as `_d0[0]`."""
         return self._symbols.new("d", self.origin)
+
+    def truncated(
+        self, number: Float, low: int | None = None, high: Dim = UNKNOWN, *, key: Hashable = None
+    ) -> Symbol:
+        """A fresh symbol that is defined as a float rounded toward zero: a size, given `low`.
+
+        Equal floats give one symbol, unless their keys differ.
+        """
+        key = number, key, low is None
+        if key not in self._by_key:
+            symbol = self.fresh_element() if low is None else self.fresh(low, high)
+            self._symbols.describe(symbol, from_float=number)
+            self._reasoner.known.set(self._by_key, key, symbol)
+        return self._by_key[key]
 
     def fresh_vector(self) -> Symbol:
         """A name for a vector of which not even the length is known, such as `_v0`."""

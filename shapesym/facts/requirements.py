@@ -182,9 +182,10 @@ class Ledger:
         return list(self._required)
 
     def requirements(self) -> tuple[Statement, ...]:
-        # A requirement is listed only if it has at most one fresh symbol.
+        # A requirement is listed only if it has at most one fresh symbol without a definition.
+        sources = self._symbols.sources
         stated = with_residues_merged(without_ruled_out(self._required, self._assumed))
-        fresh = {c: len(self._known.fresh_in(c)) for c in stated}
+        fresh = {c: sum(not sources[s].from_float for s in self._known.fresh_in(c)) for c in stated}
         kept = set(without_implied([c for c in fresh if not fresh[c]], list(self._assumed)))
         listed = [c for c in stated if c in kept or fresh[c] == 1]
         # The guard of a division may have given way to a later, stronger condition.

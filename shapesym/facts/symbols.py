@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from shapesym.dims import UNKNOWN, Dim, Expr, Known, Symbol, symbols_in
+from shapesym.dims.floats import Float
 from shapesym.dims.traversal import Substitution
 from shapesym.errors import LimitError, UndefinedError
 
@@ -23,6 +24,7 @@ class Source(NamedTuple):
     definition: Known | None = None  # set for a size that is a formula of tensor data
     low: Dim = 0  # the bounds that a size has by construction
     high: Dim = UNKNOWN
+    from_float: Float | None = None  # set for an integer that is this float, rounded toward zero
 
 
 def is_content(symbol: Symbol) -> bool:

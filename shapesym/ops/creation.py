@@ -92,15 +92,18 @@ def _only_element(x: Tensor) -> Element:
 def _float_count(
     facts: Facts, start: Element, limit: Element, step: Element, dtype: str | None
 ) -> Dim:
-    distance = floats.subtract(limit, start, dtype)
-    count = floats.ceil(floats.divide(distance, step, dtype))
+    distance = floats.apply("-", dtype, limit, start)
+    count = floats.apply("ceil", dtype, floats.apply("/", dtype, distance, step))
     if isinstance(start, Fraction) and isinstance(limit, Fraction) and isinstance(step, Fraction):
         # Runtimes round the distance and the quotient at different precisions.
         if not step or not isinstance(distance, Fraction):
             return UNKNOWN
         if {-((start - limit) // step), -(-distance // step)} != {count}:
             return UNKNOWN
-    return maximum(floats.exact_parts(facts, count)[0], 0)
+    whole, _ = floats.exact_parts(facts, count)
+    if whole is UNKNOWN and start == 0 and floats.is_power_of_two(step):  # so nothing is rounded
+        whole = floats.named_integer(facts, count, "int64")
+    return maximum(whole, 0)
 
 
 def one_hot(

@@ -144,6 +144,8 @@ class Explainer:
         source = self._result.fresh_symbols.get(item)
         if source is not None and source.definition is not None:
             return f"it stands for {source.definition}, which depends on tensor data"
+        if source is not None and source.from_float:
+            return f"it stands for int({source.from_float}), which no formula of integers gives"
         return "it became unknown here: what is known of the operands does not settle it"
 
 

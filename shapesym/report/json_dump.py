@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
-from shapesym.dims import UNKNOWN, Formula, Symbol, Unknown, dim
+from shapesym.dims import UNKNOWN, Formula, Symbol, Unknown, dim, floats
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.parsing import formula, known_condition
 from shapesym.engine import Graph, GraphResult, Node, Result
@@ -19,7 +19,7 @@ from shapesym.values import Tensor, Value
 from shapesym.values.parsing import value
 
 FORMAT = "shapesym"
-VERSION = 1  # raise it whenever an older release would misread a dump
+VERSION = 2  # raise it whenever an older release would misread a dump
 
 T = TypeVar("T")
 
@@ -44,6 +44,7 @@ def to_json(result: Result) -> str:
                 "definition": _dim(source.definition),
                 "low": _dim(source.low),
                 "high": _dim(source.high),
+                **({"from_float": str(source.from_float)} if source.from_float else {}),
             }
             for symbol, source in result.fresh_symbols.items()
         ],
@@ -210,7 +211,10 @@ def _statement(entry: dict[str, Any]) -> Statement:
 def _fresh_symbol(entry: dict[str, Any]) -> tuple[Symbol, Source]:
     definition, low, high = (dim(_formula(entry.get(key))) for key in ("definition", "low", "high"))
     known = None if isinstance(definition, Unknown) else definition
-    source = Source(_field(entry, "origin", str), known, low, high)
+    number = None if (text := _optional(entry, "from_float", str)) is None else floats.parse(text)
+    if number is not None and not isinstance(number, floats.Float):
+        raise InputError(f"{text!r} is no float that depends on a symbol")
+    source = Source(_field(entry, "origin", str), known, low, high, number)
     return _symbol(_field(entry, "symbol", str)), source
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
-from shapesym.dims import UNKNOWN, Formula, Symbol, symbols_in
+from shapesym.dims import UNKNOWN, Formula, Symbol, floats, symbols_in
 from shapesym.engine import GraphResult, Node, Result
 from shapesym.engine.fixed_sizes import Sizes
 from shapesym.engine.graph import Operand
@@ -120,6 +120,8 @@ def _fresh_symbols(result: Result, shown: Iterable[Formula]) -> list[Symbol]:
 
 def _description(source: Source) -> list[Formula]:
     """The formulas that a listing shows of a fresh symbol: its definition, or else its bounds."""
+    if source.from_float:
+        return source.from_float.formulas
     items = [source.low, source.high] if source.definition is None else [source.definition]
     return [item for item in items if isinstance(item, Formula)]
 
@@ -134,6 +136,9 @@ def _notes(
         found = result.fresh_symbols[symbol]
         if found.definition is not None:
             return note(" = ".join(map(writer.formula, (symbol, found.definition))), found.origin)
+        if found.from_float:
+            number = floats.to_text(found.from_float, writer.formula)
+            return note(f"{writer.formula(symbol)} = int({number})", found.origin)
         low = [] if found.low in (0, UNKNOWN) else [found.low]
         high = [] if found.high is UNKNOWN else [found.high]
         return note(" <= ".join(map(writer.formula, (*low, symbol, *high))), found.origin)

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from shapesym.dims import UNKNOWN, Formula, symbols_in
+from shapesym.dims.floats import Float
 from shapesym.engine import GraphResult, Node, Result
 from shapesym.values import RankedTensorArray, Ratio, Tensor, TensorList, Value
 
@@ -118,7 +119,9 @@ def slots(value: Value) -> dict[str, Any]:
         return {RANK: UNKNOWN}
     found: dict[str, Any] = {f"axis {axis}": size for axis, size in enumerate(value.shape)}
     for index, item in enumerate(value.data or ()):
-        if item is not UNKNOWN and not isinstance(item, Fraction):
+        if isinstance(item, Float):
+            found[f"element {index}"] = item.formulas[0]
+        elif item is not UNKNOWN and not isinstance(item, Fraction):
             found[f"element {index}"] = item.numerator if isinstance(item, Ratio) else item
     if value.extremes is not None:
         found["least element"], found["greatest element"] = value.extremes
@@ -195,6 +198,8 @@ class Tracer:
         for symbol in symbols_in(place.dim):
             if symbol in self._result.fresh_symbols:
                 symbols |= symbols_in(self._result.fresh_symbols[symbol].definition)
+            if symbol in self._result.floats:
+                symbols |= self._result.floats[symbol].symbols
         found: dict[Any, Place] = {}
         for other in self.places(place.definition.sources):
             is_data = not all(symbol.is_size for symbol in symbols_in(other.dim))

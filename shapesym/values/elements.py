@@ -5,10 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from math import isfinite
 from typing import Any, Final, TypeAlias
 
 from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Formula, Known, Symbol, Unknown
+from shapesym.dims.floats import (
+    SIGNIFICAND_BITS as SIGNIFICAND_BITS,
+    Float,
+    map_formulas,
+    nearest_float,
+)
 from shapesym.dims.parsing import condition, formula
 from shapesym.errors import InputError
 
@@ -16,8 +21,6 @@ INTEGER_RANGES: Final = {
     **{f"int{n}": (-(1 << n - 1), (1 << n - 1) - 1) for n in (2, 4, 8, 16, 32, 64)},
     **{f"uint{n}": (0, (1 << n) - 1) for n in (2, 4, 8, 16, 32, 64)},
 }
-SIGNIFICAND_BITS: Final = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53}
-MAX_EXPONENTS: Final = {"bfloat16": 127, "float16": 15, "float32": 127, "float64": 1023}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,13 +38,13 @@ class Ratio:
     rounded: bool = False
 
 
-# Integer tensors hold dims, bool tensors conditions, float tensors fractions and ratios.
-Element: TypeAlias = Dim | Condition | Fraction | Ratio
+# Integer tensors hold dims, bool tensors conditions, float tensors the other three.
+Element: TypeAlias = Dim | Condition | Fraction | Float | Ratio
 
 
 def element(source: Any, dtype: str | None) -> Element:
     """An element from what a user gives: a number, a bool, a string or a formula."""
-    if isinstance(source, (Fraction, Ratio, Unknown)):
+    if isinstance(source, (Fraction, Float, Ratio, Unknown)):
         return source
     if source is None:
         return UNKNOWN
@@ -63,26 +66,6 @@ def element(source: Any, dtype: str | None) -> Element:
     return parsed
 
 
-def nearest_float(number: float | Fraction, dtype: str | None) -> Fraction | None:
-    """A number rounded as IEEE 754 does, to the nearest with ties to even. None if not finite.
-
-    Any dtype that is not in `SIGNIFICAND_BITS` counts as float64.
-    """
-    if isinstance(number, float) and not isfinite(number):
-        return None
-    dtype = dtype if dtype is not None and dtype in SIGNIFICAND_BITS else "float64"
-    exact, most = Fraction(number), MAX_EXPONENTS[dtype]
-    top, bottom = abs(exact.numerator), exact.denominator
-    exponent = top.bit_length() - bottom.bit_length()
-    if top << max(-exponent, 0) < bottom << max(exponent, 0):
-        exponent -= 1
-    last_bit = max(exponent, 1 - most) + 1 - SIGNIFICAND_BITS[dtype]  # fixed among the subnormals
-    if (top << max(-last_bit, 0)) % (bottom << max(last_bit, 0)):
-        unit = Fraction(2) ** last_bit
-        exact = round(exact / unit) * unit
-    return exact if abs(exact) < 2 << most else None
-
-
 def _as_float(number: float, dtype: str | None) -> Fraction | Unknown:
     """A number as a dtype holds it. Libraries round to bfloat16 differently, so that is unknown."""
     held = nearest_float(number, dtype)
@@ -91,13 +74,13 @@ def _as_float(number: float, dtype: str | None) -> Fraction | Unknown:
 
 def is_symbolic(item: Element) -> bool:
     """Whether an element depends on symbols."""
-    return isinstance(item, Ratio) or (isinstance(item, Formula) and bool(item.symbols))
+    return isinstance(item, (Float, Ratio)) or (isinstance(item, Formula) and bool(item.symbols))
 
 
 def map_element(item: Element, change: Callable[[Any], Any]) -> Element:
     """Apply `change` to the formulas in an element."""
-    if isinstance(item, Formula):
-        changed: Element = change(item)
+    if isinstance(item, (Formula, Float)):
+        changed: Element = map_formulas(item, change)
         return changed
     if not isinstance(item, Ratio):
         return item

@@ -7,12 +7,13 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from shapesym.dims import TRUE, UNKNOWN, Known, Symbol, Unknown, dim
+from shapesym.dims import TRUE, UNKNOWN, Known, Symbol, Unknown, dim, floats
+from shapesym.dims.floats import SIGNIFICAND_BITS, nearest_float
 from shapesym.dims.parsing import formula, known_condition
 from shapesym.errors import InputError, LimitError
 from shapesym.text import suggestion
 from shapesym.values.cases import of_cases
-from shapesym.values.elements import SIGNIFICAND_BITS, Element, Ratio, element, nearest_float
+from shapesym.values.elements import Element, Ratio, element
 from shapesym.values.variants import (
     Null,
     RankedTensorArray,
@@ -207,6 +208,8 @@ def _element(text: str, dtype: str | None) -> Element:
         return element(float(text), dtype) if dtype in SIGNIFICAND_BITS else number
     if match := _FRACTION.fullmatch(text):
         return Fraction(int(match[1]), int(match[2]))
+    if floats.is_float_text(text):
+        return floats.parse(text)
     return _ratio(_first_group(text)) if re.match(r"ratio\s*\(", text) else formula(text)
 
 

@@ -22,6 +22,7 @@ from shapesym.dims import (
     Unknown,
     dim,
 )
+from shapesym.dims.floats import Float
 from shapesym.dims.nodes import And, Broadcast, Or, Select
 from shapesym.dims.parsing import Names, conditions_in, formula, signed_names
 from shapesym.dims.printing import operator_count
@@ -156,6 +157,8 @@ class _Parts(Visitor[list[object]]):
         for item in value.data or ():
             if type(item) is Ratio:
                 parts += (item.numerator, item.denominator, item.provided)
+            elif type(item) is Float:
+                parts += item.formulas
             else:
                 parts.append(item)
         return [*parts, value.shape_name, value.data_name]

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from shapesym.dims import FALSE, TRUE, Expr, Formula, Unknown, printing
-from shapesym.values.elements import Element, Ratio, nearest_float
+from shapesym.dims import FALSE, TRUE, Expr, Formula, Unknown, floats, printing
+from shapesym.values.elements import Element, Ratio
 from shapesym.values.variants import (
     Null,
     RankedTensorArray,
@@ -32,16 +32,6 @@ def to_text(value: Value, names: Mapping[Any, str] | None = None) -> str:
 def to_source(value: Value) -> str:
     """Python that gives the value in the namespace of `from shapesym import *`."""
     return _Source().visit(value)
-
-
-def _fraction_text(number: Fraction, dtype: str | None) -> str:
-    if nearest_float(number, dtype) != number:
-        return f"{number.numerator}/{number.denominator}"
-    exact = float(number)
-    if dtype not in ("float16", "float32") or number.denominator == 1:
-        return repr(exact)
-    shortened = (float(f"{exact:.{digits}g}") for digits in range(1, 18))
-    return repr(next(short for short in shortened if nearest_float(short, dtype) == number))
 
 
 def _listed(items: Iterable[Any], write: Callable[[Any], str]) -> str:
@@ -74,7 +64,9 @@ class _Text(Visitor[str]):
 
     def _element(self, item: Element, dtype: str | None) -> str:
         if isinstance(item, Fraction):
-            return _fraction_text(item, dtype)
+            return floats.constant_text(item, dtype)
+        if isinstance(item, floats.Float):
+            return floats.to_text(item, self._formula)
         if not isinstance(item, Ratio):
             return self._formula(item)
         return _call(
@@ -134,8 +126,8 @@ def _literal(item: Any) -> str:
 
 def _has_literal(item: Element) -> bool:
     if isinstance(item, Fraction):
-        return nearest_float(item, "float64") == item
-    return not isinstance(item, Ratio)
+        return floats.nearest_float(item, "float64") == item
+    return not isinstance(item, (floats.Float, Ratio))
 
 
 class _Source(Visitor[str]):

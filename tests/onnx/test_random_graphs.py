@@ -9,6 +9,7 @@ from hypothesis import given, note, settings, strategies as st
 
 import shapesym.onnx
 from shapesym.dims import UNKNOWN, evaluate
+from shapesym.ops.scalar.floats import as_ratio
 from shapesym.values import Ratio
 from tests.support.random_graphs import SYMBOLS, random_graph
 from tests.support.runtime import broken, compare
@@ -42,7 +43,7 @@ def compare_content(name, value, actual, sizes):
         ends = [evaluate(end, sizes) for end in value.extremes]
         assert ends == [actual.min(), actual.max()], message()
     for item, real in zip(value.data or (), actual.flat, strict=False):
-        if not isinstance(item, Ratio):
+        if not isinstance(item := as_ratio(item), Ratio):
             continue
         parts = item.provided, item.numerator, item.denominator
         if is_bound(*parts) and evaluate(item.provided, sizes):

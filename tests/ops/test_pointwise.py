@@ -82,10 +82,11 @@ def test_ties_round_to_even(agrees_with_numpy):
     )
 
 
-@pytest.mark.parametrize(("factor", "dtype"), [(np.float32(0.7), "float32"), (0.5, "float16")])
-def test_a_float_that_rounds_at_ordinary_sizes_is_unknown(factor, dtype):
+def test_a_float_that_rounds_at_ordinary_sizes_gives_no_formula():
     facts, size = Facts(), Tensor([], "int64", ["n"])
-    assert scaled(facts, size, ops.multiply, factor, pointwise.floor, dtype).data is None
+    assert scaled(facts, size, ops.multiply, 0.5, pointwise.floor, "float16").data is None
+    (whole,) = scaled(facts, size, ops.multiply, np.float32(0.7), pointwise.floor, "float32").data
+    assert str(facts.fresh_symbols[whole].from_float) == "float32(n)*0.7"
     assert facts.assumptions == ()
 
 

@@ -55,7 +55,7 @@ def test_code_is_generated_from_a_loaded_analysis():
 
 def test_other_programs_get_plain_fields():
     document = json.loads(everything().to_json())
-    assert (document["format"], document["version"]) == ("shapesym", 1)
+    assert (document["format"], document["version"]) == ("shapesym", 2)
     assert document["graph"]["values"]["custom"]["shape"] == ["batch", 7]
     assert document["requirements"][0] == {
         "condition": "seq <= 512",
@@ -95,7 +95,7 @@ def changed(change):
         ("[" * 100_000, "not valid JSON"),
         (VERSION_1.read_text()[:500], "not valid JSON"),
         ("[]", "no dump of an analysis"),
-        (changed(lambda d: d.update(version=2)), "version 2, and this shapesym reads up to 1"),
+        (changed(lambda d: d.update(version=3)), "version 3, and this shapesym reads up to 2"),
         (changed(lambda d: d.update(version="1")), "'version' must be an integer"),
         (changed(lambda d: d.pop("requirements")), "damaged: 'requirements' is missing"),
         (changed(lambda d: d["graph"]["values"].pop("kept")), "value of 'kept' is missing"),

@@ -18,6 +18,7 @@ from onnxruntime.capi import onnxruntime_pybind11_state as state
 
 import shapesym.onnx
 from shapesym.dims import UNKNOWN, Expr, Formula, Symbol, eq, evaluate
+from shapesym.dims.floats import Float, float_at
 from shapesym.values import Ratio, Tensor
 
 SIZES = (0, 1, 2, 3, 5, 8)
@@ -122,6 +123,8 @@ def compare(name, value, actual, sizes):
         if isinstance(claim, Formula):
             is_true = eq(claim, int(real)) if isinstance(claim, Expr) else claim if real else ~claim
             assert _can_hold(is_true, sizes), f"{message}: {claim} is not {real}"
+        elif isinstance(claim, Float):
+            assert float_at(claim, sizes) in (UNKNOWN, real), f"{message}: {claim} is not {real}"
         elif claim is not UNKNOWN and not isinstance(claim, Ratio):
             assert Fraction(claim) == real, f"{message}: {claim} is not {real}"
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given, strategies as st
 
 import shapesym as ss
-from shapesym.values.elements import nearest_float
+from shapesym.dims.floats import nearest_float
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from shapesym.dims import UNKNOWN, Symbol, Unknown, le
+from shapesym.dims.floats import Float, float_at
 from shapesym.dims.normal_form import flag_of
 from shapesym.dims.traversal import value_at
 from shapesym.engine import Graph, Result, infer
@@ -51,6 +52,16 @@ def differences(result: Result, sizes: Mapping[str, int], run: Arrays) -> list[s
         if source.definition is not None and symbol.name in known:  # noqa: SIM102
             if fault := _fault((source.definition, known[symbol.name], str(symbol)), known):
                 lines.append(f"{source.origin}: {fault}")
+        if source.from_float and symbol.name in known:
+            number = _number(source.from_float, known)
+            if (
+                number is not None
+                and -(2**31) < number < 2**31
+                and int(number) != known[symbol.name]
+            ):
+                lines.append(
+                    f"{source.origin}: {symbol} is {known[symbol.name]}, not {int(number)}"
+                )
     return lines
 
 
@@ -100,6 +111,8 @@ def _bindings(values: Mapping[str, Value], sizes: Mapping[str, int], run: Arrays
         for claim, real, _ in _claims(value, run.get(name)):
             if isinstance(claim, Symbol):
                 known.setdefault(claim.name, real)
+            elif isinstance(claim, Float) and name in {symbol.base for symbol in claim.inputs}:
+                known.update((symbol.name, real) for symbol in claim.inputs)
             elif (flag := flag_of(claim)) is not None and name == flag.base:
                 known.setdefault(flag.name, int(real))
     return known
@@ -183,6 +196,8 @@ def _fault(claim: Claim, known: Mapping[str, int]) -> str | None:
 
 def _number(item: Element, known: Mapping[str, int]) -> int | Fraction | None:
     """An element's value, or None if it claims nothing at these sizes."""
+    if isinstance(item, Float):
+        return None if isinstance(found := float_at(item, known), Unknown) else found
     if isinstance(item, Ratio):
         if not _number(item.provided, known):
             return None

@@ -108,7 +108,7 @@ def _conditions(result: Result) -> Iterator[Truth]:
     """All that the inputs alone decide. An input with a default is left to it."""
     fresh = result.fresh_symbols.keys()
     defined = {s: d for s, d in result.definitions.items() if fresh.isdisjoint(free_symbols(d))}
-    unknowable = fresh - defined.keys()
+    unknowable = fresh - defined.keys() - result.floats.keys()
     yield from map(eq, defined, defined.values())
     for statement in (*result.assumptions, *result.requirements):
         if unknowable.isdisjoint(statement.condition.symbols):

@@ -8,6 +8,7 @@ from math import floor, inf
 from typing import Literal, TypeAlias, TypeVar
 
 from shapesym.dims import UNKNOWN, Dim, Expr, Unknown, any_of, eq, ge
+from shapesym.dims.floats import SIGNIFICAND_BITS, computed_float
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.limits import ORDINARY_SIZE
@@ -23,7 +24,6 @@ from shapesym.ops.operands import (
 )
 from shapesym.ops.scalar import floats
 from shapesym.values import Element, Shape, Tensor
-from shapesym.values.elements import SIGNIFICAND_BITS
 
 T = TypeVar("T")
 Precision: TypeAlias = Literal["float32", "float64"]
@@ -102,16 +102,19 @@ def scaled_size(facts: Facts, size: Dim, scale: Element, dtype: str) -> Dim:
         raise ShapeError(f"a scale must be positive, not {float(scale):g}")
     if isinstance(size, Unknown) or size == 0:
         return size
-    if not isinstance(scale, Fraction):
+    if isinstance(size, int) and isinstance(scale, Fraction):
+        return floor(_rounded(_rounded(Fraction(size), dtype) * scale, dtype))
+    factors = [floats.apply("cast", dtype, factor) for factor in (size, scale)]
+    product = floats.apply("floor", dtype, floats.apply("*", dtype, *factors))
+    if isinstance(size, Expr) and isinstance(scale, Fraction):
+        scaled = _scaled_formula(facts, size, scale, dtype)
+    else:
         numerator, _ = floats.exact_parts(facts, scale)
         facts.require(ge(numerator, 1), "a scale must be positive, not {}", numerator)
-        product = floats.multiply(floats.quotient(size, 1, dtype), scale, dtype)
-        return floats.exact_parts(facts, floats.floor(product))[0]
-    if isinstance(size, int):
-        return floor(_rounded(_rounded(Fraction(size), dtype) * scale, dtype))
-    scaled = _scaled_formula(facts, size, scale, dtype)
-    # However it rounds, it does so alike each time.
-    return facts.fresh(key=("scaled", size, scale, dtype)) if scaled is UNKNOWN else scaled
+        scaled, _ = floats.exact_parts(facts, product)
+    if scaled is UNKNOWN:
+        return floats.named_integer(facts, product, "int64", is_size=True)
+    return scaled
 
 
 def _scaled_formula(facts: Facts, size: Expr, scale: Fraction, dtype: str) -> Dim:
@@ -138,7 +141,7 @@ def _scaled_formula(facts: Facts, size: Expr, scale: Fraction, dtype: str) -> Di
 
 
 def _rounded(value: Fraction, dtype: str) -> Fraction:
-    rounded = floats.computed_float(value, dtype)
+    rounded = computed_float(value, dtype)
     return rounded if isinstance(rounded, Fraction) else value
 
 

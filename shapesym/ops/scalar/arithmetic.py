@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from shapesym import dims
 from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Expr, Truth, all_of, any_of, ge, le
+from shapesym.dims.floats import Float, computed_float
 from shapesym.dims.polynomial import terms_of
 from shapesym.facts import Facts
 from shapesym.limits import MAX_EXPONENT, MAX_SIZE_BITS
@@ -20,7 +21,7 @@ from shapesym.values.elements import INTEGER_RANGES
 Scalar: TypeAlias = Callable[..., Element]
 
 _INTEGER = (int, Expr)
-_FLOAT = (Fraction, Ratio)
+_FLOAT = (Fraction, Float, Ratio)
 
 
 def fitted(facts: Facts, value: Dim, dtype: str | None) -> Dim:
@@ -50,6 +51,10 @@ def _arithmetic(
         return UNKNOWN if on_floats is None else on_floats(a, b, dtype)
 
     return scalar
+
+
+def _on_floats(op: str) -> Callable[..., Element]:
+    return lambda a, b, dtype: floats.apply(op, dtype, a, b)
 
 
 def _nonzero(facts: Facts, divisor: Dim) -> None:
@@ -88,10 +93,10 @@ def _remainder(facts: Facts, a: Dim, b: Dim) -> Dim:
     return a % b
 
 
-add = _arithmetic(lambda _, a, b: a + b, floats.add)
-subtract = _arithmetic(lambda _, a, b: a - b, floats.subtract)
-multiply = _arithmetic(lambda _, a, b: a * b, floats.multiply)
-divide = _arithmetic(_quotient, floats.divide)  # integers round toward zero, as in C
+add = _arithmetic(lambda _, a, b: a + b, _on_floats("+"))
+subtract = _arithmetic(lambda _, a, b: a - b, _on_floats("-"))
+multiply = _arithmetic(lambda _, a, b: a * b, _on_floats("*"))
+divide = _arithmetic(_quotient, _on_floats("/"))  # integers round toward zero, as in C
 floor_divide = _arithmetic(_floor_quotient, None)  # as in Python
 remainder = _arithmetic(_remainder, None)  # with the sign of the divisor, as in Python
 # With the sign of the dividend, as in C.
@@ -110,10 +115,10 @@ def power(facts: Facts, dtype: str | None, base: Element, exponent: Element) -> 
         return UNKNOWN if too_large or fitted(facts, result, dtype) != result else result
     if isinstance(base, Fraction):
         exact = base ** int(exponent)
-        return exact if floats.computed_float(exact, dtype) == exact else UNKNOWN
-    return (
-        base if exponent == 1 else floats.multiply(base, base, dtype) if exponent == 2 else UNKNOWN
-    )
+        return exact if computed_float(exact, dtype) == exact else UNKNOWN
+    if exponent == 2:
+        return floats.apply("*", dtype, base, base)
+    return base if exponent == 1 else UNKNOWN
 
 
 def _extreme(on_integers: Callable[..., Dim], on_constants: Callable[..., Fraction]) -> Scalar:
@@ -122,7 +127,7 @@ def _extreme(on_integers: Callable[..., Dim], on_constants: Callable[..., Fracti
             return on_integers(a, b)
         if isinstance(a, Fraction) and isinstance(b, Fraction):
             return on_constants(a, b)
-        return floats.either(on_integers, a, b, dtype)
+        return floats.apply(on_constants.__name__, dtype, a, b)
 
     return scalar
 
@@ -133,7 +138,7 @@ maximum = _extreme(dims.maximum, max)
 
 def negative(facts: Facts, dtype: str | None, a: Element) -> Element:
     """`-a`."""
-    return fitted(facts, -a, dtype) if isinstance(a, _INTEGER) else floats.negated(a)
+    return fitted(facts, -a, dtype) if isinstance(a, _INTEGER) else floats.apply("neg", dtype, a)
 
 
 def absolute(facts: Facts, dtype: str | None, a: Element) -> Element:
@@ -150,23 +155,23 @@ def sign(facts: Facts, dtype: str | None, a: Element) -> Element:
 
 
 def floor(facts: Facts, dtype: str | None, a: Element) -> Element:
-    return a if isinstance(a, _INTEGER) else floats.floor(a)
+    return a if isinstance(a, _INTEGER) else floats.apply("floor", dtype, a)
 
 
 def ceil(facts: Facts, dtype: str | None, a: Element) -> Element:
-    return a if isinstance(a, _INTEGER) else floats.ceil(a)
+    return a if isinstance(a, _INTEGER) else floats.apply("ceil", dtype, a)
 
 
 def round_to_even(facts: Facts, dtype: str | None, a: Element) -> Element:
-    return a if isinstance(a, _INTEGER) else floats.round_to_even(a, dtype)
+    return a if isinstance(a, _INTEGER) else floats.apply("round", dtype, a)
 
 
 def reciprocal(facts: Facts, dtype: str | None, a: Element) -> Element:
-    return floats.divide(Fraction(1), a, dtype)
+    return floats.apply("/", dtype, Fraction(1), a)
 
 
 def square_root(facts: Facts, dtype: str | None, a: Element) -> Element:
-    return floats.square_root(a)
+    return floats.apply("sqrt", dtype, a)
 
 
 def greater_equal(facts: Facts, dtype: str | None, a: Element, b: Element) -> Truth:
@@ -217,7 +222,7 @@ def where(facts: Facts, dtype: str | None, test: Element, a: Element, b: Element
         return dims.select(truth(test), a, b)
     if isinstance(a, Condition) and isinstance(b, Condition):
         return any_of(all_of(truth(test), a), all_of(~truth(test), b))
-    return floats.either(lambda x, y: dims.select(truth(test), x, y), a, b, dtype)
+    return floats.apply("where", dtype, truth(test), a, b)
 
 
 def cast(facts: Facts, item: Element, dtype: str | None) -> Element:
@@ -227,11 +232,11 @@ def cast(facts: Facts, item: Element, dtype: str | None) -> Element:
         return item if isinstance(item, Condition) else not_equal(facts, None, item, zero)
     if isinstance(item, Condition):
         item = dims.select(item, 1, 0)
-    if dtype not in INTEGER_RANGES:
-        if isinstance(item, _INTEGER):
-            return floats.quotient(item, 1, dtype)
-        return floats.converted(item, dtype)
+    if dtype is None or dtype not in INTEGER_RANGES:
+        return floats.apply("cast", dtype, item)
     if isinstance(item, _INTEGER):
         return fitted(facts, item, dtype)
     whole = truncated_quotient(facts, *floats.exact_parts(facts, item))
+    if whole is UNKNOWN:
+        return floats.named_integer(facts, item, dtype)
     return whole if fitted(facts, whole, dtype) == whole else UNKNOWN  # out of range is undefined
