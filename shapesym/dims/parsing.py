@@ -133,6 +133,8 @@ def names_in(names: Names) -> frozenset[str]:
     """The names in a string such as `"i j"` or `"i, j"`, or in a list of names or symbols."""
     if isinstance(names, frozenset):
         return names
+    if not names:
+        return _NONE
     listed = names.replace(",", " ").split() if isinstance(names, str) else names
     return frozenset(getattr(name, "name", name) for name in listed)
 

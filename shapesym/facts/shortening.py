@@ -51,6 +51,7 @@ _MAX_DETOUR = 3  # operators by which those may be longer
 _SYNTHESIS_STEPS = 10
 _COMPOUND_SYNTHESIS_STEPS = 60
 _PROOF_STEPS = 20
+_REFUTED_STEPS = 200
 _UNDECIDED_STEPS = 1_200
 
 
@@ -215,6 +216,7 @@ class _Search:
         if sizes is not None:
             self._samples.add(sizes)
             self._counterexamples += 1
+            self._spend(_REFUTED_STEPS)
         return sizes is None
 
     def _spend(self, steps: int) -> bool:

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
-from itertools import chain, combinations, compress, groupby, islice, repeat
+from itertools import chain, combinations, compress, cycle, groupby, repeat
 from math import gcd
 from operator import add, and_, eq, mul, or_, sub
 from random import Random
@@ -77,22 +77,38 @@ class Samples:
         symbols = formula.symbols.union(*[condition.symbols for condition in conditions])
         scale = 4 << max(_constants(formula), default=2).bit_length()
         are_related = any(c.depth > 2 or len(c.symbols) > 1 for c in conditions)
-        self._count = _DRAWS if are_related else _POINTS
-        self._values = {
-            symbol: _within_facts(known, symbol, _draws(position, scale)[: self._count])
+        count = _DRAWS if are_related else _POINTS
+        self._conditions = conditions
+        self._drawn = {
+            symbol: _within_facts(known, symbol, _draws(position, scale)[:count])
             for position, symbol in enumerate(sorted(symbols, key=sort_key))
         }
-        self._columns: dict[Any, Column] = dict(self._values.items())
-        if conditions:
-            fits = list(map(all, zip(*map(self.column, conditions), strict=True)))
-            self._set({s: (*islice(compress(c, fits), _POINTS),) for s, c in self._values.items()})
+        self._keep_fitting(self._drawn)
 
     def add(self, sizes: Mapping[str, int]) -> None:
         """One more point, such as a counterexample to a guess."""
-        self._set({s: (*column, sizes.get(s.name, 0)) for s, column in self._values.items()})
+        values = {s: (*column, sizes.get(s.name, 0)) for s, column in self._values.items()}
+        if self._count >= _POINTS // 2:
+            self._set(values)
+            return
+        # Few draws meet the conditions, but many may that differ from this point in one symbol.
+        for position, (symbol, drawn) in enumerate(self._drawn.items()):
+            own = values[symbol][-1]
+            turns = cycle(range(len(values)))
+            values[symbol] += tuple(x if next(turns) == position else own for x in drawn[:_POINTS])
+        self._keep_fitting(values)
+
+    def _keep_fitting(self, values: dict[Symbol, Column]) -> None:
+        self._set(values)
+        if self._conditions:
+            fits = map(all, zip(*map(self.column, self._conditions), strict=True))
+            points = list(dict.fromkeys(compress(zip(*values.values(), strict=True), fits)))
+            columns = list(zip(*points[:_POINTS], strict=True)) or [()] * len(values)
+            self._set(dict(zip(values, columns, strict=True)))
 
     def _set(self, values: dict[Symbol, Column]) -> None:
-        self._values, self._columns = values, dict(values.items())
+        self._values = values
+        self._columns: dict[Any, Column] = dict(values.items())
         self._count = len(next(iter(values.values())))
 
     def column(self, formula: Known | Formula) -> Column:
