@@ -1,14 +1,27 @@
-"""From the shapes and the data of inputs to the values of symbols, as generated code."""
+"""From the shapes and the data of inputs to the values of symbols."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 from shapesym.codegen.lowering import Lowering
-from shapesym.codegen.python import Body, Identifiers, as_tuple, literal
+from shapesym.codegen.program import (
+    Assign,
+    Default,
+    GiveUp,
+    If,
+    Instruction,
+    Read,
+    ReadArray,
+    ReadAxes,
+    ReadData,
+    ReadList,
+    ReadNumber,
+    Require,
+)
 from shapesym.dims import (
     FALSE,
     TRUE,
@@ -17,6 +30,7 @@ from shapesym.dims import (
     Expr,
     Symbol,
     Truth,
+    Unknown,
     all_of,
     any_of,
     select,
@@ -30,7 +44,16 @@ from shapesym.engine.unknowns import float_inputs
 from shapesym.errors import InputError
 from shapesym.facts.prover import entails
 from shapesym.facts.solve import Solution, implied_by, rewritten, solve
-from shapesym.values import Element, RankedTensorArray, Tensor, TensorList, Value, free_symbols
+from shapesym.values import (
+    Element,
+    Null,
+    RankedTensorArray,
+    Tensor,
+    TensorList,
+    Value,
+    Visitor,
+    free_symbols,
+)
 from shapesym.values.elements import INTEGER_RANGES
 
 
@@ -44,14 +67,82 @@ class _Slot:
     used_if: Truth = TRUE
 
 
-class _Read(NamedTuple):
-    helper: str
-    arguments: str
-    slots: list[_Slot]
+class _Reader(Visitor[None]):
+    """Gives each number of the inputs a slot, and lists the reads that fill the slots."""
+
+    def __init__(self, inputs: Mapping[str, Value | Symbol], used_if: Mapping[str, Truth]) -> None:
+        self.reads: list[Read] = []
+        self.slots: list[_Slot] = []
+        self.required: list[str] = []
+        self._used_if = used_if
+        self._taken = {symbol for value in inputs.values() for symbol in free_symbols(value)}
+        for name, value in inputs.items():
+            self._name = name
+            if isinstance(value, Symbol):
+                self.required.append(name)
+                self.reads.append(ReadNumber(name, [self._slot(value, False, name)]))
+            elif isinstance(value, Value):
+                self.visit(value)
+            else:
+                raise InputError(
+                    f"the input {name!r} must be a value such as Tensor, not {value!r}"
+                )
+
+    def visit_unknown(self, value: Unknown) -> None:
+        pass
+
+    def visit_null(self, value: Null) -> None:
+        pass
+
+    def visit_tensor(self, value: Tensor) -> None:
+        name = self._declare(value.optional)
+        self._axes(value, value.optional)
+        if value.data and (value.dtype in (None, "bool") or value.dtype in INTEGER_RANGES):
+            items = enumerate(map(_as_number, value.data))
+            targets = [self._slot(item, True, f"{name}.flat", index) for index, item in items]
+            self.reads.append(ReadData(name, targets))
+        elif reals := float_inputs([value]):
+            own = [Symbol(name, index) for index in range(len(value.data or ()))]
+            items = enumerate(symbol if symbol in reals else UNKNOWN for symbol in own)
+            targets = [self._slot(item, True, f"{name}.flat", index) for index, item in items]
+            self.reads.append(ReadData(name, targets, is_float=True))
+
+    def visit_list(self, value: TensorList) -> None:
+        self.reads.append(ReadList(self._declare(value.optional), len(value.items)))
+        for index, item in enumerate(value.items):
+            self._axes(item, value.optional, index)
+
+    def visit_array(self, value: RankedTensorArray) -> None:
+        name, hint = self._declare(value.optional), value.shape_hint
+        shared = {axis: size for axis, size in enumerate(hint or ()) if size is not UNKNOWN}
+        targets = [self._slot(value.size, value.optional, f"len({name})")]
+        targets += [self._slot(s, True, f"{name}[0].shape[{axis}]") for axis, s in shared.items()]
+        self.reads.append(ReadArray(name, None if hint is None else len(hint), [*shared], targets))
+
+    def _declare(self, optional: bool) -> str:
+        if not optional:
+            self.required.append(self._name)
+        return self._name
+
+    def _axes(self, tensor: Tensor, optional: bool, item: int | None = None) -> None:
+        read = ReadAxes(self._name, tensor.rank, (), item)
+        targets = []
+        for axis, size in enumerate(tensor.shape or ()):
+            targets.append(self._slot(size, optional, f"{read.label}.shape[{axis}]"))
+            if not isinstance(size, int):  # runtimes check fixed sizes even if nothing uses them
+                self.slots[-1].used_if = self._used_if.get(read.label, TRUE)
+        self.reads.append(read._replace(targets=targets))
+
+    def _slot(self, declared: Any, optional: bool, name: str, *index: int) -> Symbol:
+        while (holder := Symbol(name, *index)) in self._taken:
+            name += "'"
+        self._taken.add(holder)
+        self.slots.append(_Slot(declared, holder, optional))
+        return holder
 
 
 class Binding:
-    """Which symbols the inputs settle, and the code that finds them.
+    """Which symbols the inputs settle, and the instructions that find them.
 
     `parameters` lists those symbols. Where only a formula such as `past + seq` is settled, a
     symbol for its axis is listed in its place. One that is `optional` may turn out to be None.
@@ -64,22 +155,21 @@ class Binding:
         defaults: Mapping[str, Value],
         used_if: Mapping[str, Truth] | None = None,
     ) -> None:
-        self._used_if = used_if or {}
-        self.required: list[str] = []
+        reader = _Reader(inputs, used_if or {})
+        self.inputs, self.required = list(inputs), reader.required
+        self.defaults = list(_defaults({n: defaults[n] for n in inputs if n in defaults}))
         self.optional: set[Symbol] = set()
-        self._defaults = {name: defaults[name] for name in inputs if name in defaults}
-        self._reads: list[_Read] = []
         self._solutions: list[Solution] = []
         self._stand_ins: dict[Expr, Symbol] = {}
-        self._taken = {symbol for value in inputs.values() for symbol in free_symbols(value)}
-        for name, value in inputs.items():
-            self._declare(name, value)
-        slots = [slot for read in self._reads for slot in read.slots]
+        slots = reader.slots
+        first_holders = [slot.holder for slot in slots]
         self._slots = [slot for slot in slots if isinstance(slot.declared, (int, Expr))]
         self.known = {slot.holder for slot in slots}
         surest_first = sorted(self._slots, key=lambda slot: slot.used_if is not TRUE)
         self._bind([slot for slot in surest_first if not slot.optional])
         self._bind(surest_first)
+        holders = {first: slot.holder for first, slot in zip(first_holders, slots, strict=True)}
+        self.reads = [_retargeted(read, holders) for read in reader.reads]
         read = {slot.holder for slot in slots}
         for slot in self._slots:
             if not symbols_in(slot.used_if) <= read:
@@ -94,67 +184,6 @@ class Binding:
     def express(self, formula: Any) -> Any:
         """A dim or a condition in terms of the parameters; None if it needs anything else."""
         return rewritten(formula, self._stand_ins, self.known)
-
-    def _declare(self, name: str, value: Value | Symbol) -> None:
-        optional = getattr(value, "optional", False)
-        if not optional and isinstance(value, (Symbol, Tensor, TensorList, RankedTensorArray)):
-            self.required.append(name)
-        quoted = literal(name)
-        given = f"inputs.get({quoted})"
-        if isinstance(value, Symbol):
-            slot = _Slot(value, self._holder(name), False)
-            self._reads.append(_Read("_elements", f"{given}, 1, {quoted}", [slot]))
-        elif isinstance(value, Tensor):
-            self._declare_axes(name, given, value, optional)
-            self._declare_data(name, value)
-        elif isinstance(value, TensorList):
-            arguments = f"{given}, {len(value.items)}, {quoted}"
-            self._reads.append(_Read("_items", arguments, []))
-            for index, item in enumerate(value.items):
-                self._declare_axes(f"{name}[{index}]", f"_list[{index}]", item, optional)
-        elif isinstance(value, RankedTensorArray):
-            self._declare_array(name, given, value)
-        elif not isinstance(value, Value):
-            raise InputError(f"the input {name!r} must be a value such as Tensor, not {value!r}")
-
-    def _declare_axes(self, name: str, given: str, tensor: Tensor, optional: bool) -> None:
-        slots = []
-        for axis, size in enumerate(tensor.shape or ()):
-            # Runtimes check an input's fixed sizes even if nothing uses it.
-            used_if = TRUE if isinstance(size, int) else self._used_if.get(name, TRUE)
-            slots.append(_Slot(size, self._holder(f"{name}.shape[{axis}]"), optional, used_if))
-        self._reads.append(_Read("_axes", f"{given}, {tensor.rank}, {literal(name)}", slots))
-
-    def _declare_data(self, name: str, tensor: Tensor) -> None:
-        if tensor.data and (tensor.dtype in (None, "bool") or tensor.dtype in INTEGER_RANGES):
-            items = enumerate(map(_as_number, tensor.data))
-            slots = [_Slot(item, self._holder(f"{name}.flat", i), True) for i, item in items]
-            arguments = f"data.get({literal(name)}), {len(slots)}, {literal(name)}"
-            self._reads.append(_Read("_elements", arguments, slots))
-        elif reals := float_inputs([tensor]):
-            own = [Symbol(name, i) for i in range(len(tensor.data or ()))]
-            slots = [
-                _Slot(s if s in reals else UNKNOWN, self._holder(f"{name}.flat", i), True)
-                for i, s in enumerate(own)
-            ]
-            arguments = f"data.get({literal(name)}), {len(slots)}, {literal(name)}"
-            self._reads.append(_Read("_reals", arguments, slots))
-
-    def _declare_array(self, name: str, given: str, array: RankedTensorArray) -> None:
-        hint = array.shape_hint
-        shared = {axis: size for axis, size in enumerate(hint or ()) if size is not UNKNOWN}
-        slots = [_Slot(array.size, self._holder(f"len({name})"), array.optional)]
-        slots += [_Slot(s, self._holder(f"{name}[0].shape[{a}]"), True) for a, s in shared.items()]
-        rank = None if hint is None else len(hint)
-        self._reads.append(
-            _Read("_array", f"{given}, {rank}, {list(shared)}, {literal(name)}", slots)
-        )
-
-    def _holder(self, name: str, *index: int) -> Symbol:
-        while (symbol := Symbol(name, *index)) in self._taken:
-            name += "'"
-        self._taken.add(symbol)
-        return symbol
 
     def _bind(self, slots: Sequence[_Slot]) -> None:
         for slot in slots:
@@ -173,68 +202,46 @@ class Binding:
             if not isinstance(divisor, int) or not self.optional.isdisjoint(symbols_in(dividend)):
                 self.optional.add(symbol)
 
-    @property
-    def helpers(self) -> set[str]:
-        """The functions of `runtime` that the code calls."""
-        return {"_present", *(read.helper for read in self._reads)}
-
-    def write(self, body: Body, identifiers: Identifiers) -> None:
-        """Read the inputs, solve for the symbols, and check all that was declared."""
-        body.line("inputs, data = dict(inputs), dict(data or {})")
-        for name, default in self._defaults.items():
-            _write_default(body, literal(name), default)
-        body.line("_present(inputs)")
-        for helper, arguments, slots in self._reads:
-            targets = ", ".join(identifiers[slot.holder] for slot in slots)
-            target = "_list = " if helper == "_items" else f"[{targets}] = " * bool(slots)
-            body.line(f"{target}{helper}({arguments})")
+    def solving(self) -> Iterator[Instruction]:
+        """After the reads: solve for the symbols, and check all that was declared."""
         lower = Lowering()
         holders = {slot.holder: slot for slot in self._slots}
         for slot in self._slots:  # of the inputs that share a symbol, one that is used tells it
             if (first := holders.get(slot.declared, slot)) is not slot:
                 keeps = any_of(first.used_if, ~slot.used_if)
                 if isinstance(keeps, Condition) and keeps is not TRUE:
-                    with body.when(lower(keeps), "denial"):
-                        body.assign(first.holder, slot.holder)
+                    yield If(lower(keeps), [Assign(first.holder, slot.holder)], is_negated=True)
         for symbol, dividend, divisor in self._solutions:
-            found = lower(dividend // divisor)
+            yield Assign(symbol, lower(dividend // divisor))
             if not isinstance(divisor, int):
-                found = lower.step("select", lower(is_zero(divisor)), None, found)
-            body.assign(symbol, found)
+                yield If(lower(is_zero(divisor)), [Assign(symbol, None)])
         for slot in sorted(self._slots, key=lambda slot: slot.used_if is not TRUE):
             if (declared := self.express(slot.declared)) not in (None, slot.holder):
                 sources = [holders[s] for s in symbols_in(declared) if s in holders]
-                self._check(slot, declared, sources, body, identifiers, lower)
+                yield from self._check(slot, declared, sources, lower)
         for condition in self._unsolved_conditions():
             if not entails((), condition):
                 complaint = f"{condition} is required by the inputs' declarations"
-                body.require(lower(condition), complaint, sorted(condition.symbols, key=sort_key))
+                yield Require(lower(condition), complaint, sorted(condition.symbols, key=sort_key))
 
     def _check(
-        self,
-        slot: _Slot,
-        declared: Any,
-        sources: list[_Slot],
-        body: Body,
-        identifiers: Identifiers,
-        lower: Lowering,
-    ) -> None:
+        self, slot: _Slot, declared: Any, sources: list[_Slot], lower: Lowering
+    ) -> Iterator[Instruction]:
         """Refuse a size that is not as declared, unless the branch taken never uses its input.
 
         If the call does not tell which branch that is, neither does it tell the shapes.
         """
-        fits = lower.step("==", slot.holder, lower(declared))
-        usages = [each.used_if for each in (slot, *sources)]
-        unsure = {s for usage in usages for s in symbols_in(usage)} & self.optional
         if slot.used_if is FALSE:
             return
-        if UNKNOWN in usages or unsure:
-            absent = [f"{identifiers[symbol]} is None" for symbol in sorted(unsure, key=sort_key)]
-            test = "" if UNKNOWN in usages else f"if {' or '.join(absent)}: "
-            with body.when(fits, "denial"):
-                body.line(f"{test}return dict.fromkeys(NAMES)")
-        if UNKNOWN not in usages and isinstance(unused := ~slot.used_if, Condition):
-            body.require(
+        fits = lower.step("==", slot.holder, lower(declared))
+        usages = [each.used_if for each in (slot, *sources)]
+        if UNKNOWN in usages:
+            yield If(fits, [GiveUp()], is_negated=True)
+            return
+        if unsure := {s for usage in usages for s in symbols_in(usage)} & self.optional:
+            yield If(fits, [GiveUp(sorted(unsure, key=sort_key))], is_negated=True)
+        if isinstance(unused := ~slot.used_if, Condition):
+            yield Require(
                 fits if unused is FALSE else lower.step("or", fits, lower(unused)),
                 f"{slot.holder.name} == {slot.declared} is required by the input's declaration",
                 [slot.holder, *sorted(symbols_in(declared), key=sort_key)],
@@ -276,15 +283,21 @@ def _test_of(node: Node, values: Mapping[str, Value]) -> Truth:
     return truth_of(test) if isinstance(test, Tensor) and len(test.data or ()) == 1 else UNKNOWN
 
 
-def _write_default(body: Body, name: str, default: Value) -> None:
-    if isinstance(default, Tensor) and default.shape is not None and _all_constant(default.shape):
-        body.line(f"if {name} not in inputs:")
-        body.line(f"    inputs[{name}] = {as_tuple(map(str, default.shape))}")
-        if default.data and _all_constant(map(_as_number, default.data)):
-            body.line(f"    data.setdefault({name}, {as_tuple(map(str, default.data))})")
-        elif default.data and all(isinstance(item, Fraction) for item in default.data):
-            reals = [float(item) for item in default.data if isinstance(item, Fraction)]
-            body.line(f"    data.setdefault({name}, {as_tuple(map(repr, reals))})")
+def _retargeted(read: Read, holders: Mapping[Symbol, Symbol]) -> Read:
+    """A read that puts a number straight into the symbol that it was declared as."""
+    if isinstance(read, ReadList):
+        return read
+    return read._replace(targets=[holders[target] for target in read.targets])
+
+
+def _defaults(values: Mapping[str, Any]) -> Iterator[Default]:
+    for name, value in values.items():
+        shape = getattr(value, "shape", None)
+        if shape is not None and all(isinstance(size, int) for size in shape):
+            items = (_as_number(item) for item in value.data or ())
+            data: tuple[Any, ...] = tuple(float(i) if isinstance(i, Fraction) else i for i in items)
+            is_constant = bool(data) and all(isinstance(item, (int, float)) for item in data)
+            yield Default(name, shape, data if is_constant else None)
 
 
 def _as_number(item: Element) -> Element:
@@ -293,7 +306,3 @@ def _as_number(item: Element) -> Element:
         return item
     flag = flag_of(item)
     return flag if flag is not None and item.args[0] is not flag else select(item, 1, 0)
-
-
-def _all_constant(items: Iterable[object]) -> bool:
-    return all(isinstance(item, int) for item in items)

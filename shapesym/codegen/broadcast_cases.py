@@ -9,7 +9,9 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from shapesym.codegen.binding import Binding
-from shapesym.codegen.module import Module, dims_of, run_source
+from shapesym.codegen.builder import ProgramBuilder, dims_of
+from shapesym.codegen.program import If, Instruction, Return
+from shapesym.codegen.python import Layout, python_source, run_source
 from shapesym.codegen.shape_function import (
     Conditions,
     Items,
@@ -29,9 +31,11 @@ from shapesym.limits import MAX_CASES, THOROUGH
 from shapesym.values import ShapeOrData, simplify
 from shapesym.values.passes import MapFormulas, formulas_in
 
-_ENTRIES = (
+_LAYOUT = Layout(
+    "Broadcast cases.",
     ("case", "The number of the case, and its results in the order of NAMES."),
     ("case_at", "The number of the case, and its results, given the symbols."),
+    "{}",
 )
 
 
@@ -69,11 +73,12 @@ class BroadcastCases:
 
     @cached_property
     def source(self) -> str:
-        module = Module(Binding(symbols_by_name(self._results.values(), self._given), {}))
-        module.check(self._given, "required")
-        module.require_results(self._results)
-        _write(module, self.tree)
-        return module.source("Broadcast cases.", list(self._results), _ENTRIES, str)
+        symbols = symbols_by_name(self._results.values(), self._given)
+        builder = ProgramBuilder(Binding(symbols, {}))
+        builder.check(self._given, "required")
+        builder.require_results(self._results)
+        program = builder.program(list(self._results), [*_instructions(builder, self.tree)])
+        return python_source(program, _LAYOUT)
 
     def __call__(self, sizes: Mapping[str, int]) -> tuple[int, tuple[Any, ...]]:
         """The number of the case that sizes fall in, and its results. Raises ValueError."""
@@ -117,16 +122,15 @@ class _Search:
         a, b, *rest = open_one.args
         tests = [(is_zero(a - b), a), (is_zero(a - 1), b), (is_zero(b - 1), a)]
         if not entails((*self._given, *path), can_broadcast(a, b), THOROUGH):
-            tests.append(
-                (~can_broadcast(a, b), a)
-            )  # on a side that is not taken, where any value will do
+            # On a side of a conditional that is not taken, where any value will do.
+            tests.append((~can_broadcast(a, b), a))
         branches: list[tuple[Condition, Tree]] = []
         for test, size in tests:
             known = (*self._given, *path)
             if entails(known, ~test, THOROUGH):
                 continue
             is_certain = entails(known, test, THOROUGH)
-            with suppress(ArithmeticError, ShapeError):  # the results have no value in this case
+            with suppress(ArithmeticError, ShapeError):  # the results are undefined in this case
                 left = _replaced(results, open_one, broadcast_dims((size, *rest)))
                 if below := self.tree(left, (*path, test)):
                     branches.append((test, below))
@@ -172,9 +176,8 @@ def _replaced(results: Mapping[Any, Any], old: Expr, new: Known) -> dict[Any, An
     return {n: each(v) if isinstance(v, ShapeOrData) else change(v) for n, v in results.items()}
 
 
-def _write(module: Module, tree: Tree) -> None:
+def _instructions(builder: ProgramBuilder, tree: Tree) -> Iterator[Instruction]:
     while isinstance(tree, Split):
-        with module.body.when(module.checks.lower(tree.condition)):
-            _write(module, tree.then)
+        yield If(builder.checks.lower(tree.condition), [*_instructions(builder, tree.then)])
         tree = tree.otherwise
-    module.body.give([*map(module.term, tree.values.values())], first=f"{tree.number}, ")
+    yield Return([*map(builder.term, tree.values.values())], tree.number)

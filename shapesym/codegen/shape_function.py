@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from shapesym.codegen.binding import Binding, usage
-from shapesym.codegen.module import Module, dims_of, run_source
+from shapesym.codegen.builder import ProgramBuilder, dims_of
+from shapesym.codegen.program import Return
+from shapesym.codegen.python import Layout, python_source, run_source
 from shapesym.dims import ConditionLike, DimLike, Symbol, symbols_in
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.parsing import conditions_in, formula, known_condition
@@ -17,10 +19,14 @@ from shapesym.facts import Statement
 from shapesym.text import suggestion
 from shapesym.values import ShapeOrData, Tensor, Value
 
-_ENTRIES = (
+_BY_NAME = Layout(
+    "Shapes.",
     ("shapes", "The result for each of NAMES, with None for what cannot be known."),
     ("shapes_at", "The results in the order of NAMES, given the symbols."),
+    "dict(zip(NAMES, {}))",
+    labels_results=True,
 )
+_BY_POSITION = _BY_NAME._replace(result="[*{}]", labels_results=False)
 
 Item: TypeAlias = Value | DimLike | ConditionLike | Sequence[DimLike]
 Items: TypeAlias = Mapping[str, Item] | Iterable[Item]
@@ -72,13 +78,13 @@ def analysis_function(result: Result, value_names: Iterable[str] | None = None) 
     used_if = usage(result.top, {}) if result.top.regions else {}
     used_if = {name: used_if[name] for name in used_if.keys() - names}
     binding = Binding(result.inputs, graph.defaults, used_if)
-    module = Module(binding, result.definitions, result.floats)
-    module.check(result.assumptions, "assumed")
-    module.check(result.requirements, "required")
+    builder = ProgramBuilder(binding, result.definitions, result.floats)
+    builder.check(result.assumptions, "assumed")
+    builder.check(result.requirements, "required")
     results = {name: values[name] for name in names}
     for value, name in {value: name for name, value in results.items()}.items():
-        module.require_value(name, value)
-    return _finish(module, results, by_name=True)
+        builder.require_value(name, value)
+    return _finish(builder, results, _BY_NAME)
 
 
 def shape_function(
@@ -98,20 +104,18 @@ def shape_function(
         declared = symbols_by_name(results.values(), statements)
     else:
         declared = {read_name(name): read_item(value) for name, value in inputs.items()}
-    module = Module(Binding(declared, {}))
+    builder = ProgramBuilder(Binding(declared, {}))
     for statement in statements:
-        if module.binding.express(statement.condition) is None:
+        if builder.binding.express(statement.condition) is None:
             raise InputError(f"`{statement.condition}` has a symbol that no input gives")
-    module.check(statements, "required")
-    module.require_results(results)
-    return _finish(module, results, by_name=isinstance(values, Mapping))
+    builder.check(statements, "required")
+    builder.require_results(results)
+    return _finish(builder, results, _BY_NAME if isinstance(values, Mapping) else _BY_POSITION)
 
 
-def _finish(module: Module, results: Mapping[Any, Any], by_name: bool) -> ShapeFunction:
-    names = list(results)
-    module.body.give([module.term(item) for item in results.values()], names if by_name else ())
-    finish = "dict(zip(NAMES, {}))" if by_name else "[*{}]"
-    return ShapeFunction(module.source("Shapes.", names, _ENTRIES, finish.format), names)
+def _finish(builder: ProgramBuilder, results: Mapping[Any, Any], layout: Layout) -> ShapeFunction:
+    program = builder.program(list(results), [Return([*map(builder.term, results.values())])])
+    return ShapeFunction(python_source(program, layout), program.names)
 
 
 def read_items(items: Items) -> dict[Any, Any]:

@@ -9,7 +9,7 @@ import pytest
 
 import shapesym
 from shapesym import InputError, ShapeError, value
-from shapesym.codegen.runtime import helper_sources
+from shapesym.codegen import python_runtime
 from shapesym.dims import floats
 from shapesym.onnx import analyze
 from tests.support.runtime import REFUSALS, parse, session
@@ -115,15 +115,13 @@ def test_a_counter_that_is_compared_as_a_float_keeps_its_trip_count():
 
 
 def test_the_helpers_of_generated_code_are_exact():
-    module = {}
-    exec("\n".join(helper_sources(["_float32", "_sqrt"])), module)
     rng = random.Random(0)
     ties = [(rng.getrandbits(23) + 2**23 + 0.5) * 2.0 ** rng.randint(-90, 90) for _ in range(500)]
     others = [rng.random() * 10.0 ** rng.randint(-30, 30) for _ in range(500)]
     for x in (*ties, *others, 0.0, 4.0, 2.0**53 - 1):
-        assert module["_float32"](x) == float(np.float32(x))
-        assert module["_float32"](-x) == float(np.float32(-x))
-        assert module["_sqrt"](x) == np.sqrt(x)
+        assert python_runtime._float32(x) == float(np.float32(x))
+        assert python_runtime._float32(-x) == float(np.float32(-x))
+        assert python_runtime._sqrt(x) == np.sqrt(x)
 
 
 @pytest.mark.parametrize(
