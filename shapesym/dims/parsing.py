@@ -150,15 +150,16 @@ def signed_names(sources: Iterable[object], signed: Names = _NONE) -> frozenset[
     return names
 
 
-def written_domain(source: object, signed: Names = _NONE) -> Domain:
-    """Where a formula is defined as it is written, before divisors cancel as in `b*s // b`."""
+def written_domain(source: object, signed: Names, *, any_order: bool = False) -> list[Condition]:
+    """Where a string is defined as it is written, before divisors cancel as in `b*s // b`.
+
+    That is where Python can evaluate it. With `any_order`, it is only what must hold in whichever
+    order the parts of `and` and `or` are taken.
+    """
     if not isinstance(source, str):
-        return Domain((), ())
+        return []
     needs = _reading(source, names_in(signed)).needs
-    return Domain(
-        tuple(need.condition() for need in needs),
-        tuple(need.condition() for need in needs if not need.is_in_connective),
-    )
+    return [need.condition() for need in needs if not (any_order and need.is_in_connective)]
 
 
 def written_operators(text: str, signed: Names = _NONE) -> int:
@@ -179,13 +180,6 @@ def _operators(node: ast.AST) -> int:
     return 0
 
 
-class Domain(NamedTuple):
-    """Conditions on where a string is defined. `and` and `or` may be read in any order."""
-
-    sufficient: tuple[Condition, ...]  # Python evaluates it, from left to right
-    necessary: tuple[Condition, ...]  # no order evaluates it otherwise
-
-
 def conditions_in(sources: Any) -> list[Any]:
     """Conditions as a list, where one alone may stand for a list of it."""
     several = isinstance(sources, Iterable) and not isinstance(sources, (str, bytes))
@@ -195,7 +189,7 @@ def conditions_in(sources: Any) -> list[Any]:
 def formula(source: Any, signed: Names = _NONE) -> Dim | Condition:
     """A dim or a condition, whichever `source` is."""
     if isinstance(source, str):
-        return _reading(source, names_in(signed)).result
+        return _reading(source, signed if type(signed) is frozenset else names_in(signed)).result
     if isinstance(source, (Expr, Condition, Unknown)):
         return source
     if type(source).__module__.startswith("sympy") or hasattr(source, "free_symbols"):
@@ -211,21 +205,24 @@ def formula(source: Any, signed: Names = _NONE) -> Dim | Condition:
 def _reading(text: str, signed: frozenset[str]) -> _Reader:
     if len(text) > MAX_TEXT:
         raise LimitError(f"a formula is longer than {MAX_TEXT} characters")
-    shown = repr(text if len(text) <= 80 else text[:77] + "...")
     reader = _Reader(text, signed)
     try:
         reader.parse()
     except _ContainsUnknown:
         pass
     except (RecursionError, MemoryError):
-        raise LimitError(f"{shown} is nested more than {MAX_DEPTH} deep") from None
+        raise LimitError(f"{_shown(text)} is nested more than {MAX_DEPTH} deep") from None
     except LimitError:
         raise
     except SyntaxError as error:
-        raise InputError(f"cannot read {shown}: {error.msg}") from None
+        raise InputError(f"cannot read {_shown(text)}: {error.msg}") from None
     except (ArithmeticError, TypeError, ValueError) as error:
-        raise InputError(f"cannot read {shown}: {error}") from None
+        raise InputError(f"cannot read {_shown(text)}: {error}") from None
     return reader
+
+
+def _shown(text: str) -> str:
+    return repr(text if len(text) <= 80 else text[:77] + "...")
 
 
 class _ContainsUnknown(Exception):
@@ -360,7 +357,8 @@ class _Reader:
             links.append(_COMPARISONS[type(op)](left, right))
             if links[-1] is TRUE:
                 self._note_negative_bound(left, op, right)
-            self._guards += (_Guard(links[-1], True),)
+            if len(node.ops) > 1:
+                self._guards += (_Guard(links[-1], True),)
             left = right
         self._guards = outer
         return links[0] if len(links) == 1 else normal_form.conjoin(links)
@@ -447,6 +445,8 @@ class _Reader:
         return polynomial.combine([*parts, (self._dim(node), 1)])
 
     def _dim(self, node: ast.expr) -> Known:
+        if type(node) is ast.Name:  # half of all nodes
+            return self._symbol(node)
         result = self.read(node)
         if isinstance(result, Condition):
             return derived.as_integer(result)

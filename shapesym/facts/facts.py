@@ -429,9 +429,12 @@ def prove(claim: ConditionLike, assume: Assumptions = (), *, signed: Names = ())
     if entails(premises, parsed, THOROUGH):
         return True
     # The claim may fail only where a divisor that has cancelled is 0.
-    written = [c for source in sources for c in written_domain(source, signed).necessary]
-    kept = {c for whole in (parsed, *premises) for c in domain(whole)}
-    lost = [c for c in written if c not in kept and c is not TRUE]
+    lost = [
+        c
+        for source in sources
+        for c in written_domain(source, signed, any_order=True)
+        if c is not TRUE and not any(c in domain(whole) for whole in (parsed, *premises))
+    ]
     return bool(lost) and entails((*premises, *lost), parsed, THOROUGH)
 
 
@@ -448,7 +451,7 @@ def counterexample(
     parsed, premises = _question(sources, signed)
     if parsed is None:
         return None
-    written = [c for source in sources for c in written_domain(source, signed).sufficient]
+    written = [c for source in sources for c in written_domain(source, signed)]
     return find_sizes((~parsed, *premises, *written))
 
 
