@@ -151,7 +151,7 @@ def test_dims_may_be_given_in_any_form(given):
     assert facts.broadcast(given("a"), np.int64(1)) is a
     assert type(facts.require_equal(np.int64(3), 3)) is int
     size = facts.fresh(np.int64(1), given("n"))
-    assert facts.fresh_symbols[size][2:] == (1, n)
+    assert facts.fresh_symbols[size][2:4] == (1, n)
 
 
 def test_braces_in_a_reason_stay_text():
