@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from onnx import ModelProto, ValueInfoProto
 from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Expr, Known, Symbol, symbols_in
 from shapesym.dims.traversal import Substitution
 from shapesym.engine import Graph
+from shapesym.engine.graph import Scheduler
 from shapesym.engine.input_values import numbers_of
 from shapesym.engine.inputs import Given, Shapes, axis_name, given_shape, name_inputs
 from shapesym.errors import InputError, UndefinedError
@@ -20,7 +21,7 @@ from shapesym.onnx import metadata
 from shapesym.onnx.labels import Claim, formula_of, input_names, is_formula
 from shapesym.onnx.types import read_type, tensor_type_in
 from shapesym.text import suggestion
-from shapesym.values import Tensor, Value, free_symbols
+from shapesym.values import Tensor, Value, free_symbols, substitute
 
 
 class Inputs:
@@ -52,6 +53,7 @@ class Inputs:
             s for x in self.values.values() if isinstance(x, Tensor) for s in free_symbols(x)
         }
         self.keeps_constants = True  # whether the numbers in the file's other shapes still hold
+        self._given = set(shapes)
         self._replaced: dict[Expr, Known] = {}
         for name, shape in shapes.items():
             self.values[name] = self._reshaped(name, shape)
@@ -77,6 +79,29 @@ class Inputs:
             return UNKNOWN
         found = Symbol(text)
         return found if found in self._symbols else formula_of(text, self._symbols)
+
+    def untie_branches(self, graph: Graph) -> None:
+        """Split a label that ties the inputs of one branch of an If to those of the other.
+
+        A merged decoder reads `encoder_sequence_length` off the encoder's states on the first
+        call and off their KV cache later on. Callers pass a dummy for whichever goes unused.
+        """
+        for sides in _inputs_by_branch(graph):
+            first, second = sorted(sides, key=lambda side: min(map(list(self.values).index, side)))
+            others = self.values.keys() - first - second
+            only = (self._labels_of(first) & self._labels_of(second)) - self._labels_of(others)
+            taken = self._labels_of(self.values)
+            renamed: dict[Dim, Symbol] = {}
+            for name, value in self.values.items():
+                if name in second - self._given and isinstance(value, Tensor) and value.shape:
+                    for axis, size in enumerate(value.shape):
+                        if size in only and size not in renamed:
+                            renamed[size] = axis_symbol(name, axis, taken)
+                    self.values[name] = substitute(value, renamed)
+            self._symbols -= renamed.keys()
+
+    def _labels_of(self, names: Iterable[str]) -> set[Symbol]:
+        return set[Symbol]().union(*(free_symbols(self.values[name]) for name in names))
 
     def _doubt(
         self, info: ValueInfoProto, doubted: set[str], believed: Container[str], taken: set[Symbol]
@@ -111,6 +136,25 @@ class Inputs:
                 if isinstance(before, Symbol) and isinstance(after, (int, Expr)):
                     self._replaced.setdefault(before, after)
         return replace(old, shape=shape)
+
+
+def _inputs_by_branch(graph: Graph) -> Iterator[tuple[set[str], set[str]]]:
+    """For each If that has some on both sides, the inputs that only one of its branches uses."""
+    branching = [node for node in graph.nodes if node.op == "If" and len(node.regions) == 2]
+    if not branching:
+        return
+    scheduler = Scheduler()
+    uses = Counter(graph.outputs)
+    for node in graph.nodes:
+        uses.update(scheduler.uses(node))
+    for node in branching:
+        then, otherwise = (
+            {name for name in scheduler.schedule(region).captures if uses[name] == 1}
+            & graph.inputs.keys()
+            for region in node.regions.values()
+        )
+        if then and otherwise:
+            yield then, otherwise
 
 
 def _substituted(size: Any, replaced: dict[Expr, Known]) -> Any:

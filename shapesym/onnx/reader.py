@@ -77,6 +77,7 @@ class ModelReader:
         inputs = self._inputs.values
         defaults = {name: constants.pop(name) for name in inputs if name in constants}
         self.graph = self._graph(model.graph, inputs, constants)
+        self._inputs.untie_branches(self.graph)
         self.graph.defaults, self.graph.unnamed = defaults, generated_symbols(self._inputs.values)
 
     def _function_body(self, proto: GraphProto, versions: Mapping[str, int]) -> Graph:

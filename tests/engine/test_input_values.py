@@ -150,3 +150,15 @@ def test_the_commands_take_values_and_elements(capsys):
     assert "'use_cache'" in capsys.readouterr().err
     assert main(["infer", DECODER, "--at", "use_cache[0]=2"]) != 0
     assert "is a bool" in capsys.readouterr().err
+
+
+def test_a_label_does_not_tie_the_inputs_of_one_branch_to_the_dummies_of_the_other():
+    model = parse("""(float[b, n] states, float[b, n] key, float[b, n] value, float[b] x,
+        bool cached) => (y) { r = Relu (x) y = If (cached) <
+            then_branch = t () => (float[] t) { t = Add (key, value) },
+            else_branch = e () => (float[] e) { e = Identity (states) }> }""")
+    assert str(analyze(model)["y"]) == "float32[b, key_dim1 if cached[0] else n]"
+    annotated = infer_shapes(model)
+    assert infer_shapes(annotated) == annotated
+    given = {"key": "b,n", "value": "b,n"}
+    assert str(analyze(model, inputs=given)["y"]) == "float32[b, n]"

@@ -166,9 +166,13 @@ def merged(flag, test):
     }}""")
 
 
+TIED = {"cache": "n"}  # the file's label alone would not tie the two
+
+
 def test_generated_code_takes_a_dummy_for_an_input_of_the_other_branch():
     model = merged("int64 flag", "c = Greater (flag, zero)")
-    shapes, call = analyze(model).shape_function(), {"states": (11,), "cache": (0,), "flag": ()}
+    shapes = analyze(model, inputs=TIED).shape_function()
+    call = {"states": (11,), "cache": (0,), "flag": ()}
     for flag in (0, 1):
         (y,) = runner(model)(ones(states=11, cache=0) | {"flag": np.array(flag)})
         assert shapes(call, {"flag": flag}) == {"y": y.shape}
@@ -178,9 +182,9 @@ def test_generated_code_takes_a_dummy_for_an_input_of_the_other_branch():
 
 def test_or_says_nothing_if_only_a_run_tells_the_branch():
     model = merged("float flag", "c = IsNaN (flag)")
-    assert analyze(model).shape_function()({"states": (3,), "cache": (5,), "flag": ()}) == {
-        "y": None
-    }
+    call = {"states": (3,), "cache": (5,), "flag": ()}
+    assert analyze(model, inputs=TIED).shape_function()(call) == {"y": None}
+    assert analyze(model).shape_function()(call) == {"y": (None,)}
 
 
 def test_it_still_refuses_inputs_that_the_branch_taken_uses():
