@@ -94,9 +94,6 @@ class Walk:
         found.values.update(interned)
         self._visible.update(interned.items())
 
-    def _region(self, graph: Graph) -> Region:
-        return Region(graph, self.scheduler.schedule(graph).nodes, self.loop_notes, self.run_region)
-
     def run_region(
         self, graph: Graph, inputs: Sequence[Value], is_call: bool
     ) -> tuple[GraphResult, list[Value]]:
@@ -187,7 +184,7 @@ class Walk:
         expression = (*key, found, *node.inputs) if is_deterministic else None
         if expression in self._common_subexpressions:
             return self._common_subexpressions[expression].outputs
-        regions = {name: self._region(region) for name, region in node.regions.items() if rule}
+        regions = {name: Region(self, region) for name, region in node.regions.items() if rule}
         operands = self._operands(node.inputs)
         fresh_count = len(self.facts.fresh_symbols)
         try:

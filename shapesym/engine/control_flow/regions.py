@@ -2,28 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 from shapesym.dims import Dim
-from shapesym.engine.graph import Graph, Node
+from shapesym.engine.graph import Graph, Scheduler
 from shapesym.engine.result import GraphResult
 from shapesym.errors import InputError
 from shapesym.values import Value
 
-# Takes a graph, its inputs and whether it is called. Gives all its values, and its outputs.
-_Walk: TypeAlias = Callable[[Graph, Sequence[Value], bool], tuple[GraphResult, list[Value]]]
+
+class Walker(Protocol):
+    """What a region needs of the walk."""
+
+    scheduler: Scheduler
+    loop_notes: dict[Graph, Any]
+
+    def run_region(
+        self, graph: Graph, inputs: Sequence[Value], is_call: bool
+    ) -> tuple[GraphResult, list[Value]]: ...
 
 
 class Region:
     """A region as its node's rule gets it. The last run is the one that the analysis keeps."""
 
-    def __init__(
-        self, graph: Graph, nodes: list[Node], loop_notes: dict[Graph, Any], walk: _Walk
-    ) -> None:
+    def __init__(self, walk: Walker, graph: Graph) -> None:
         self.graph = graph
-        self.result = GraphResult(graph, nodes, {})
-        self.loop_notes = loop_notes
+        self.result = GraphResult(graph, walk.scheduler.schedule(graph).nodes, {})
+        self.loop_notes = walk.loop_notes
         self._walk = walk
 
     def discard(self) -> None:
@@ -52,5 +58,5 @@ class Region:
         if len(inputs) != len(self.graph.inputs):
             raise InputError(f"a region takes {len(self.graph.inputs)} inputs, not {len(inputs)}")
         self.discard()
-        self.result, outputs = self._walk(self.graph, inputs, is_call)
+        self.result, outputs = self._walk.run_region(self.graph, inputs, is_call)
         return outputs
