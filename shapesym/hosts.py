@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 from shapesym import engine
@@ -17,8 +18,10 @@ from shapesym.engine.inputs import (
     Shapes,
     SizeNames,
     axis_name,
+    expand_patterns,
     generated_symbols,
     given_shape,
+    renamed_sizes,
 )
 from shapesym.engine.rules import Rule
 from shapesym.errors import import_extra
@@ -39,6 +42,7 @@ __all__ = [
     "SizeNames",
     "Values",
     "axis_name",
+    "expand_patterns",
     "generated_symbols",
     "given_shape",
     "import_extra",
@@ -60,11 +64,15 @@ def infer(
     strict: bool = False,
     may_be_empty: SizeNames | None = None,
     values: Values | None = None,
+    rename: Mapping[str, str] | None = None,
 ) -> Analysis:
     """`analyze` by the rules of `registry` alone, so that no operator is taken for one of `ops`.
 
     Set `graph.cache_operators` to your names for the operators by which KV caches are found.
+    `rename` gives sizes of the inputs other names, such as `{"arg0_dim0": "batch"}`.
     """
+    if rename:
+        graph = replace(graph, inputs=renamed_sizes(graph.inputs, rename)[0])
     return Analysis(engine.infer(graph, registry, assume, strict, may_be_empty, values))
 
 

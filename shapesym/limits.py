@@ -65,9 +65,16 @@ MAX_NODE_PREMISES = 64  # the nearest facts for one node, whose cost is then bou
 MAX_EXPLAINED_STEPS = 24  # a longer explanation does not fit on a screen
 MAX_EXPLAINED_DIMS = 16  # likewise
 MAX_TRIED_ASSUMPTIONS = 8  # each is an analysis of the whole graph
-MAX_PEAKS = 6  # formulas shown for the peak of memory; the rest seldom win
+MAX_PEAKS = 2  # formulas shown for the peak of memory, unless every one is asked for
+MAX_PEAK_PROOFS = 12  # that one such formula never wins; each costs as much as a hundred nodes
 MAX_SUMMED_TRIPS = 4_096  # of a loop whose cost has no closed form; each is a substitution
 MAX_COST_ROWS = 5  # operators, and nodes, that are shown for the cost; the rest seldom matter
+MIN_FOLDED_ROWS = 3  # two rows read better than a pattern does
+MAX_FOLDED_CHOICES = 6  # in the braces of a folded name, unless they are a range
+MAX_LISTED_EQUALITIES = 4  # of unnamed axes; past this the short listing gives them one symbol
+MAX_RESPELLED_DIMS = 64  # of one listing that seem equal to shorter ones; each takes a proof
+MAX_LISTED_RESIDUES = 8  # or runs of them; more read no better than the condition itself
+MAX_FITTED_SIZE = 1 << 40  # where `fit` stops, if memory does not grow with the size
 MAX_DISTANCE = 4_096  # from a bad size to the good one that is suggested; each between is tried
 MAX_CASES = 64  # of unresolved broadcasts, each of which triples them
 

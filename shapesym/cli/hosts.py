@@ -20,9 +20,9 @@ class Model(NamedTuple):
     save_annotated: Callable[[str], None]
 
 
-def add_arguments_of_any_host(parser: ArgumentParser) -> None:
+def add_arguments_of_any_host(parser: ArgumentParser, metavar: str = "MODEL") -> None:
     """MODEL and its options, for a command that takes every format."""
-    add_model_arguments(parser)
+    add_model_arguments(parser, metavar)
     parser.add_argument("--function", metavar="NAME", help="the function of an .mlir file")
 
 
@@ -60,6 +60,10 @@ def refuse_to_overwrite_inputs(arguments: Namespace) -> None:
 def is_among(path: str, others: Iterable[PathLike]) -> bool:
     """Whether an existing file is one of some others, under any name."""
     return any(os.path.exists(other) and os.path.samefile(path, other) for other in others)
+
+
+def is_mlir(path: str) -> bool:
+    return _suffix(path) == ".mlir"
 
 
 def _suffix(path: str) -> str:

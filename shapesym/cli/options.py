@@ -38,16 +38,24 @@ def add_signed(parser: ArgumentParser) -> None:
     )
 
 
-def add_model_arguments(parser: ArgumentParser) -> None:
+def add_model_arguments(parser: ArgumentParser, metavar: str = "MODEL") -> None:
     """MODEL, and the options that say how to analyse it."""
-    parser.add_argument("model", metavar="MODEL", help="the model's file")
+    parser.add_argument("model", metavar=metavar, help="the model's file")
     add_assume(parser)
     parser.add_argument(
         "--input",
         action=_Collect,
         type=_input_shape,
         metavar="NAME=DIMS",
-        help="declare an input's dims anew, such as 'image=batch,3,h,w' (repeatable)",
+        help="declare an input's dims anew, such as 'image=batch,3,h,w';"
+        " the name may be a pattern such as 'past.*' (repeatable)",
+    )
+    parser.add_argument(
+        "--rename",
+        action=_Collect,
+        type=_renamings,
+        metavar="OLD=NEW",
+        help="give a size another name, such as unk__1841=height (repeatable)",
     )
     parser.add_argument(
         "--set",
@@ -59,7 +67,7 @@ def add_model_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--may-be-empty",
         action="extend",
-        type=_names,
+        type=size_names,
         metavar="SIZES",
         help="never assume that these sizes are above 0 (default: the lengths of KV caches)",
     )
@@ -102,6 +110,7 @@ def model_options(arguments: Namespace) -> dict[str, Any]:
         "may_be_empty": arguments.may_be_empty,
         "ignore_labels": arguments.ignore_labels,
         "runtime": arguments.runtime,
+        "rename": arguments.rename,
     }
 
 
@@ -129,7 +138,16 @@ def _sizes(text: str) -> list[tuple[str, int]]:
     return pairs
 
 
-def _names(text: str) -> list[str]:
+def _renamings(text: str) -> list[tuple[str, str]]:
+    pairs = []
+    for item in split_outside_brackets(text):
+        if not (match := re.fullmatch(r"`?(.+?)`?\s*=\s*([^=]+)", item)):
+            raise ArgumentTypeError(f"expected OLD=NEW, as in unk__1841=height, not {item!r}")
+        pairs.append((match[1], match[2]))
+    return pairs
+
+
+def size_names(text: str) -> list[str]:
     return [name.strip("`") for name in split_outside_brackets(text) if name]
 
 

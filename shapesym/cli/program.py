@@ -25,6 +25,7 @@ _EXAMPLES = """\
 shapesym infer model.onnx
 shapesym infer model.onnx --assume 'height % 32 == 0' -o annotated.onnx
 shapesym explain model.onnx logits
+shapesym diff model.onnx optimized.onnx
 shapesym simplify '(n + 1) // 2 + n // 2'
 shapesym prove 'h // 4 * 4 == h' --assume 'h % 4 == 0'
 shapesym infer --help

@@ -13,7 +13,7 @@ from shapesym.dims.floats import float_at
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.parsing import known_condition
 from shapesym.dims.traversal import Substitution
-from shapesym.engine.inputs import non_negative_sizes
+from shapesym.engine.inputs import axis_aliases, non_negative_sizes
 from shapesym.engine.result import Result
 from shapesym.errors import InputError, LimitError, ShapeError, UndefinedError
 from shapesym.facts import Facts, Statement
@@ -54,6 +54,17 @@ def read_pins(at: Mapping[Any, int], symbols: Iterable[Symbol]) -> dict[Symbol, 
             raise InputError(f"{name} is a size, so it cannot be {size!r}")
         pins[known[name]] = index(size)
     return pins
+
+
+def by_own_names(sizes: Mapping[Any, int], result: Result) -> dict[Any, int]:
+    """Numbers by name, where a size may also be named after its input and axis, as `x_dim2`."""
+    aliases = axis_aliases(result.inputs)
+    found: dict[Any, int] = {}
+    for key, size in sizes.items():
+        name = aliases[key].name if key in aliases else key
+        if found.setdefault(name, size) != size:
+            raise InputError(f"{name} is given as both {found[name]} and {size}")
+    return found
 
 
 def refuse_unmet(result: Result, pins: Pins) -> None:
@@ -135,6 +146,7 @@ class Sizes:
     """
 
     def __init__(self, result: Result, sizes: Mapping[Any, int]) -> None:
+        sizes = by_own_names(sizes, result)
         pins = read_pins(sizes, (*symbols_in_order(result.inputs.values()), *result.fresh_symbols))
         refuse_unmet(result, pins)
         self.equalities = [known_condition(eq(symbol, size)) for symbol, size in pins.items()]

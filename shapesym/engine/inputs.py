@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -16,6 +17,7 @@ from shapesym.dims import (
     Dim,
     DimLike,
     Expr,
+    Known,
     Symbol,
     dim,
     ge,
@@ -33,7 +35,16 @@ from shapesym.engine.unknowns import INDEX_DTYPES, float_inputs, has_few_element
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.text import split_outside_brackets, suggestion
-from shapesym.values import Element, RankedTensorArray, Shape, Tensor, TensorList, Value
+from shapesym.values import (
+    Element,
+    RankedTensorArray,
+    Shape,
+    Tensor,
+    TensorList,
+    Value,
+    free_symbols,
+    substitute,
+)
 from shapesym.values.passes import Rewriter, formulas_in
 
 Given: TypeAlias = "str | Iterable[DimLike | None]"
@@ -70,6 +81,18 @@ def generated_symbols(inputs: Mapping[str, Value]) -> set[Symbol]:
         and "_dim" in size.name
         and size.name.rstrip("_") == axis_name(name, axis)
     }
+
+
+def axis_aliases(inputs: Mapping[str, Value]) -> dict[str, Symbol]:
+    """The sizes that are whole axes, by `axis_name`, where no size has that name already."""
+    taken = {symbol.name for symbol in _symbols_in_order(inputs)}
+    found: dict[str, Symbol] = {}
+    for name, value in inputs.items():
+        if isinstance(value, Tensor):
+            for axis, size in enumerate(value.shape or ()):
+                if isinstance(size, Symbol) and (alias := axis_name(name, axis)) not in taken:
+                    found.setdefault(alias, size)
+    return found
 
 
 def _stem(input_name: str) -> str:
@@ -126,7 +149,7 @@ def name_inputs(graph: Graph) -> tuple[dict[str, Value], list[Symbol], set[Symbo
     return inputs, _symbols_in_order(inputs), generated
 
 
-def _symbols_in_order(inputs: dict[str, Value]) -> list[Symbol]:
+def _symbols_in_order(inputs: Mapping[str, Value]) -> list[Symbol]:
     found = [item for value in dict.fromkeys(inputs.values()) for item in formulas_in(value)]
     return list(dict.fromkeys(s for item in found for s in sorted(item.symbols, key=sort_key)))
 
@@ -155,7 +178,11 @@ def assume_of_inputs(
     """Take the user's assumptions, which may name the inputs' symbols and no others."""
     own = _symbols_in_order(inputs) if assumptions else []
     known = [symbol.name for symbol in own]
+    aliases = axis_aliases(inputs) if assumptions else {}
     for assumption in assumptions:
+        named = known_condition(assumption)
+        if used := {s: aliases[s.name] for s in named.symbols if s.name in aliases}:
+            assumption = Substitution(dict[Expr, Known](used.items()))(named)
         parsed = known_condition(assumption)
         for name in sorted(symbol.name for symbol in parsed.symbols):
             if name not in known:
@@ -200,6 +227,47 @@ def sizes_named(names: SizeNames, inputs: dict[str, Value]) -> frozenset[Symbol]
 def no_such_size(subject: str, name: str, known: list[str]) -> InputError:
     hint = suggestion(str(name), known) or f"; the sizes are {', '.join(known) or 'fixed'}"
     return InputError(f"{subject} names {name!r}, which no input has{hint}")
+
+
+def expand_patterns(shapes: Shapes, names: Collection[str]) -> dict[str, Given]:
+    """Shapes by input, where a key that names none may be a pattern with `*` and `?`.
+
+    A whole name comes before a pattern, and a later pattern before an earlier one.
+    """
+    patterns = [key for key in shapes if key not in names and re.search("[*?]", str(key))]
+    found: dict[str, Given] = {}
+    for pattern in patterns:
+        matches = [name for name in names if fnmatchcase(name, pattern.replace("[", "[[]"))]
+        if not matches:
+            raise InputError(f"no input matches {pattern!r}{suggestion(pattern, names)}")
+        given = shapes[pattern]
+        found |= dict.fromkeys(matches, given if isinstance(given, str) else list(given))
+    return found | {key: shape for key, shape in shapes.items() if key not in patterns}
+
+
+def renamed_sizes(
+    inputs: Mapping[str, Value], rename: Mapping[str, str]
+) -> tuple[dict[str, Value], dict[Symbol, Symbol]]:
+    """The inputs with other names for some sizes, and the new symbol for each old one.
+
+    A size is found by its name, or by its input and axis, as `x_dim2`.
+    """
+    named, in_order, generated = name_inputs(Graph(dict(inputs)))
+    known = axis_aliases(named) | {symbol.name: symbol for symbol in in_order if symbol.is_size}
+    new: dict[Symbol, Symbol] = {}
+    for old, name in rename.items():
+        if old not in known:
+            raise no_such_size("the renaming", old, [s.name for s in in_order if s.is_size])
+        if not isinstance(name, str) or not name.isidentifier():
+            raise InputError(f"cannot rename {old!r} to {name!r}, which is not an identifier")
+        if new.setdefault(known[old], Symbol(name)).name != name:
+            raise InputError(f"the size {known[old].name!r} is renamed twice")
+    # What had no name and gets none stays unknown, so that it is named as a generated size again.
+    dims: dict[Symbol, Dim] = {**dict.fromkeys(generated, UNKNOWN), **new}
+    changed = {
+        name for name, value in named.items() if not new.keys().isdisjoint(free_symbols(value))
+    }
+    return {n: substitute(named[n], dims) if n in changed else x for n, x in inputs.items()}, new
 
 
 def given_shape(

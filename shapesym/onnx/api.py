@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NoReturn, TypedDict, Unpack
 
@@ -49,6 +49,7 @@ class Options(TypedDict, total=False):
     ignore_labels: bool
     runtime: Runtime
     values: Values | None
+    rename: Mapping[str, str] | None
 
 
 def analyze(
@@ -64,10 +65,12 @@ def analyze(
     ignore_labels: bool = False,
     runtime: Runtime = "onnxruntime",
     values: Values | None = None,
+    rename: Mapping[str, str] | None = None,
 ) -> Analysis:
     """Infer every value of a model. The rules of `registry` come before the built-in ones.
 
-    `inputs` gives inputs other shapes, such as `{"image": "batch,3,h,w"}`. With
+    `inputs` gives inputs other shapes, such as `{"image": "batch,3,h,w"}`; a key may be a
+    pattern with `*`. `rename` then gives sizes other names, such as `{"unk__7": "h"}`. With
     `freeze_initializers`, an input that has an initializer is taken to keep it. `source` is the
     file that a ModelProto was loaded from, beside which its external data lies.
     No assumption rules out 0 for the sizes that `may_be_empty`, by default the KV caches' lengths.
@@ -89,6 +92,7 @@ def analyze(
         ignore_labels=ignore_labels,
         runtime=runtime,
         values=values,
+        rename=rename,
     )
     versions = opset_versions(model.opset_import)
     result.warnings += [*opset_warnings(versions), *stale_shape_warnings(result)]
@@ -132,8 +136,8 @@ def _infer(model: ModelProto, options: Options, believed: set[str]) -> tuple[Res
     folder = None if source is None else ModelFolder(source)
     freeze = options.get("freeze_initializers", False)
     shapes, ignore_labels = options.get("inputs") or {}, options.get("ignore_labels", False)
-    values = options.get("values") or {}
-    reader = ModelReader(model, shapes, freeze, folder, believed, ignore_labels, values)
+    values, rename = options.get("values") or {}, options.get("rename") or {}
+    reader = ModelReader(model, shapes, freeze, folder, believed, ignore_labels, values, rename)
     reader.graph, _ = with_values(reader.graph, values)  # a file declares no content to assume of
     if strict and reader.errors:
         raise reader.errors[0]

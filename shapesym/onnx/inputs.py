@@ -14,7 +14,15 @@ from shapesym.dims.traversal import Substitution
 from shapesym.engine import Graph
 from shapesym.engine.graph import Scheduler
 from shapesym.engine.input_values import numbers_of
-from shapesym.engine.inputs import Given, Shapes, axis_name, given_shape, name_inputs
+from shapesym.engine.inputs import (
+    Given,
+    Shapes,
+    axis_name,
+    expand_patterns,
+    given_shape,
+    name_inputs,
+    renamed_sizes,
+)
 from shapesym.errors import InputError, UndefinedError
 from shapesym.facts import Statement
 from shapesym.onnx import metadata
@@ -37,6 +45,7 @@ class Inputs:
         shapes: Shapes,
         believed: Container[str],
         ignore_labels: bool,
+        rename: Mapping[str, str],
     ) -> None:
         texts = [d.dim_param for info in infos for d in tensor_type_in(info.type).shape.dim]
         inside = metadata.read_names(model, metadata.SYMBOLS)
@@ -55,6 +64,7 @@ class Inputs:
         self.keeps_constants = True  # whether the numbers in the file's other shapes still hold
         self._given = set(shapes)
         self._replaced: dict[Expr, Known] = {}
+        shapes = expand_patterns(shapes, self.values)
         for name, shape in shapes.items():
             self.values[name] = self._reshaped(name, shape)
         self.claims: dict[str, Claim] = {}
@@ -72,13 +82,27 @@ class Inputs:
             for info in infos:
                 if info.name not in shapes:
                     self._doubt(info, doubted, believed, taken)
+        self._renamed: dict[Expr, Known] = {}
+        if rename:
+            self._rename(rename)
 
     def meaning(self, text: str) -> Dim:
         """What a dim's name stands for elsewhere in the file."""
         if text in self.claims:
             return UNKNOWN
         found = Symbol(text)
-        return found if found in self._symbols else formula_of(text, self._symbols)
+        size = found if found in self._symbols else formula_of(text, self._symbols)
+        renamed: Dim = _substituted(size, self._renamed) if self._renamed else size
+        return renamed
+
+    def _rename(self, rename: Mapping[str, str]) -> None:
+        self.values, new = renamed_sizes(self.values, rename)
+        self._renamed.update(new.items())
+        for label, claim in self.claims.items():
+            formula = _substituted(claim.formula, self._renamed)
+            self.claims[label] = claim._replace(
+                formula=formula, symbol=new.get(claim.symbol, claim.symbol)
+            )
 
     def untie_branches(self, graph: Graph) -> None:
         """Split a label that ties the inputs of one branch of an If to those of the other.

@@ -58,6 +58,7 @@ class ModelReader:
         believed: Container[str] = (),
         ignore_labels: bool = False,
         overridden: Iterable[str] = (),
+        rename: Mapping[str, str] = {},
     ) -> None:
         self._versions = opset_versions(model.opset_import)
         self.errors: list[ShapeError] = []
@@ -72,7 +73,7 @@ class ModelReader:
         elif freeze:
             kept = {*shapes, *overridden}
             infos = [info for info in infos if info.name not in constants or info.name in kept]
-        self._inputs = Inputs(model, infos, shapes, believed, ignore_labels)
+        self._inputs = Inputs(model, infos, shapes, believed, ignore_labels, rename)
         self.claims = list(self._inputs.claims.values())
         inputs = self._inputs.values
         defaults = {name: constants.pop(name) for name in inputs if name in constants}

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from shapesym.dims import UNKNOWN, Dim, Known, Symbol, any_of, eq
+from shapesym.dims import UNKNOWN, Dim, Known, Symbol, any_of, eq, symbols_in
 from shapesym.dims.polynomial import terms_of
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
@@ -183,11 +183,18 @@ def apply_index_map(index_map: IndexMap, arguments: Sequence[Dim]) -> list[Dim]:
     return [substitute(result, given) for result in index_map]
 
 
-def loop_nest(facts: Facts, operands: Sequence[Tensor], maps: Sequence[IndexMap]) -> list[Tensor]:
+def loop_nest(
+    facts: Facts,
+    operands: Sequence[Tensor],
+    maps: Sequence[IndexMap],
+    *,
+    is_contraction: bool = False,
+) -> list[Tensor]:
     """The operands without their data, once all that their maps say of their sizes is required.
 
     An axis that a bare loop index indexes is as long as that loop. One that a linear formula
-    indexes must hold every index, unless some loop is empty.
+    indexes must hold every index, unless some loop is empty. A nest that `is_contraction` makes one
+    multiply-add at each point of its loops.
     """
     if len(maps) != len(operands):
         raise InputError(f"there are {len(maps)} maps for {len(operands)} operands")
@@ -201,6 +208,9 @@ def loop_nest(facts: Facts, operands: Sequence[Tensor], maps: Sequence[IndexMap]
     for index, size in axes:
         if not isinstance(index, Symbol):
             _require_inside(facts, index, size, extents)
+    if is_contraction:
+        loops = frozenset().union(*(symbols_in(index) for index, _ in axes))
+        facts.count_macs(*(extents.get(loop, UNKNOWN) for loop in loops))
     return [
         Tensor(map(extents.get, index_map, shape), x.dtype)
         for x, index_map, shape in zip(operands, maps, shapes, strict=True)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
 from math import factorial
@@ -36,12 +36,17 @@ from shapesym.engine.bindings import with_bound_attributes
 from shapesym.engine.control_flow.scopes import replaced
 from shapesym.engine.fixed_sizes import Sizes
 from shapesym.engine.graph import Operand, Scheduler
-from shapesym.engine.result import learn_all
+from shapesym.engine.result import facts_of, learn_all
 from shapesym.errors import InputError, LimitError
 from shapesym.facts import Facts
-from shapesym.limits import MAX_SUMMED_TRIPS, QUICK
+from shapesym.limits import MAX_COST_ROWS, MAX_SUMMED_TRIPS, QUICK
+from shapesym.report.magnitudes import Names, Point, amount, leading_term, realistic_points, size_at
 from shapesym.report.provenance import has_run
+from shapesym.report.styles import short_labels
+from shapesym.report.terminal import Ink, Line, aligned, section
 from shapesym.values import Value, free_symbols
+
+_MAX_ROW_TEXT = 72
 
 
 class Work(NamedTuple):
@@ -63,6 +68,51 @@ class Cost:
     nodes: tuple[Work, ...]
     uncounted: Mapping[Node, str]
     is_upper_bound: bool
+    _point: Point = field(repr=False, compare=False)  # realistic sizes, by which the text sorts
+    _names: Names = field(repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def text(self, colour: bool = False) -> str:
+        """The total, and the operators and nodes that are dearest at realistic sizes."""
+        summary = [Line(1, [amount(self.macs, self._names)], [Ink.VALUE])]
+        if term := leading_term(self.macs, self._point, self._names):
+            summary.append(Line(2, [f"leading term {term}"], [Ink.FAINT]))
+        alike: dict[tuple[Known, str], list[Node]] = {}
+        for macs, node in self.nodes:
+            alike.setdefault((macs, node.op), []).append(node)
+        nodes = [(macs, _first_of(members)) for (macs, _), members in alike.items()]
+        operators = [(macs, op) for op, macs in self.by_operator.items()]
+        reasons: dict[tuple[str, str], list[Node]] = {}
+        for node, why in self.uncounted.items():
+            reasons.setdefault((node.op, why), []).append(node)
+        blocks = {
+            "multiply-adds, at most" if self.is_upper_bound else "multiply-adds": summary,
+            "by operator": self._dearest(operators),
+            "dearest nodes": self._dearest(nodes),
+            "not counted": [Line(1, [_first_of(own), why]) for (_, why), own in reasons.items()],
+        }
+        sections = (aligned(section(title, own), colour, gap=4) for title, own in blocks.items())
+        return "\n".join(line for lines in sections for line in lines)
+
+    def _dearest(self, rows: list[tuple[Known, str]]) -> list[Line]:
+        rows = sorted(rows, key=lambda row: -size_at(row[0], self._point))[:MAX_COST_ROWS]
+        texts = [self._brief(macs) for macs, _ in rows]
+        if all(isinstance(macs, int) for macs, _ in rows):
+            texts = [text.rjust(len(texts[0])) for text in texts]
+        inks = (Ink.VALUE, Ink.FAINT)
+        return [Line(1, [text, what], inks) for text, (_, what) in zip(texts, rows, strict=True)]
+
+    def _brief(self, macs: Known) -> str:
+        text = amount(macs, self._names)
+        if len(text) > _MAX_ROW_TEXT and (term := leading_term(macs, self._point, self._names)):
+            return f"leading term {term}"
+        return text
+
+
+def _first_of(nodes: Sequence[Node]) -> str:
+    return f"{nodes[0]}, and {len(nodes) - 1} more like it" if len(nodes) > 1 else str(nodes[0])
 
 
 def cost(result: Result, at: Mapping[Any, int] | None = None) -> Cost:
@@ -77,6 +127,8 @@ def cost(result: Result, at: Mapping[Any, int] | None = None) -> Cost:
         tuple(Work(macs, key) for key, macs in tally.items() if isinstance(key, Node)),
         counter.uncounted,
         counter.is_upper_bound,
+        realistic_points(result, facts_of(result, QUICK))[0],
+        short_labels(result),
     )
 
 

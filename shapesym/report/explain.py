@@ -20,7 +20,7 @@ from shapesym.limits import (
     MAX_TRIED_ASSUMPTIONS,
     ORDINARY_SIZE,
 )
-from shapesym.report.provenance import RANK, Definition, Place, Step, Tracer, slots
+from shapesym.report.provenance import Definition, Part, Place, Slot, Step, Tracer, slots
 from shapesym.report.terminal import Ink, Line, aligned, counted, heading, section
 from shapesym.text import suggestion
 from shapesym.values import Value, clear_data
@@ -59,7 +59,7 @@ class Explainer:
         suspects: dict[Any, None] = {}
         for place in [*self._tracer.places([definition])][:MAX_EXPLAINED_DIMS]:
             steps = self._tracer.trail([place])
-            is_rank = place.slot == RANK
+            is_rank = place.slot == Slot(Part.RANK)
             lines.append(heading("not even the rank is known" if is_rank else _statement(place)))
             lines += self._steps(steps, 1)
             for step in steps:
@@ -92,25 +92,52 @@ class Explainer:
         return "\n".join(text for block in blocks for text in aligned(block, colour))
 
     def _clash(self, error: ShapeError) -> Iterator[Line]:
-        node = error.node
-        sources = self._tracer.definitions.operands.get(node, []) if isinstance(node, Node) else []
-        pairs = zip(sources, error.operands, strict=False)
+        """The trail of each dim that clashes, first those that lead to an input."""
+        node, tracer = error.node, self._tracer
+        if not isinstance(node, Node):
+            return
+        pairs = zip(tracer.definitions.operands.get(node, []), error.operands, strict=False)
         places = [place for pair in pairs for place in _places_then(*pair)]
+        needed = tracer.broken_by_axes(node) if int in map(type, error.clash) else []
+        blamed = frozenset().union(*(condition.symbols for condition in needed))
         used: set[Definition] = set()
+
+        def doubt(place: Place) -> tuple[bool, ...]:
+            behind = tracer.axes_behind(place)
+            # Where the axes to blame are known, any other has the number by chance.
+            is_unlikely = bool(behind) if blamed else not behind
+            return place.definition in used, blamed.isdisjoint(behind), is_unlikely
+
+        trails: list[tuple[str, list[Place]]] = []
         for item in dict.fromkeys(error.clash):
             same = [place for then, place in places if then == item]
-            if same:
-                place = min(same, key=lambda place: place.definition in used)
-                used.add(place.definition)
-                yield heading(f"{item} is {place.slot} of {place.definition.name}", 1)
-                yield from self._steps(self._tracer.trail([place]), 2)
-                continue
             related = {
                 then: place for then, place in places[::-1] if symbols_in(then) & symbols_in(item)
             }
-            if related:
-                yield heading(f"{item} comes from {_listed(list(related)[::-1])}", 1)
-                yield from self._steps(self._tracer.trail(related.values()), 2)
+            if same:
+                place = min(same, key=doubt)
+                if item == 1 and place.definition in used:
+                    continue  # the 1 is the rule's own, and this axis has it by chance
+                used.add(place.definition)
+                trails.append((f"{item} is {place.slot} of {place.definition.name}", [place]))
+            elif related:
+                title = f"{item} comes from {_listed(list(related)[::-1])}"
+                trails.append((title, list(related.values())))
+
+        def is_fixed(starts: list[Place]) -> bool:
+            return not any(symbols_in(p.dim) or tracer.axes_behind(p) for p in starts)
+
+        if all(is_fixed(starts) for _, starts in trails):  # such as two element counts
+            trails += [
+                (f"{place.dim} is {place.slot} of {place.definition.name}", [place])
+                for _, place in places
+                if not blamed.isdisjoint(tracer.axes_behind(place))
+            ]
+        for title, starts in sorted(trails, key=lambda trail: is_fixed(trail[1])):
+            yield heading(title, 1)
+            yield from self._steps(tracer.trail(starts), 2)
+        for condition in needed:
+            yield heading(f"of the inputs' axes, the node requires {condition}", 1)
 
     def _steps(self, steps: Sequence[Step], depth: int) -> Iterator[Line]:
         """A long trail keeps its two ends: where it starts, and what came last."""
@@ -129,7 +156,7 @@ class Explainer:
         if failure := self._tracer.failure(definition.node):
             trusted = definition.name in self._result.trusted
             return f"taken on trust from the file, since {failure}" if trusted else failure
-        if definition.kind == "input" and slot.startswith("element") and symbols_in(item):
+        if definition.kind == "input" and slot.part is Part.ELEMENT and symbols_in(item):
             return "it is the input's data; a constant in its place would help"
         if not self._tracer.is_open(item):
             return None
@@ -250,7 +277,7 @@ def _vagueness(result: Result, value: Value) -> tuple[int, int, int]:
     found = slots(clear_data(value))
     formulas = [item for item in found.values() if isinstance(item, Formula)]
     return (
-        sum(slot.startswith(RANK) for slot in found) * MAX_ALTERNATIVES + len(cases_of(value)),
+        sum(slot.part is Part.RANK for slot in found) * MAX_ALTERNATIVES + len(cases_of(value)),
         sum(item is UNKNOWN for item in found.values())
         + sum(not item.symbols.isdisjoint(result.fresh_symbols) for item in formulas),
         sum(map(operator_count, formulas)),

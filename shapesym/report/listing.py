@@ -7,23 +7,38 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import groupby
 from typing import Any, NamedTuple
 
-from shapesym.dims import UNKNOWN, Formula, Symbol, floats, symbols_in
+from shapesym.dims import TRUE, UNKNOWN, Expr, Formula, Known, Symbol, floats, symbols_in
+from shapesym.dims.nodes import Division
+from shapesym.dims.traversal import Substitution, subformulas
 from shapesym.engine import GraphResult, Node, Result
 from shapesym.engine.fixed_sizes import Sizes
 from shapesym.engine.graph import Operand
 from shapesym.errors import InputError
 from shapesym.facts import Source, Statement
+from shapesym.limits import MAX_LISTED_EQUALITIES
+from shapesym.report.accepted_sizes import accepted_sizes
+from shapesym.report.folding import folded
 from shapesym.report.memory import byte_count
 from shapesym.report.provenance import has_run, regions_of
-from shapesym.report.styles import STYLES, Style
+from shapesym.report.styles import STYLES, Style, short_labels, shortest_spellings
 from shapesym.report.terminal import Ink, Line, aligned, counted, heading, section
-from shapesym.values import RankedTensorArray, Tensor, TensorList, Value, clear_data, free_symbols
-from shapesym.values.passes import formulas_in
+from shapesym.values import (
+    RankedTensorArray,
+    Tensor,
+    TensorList,
+    Value,
+    clear_data,
+    free_symbols,
+    substitute,
+)
+from shapesym.values.passes import MapFormulas, formulas_in
 from shapesym.values.printing import to_text
 
 _MAX_CONSTANT_TEXT = 56
+_WIDE_NOTE = 80  # its node then stands on the next line
 _VALUE_INKS = (Ink.PLAIN, Ink.VALUE, Ink.FAINT)
 _NOTE_INKS = (Ink.PLAIN, Ink.FAINT)
 
@@ -44,18 +59,37 @@ def dump(
         rows = matching(result, grep)
     else:
         rows = everything(result) if every_value else ends(result)
-    required = result.requirements if every_value and grep is None else _relevant(result, rows)
+    is_short = not every_value and grep is None
+    required: Sequence[Statement] = (
+        result.requirements if every_value and grep is None else _relevant(result, rows)
+    )
+    hidden = len(result.requirements) - len(required)
+    if is_short:
+        rows, required = _with_equal_axes_merged(result, rows, required)
     conditions = [statement.condition for statement in (*required, *result.assumptions)]
-    rows = _without_clutter(result, rows, conditions)
+    rows = _spelt_alike(result, _without_clutter(result, rows, conditions))
+    if is_short:
+        rows = _folded(rows)
     formulas = cache(formulas_in)
     shown = [formula for row in rows if row.value is not None for formula in formulas(row.value)]
     shown += conditions
     fresh = _fresh_symbols(result, shown)
     described = [item for symbol in fresh for item in _description(result.fresh_symbols[symbol])]
-    writer = STYLES[style]([*shown, *fresh, *described])
+    writer = STYLES[style]([*shown, *fresh, *described], short_labels(result))
     text = aligned(_value_lines(rows, writer, None if at is None else Sizes(result, at)), colour)
-    for title, lines in _notes(result, writer, required, fresh).items():
-        text += aligned(section(title, lines), colour, gap=4)
+    others = f"{counted(hidden, 'condition')} on fresh symbols that only the full listing has"
+    requires = _conditions(required, writer, by_size=is_short)
+    trusted = folded(result.trusted) if is_short else result.trusted
+    notes = {
+        "where": [[f"{name} = {meaning}"] for name, meaning in writer.legend()],
+        "requires": [*requires, [others]] if hidden else requires,
+        "assumes": _conditions(result.assumptions, writer, by_size=False),
+        "fresh symbols": [_fresh_note(symbol, result, writer) for symbol in fresh],
+        "without a rule": [[op, counted(n, "node")] for op, n in result.missing_rules.items()],
+        "taken on trust": [[name] for name in trusted],
+    }
+    for title, cells in notes.items():
+        text += aligned(section(title, list(_note_lines(cells))), colour, gap=4)
     return "\n".join([*text, verdict(result)])
 
 
@@ -82,6 +116,18 @@ def _without_clutter(result: Result, rows: list[Row], conditions: Sequence[Formu
 
     tidy: dict[Value | None, Value] = {value: tidied(value) for value in values}
     return [row._replace(value=tidy.get(row.value)) for row in rows]
+
+
+def _spelt_alike(result: Result, rows: list[Row]) -> list[Row]:
+    """Write each quantity in one way. The inputs stay as they are declared."""
+    values = dict.fromkeys(row.value for row in rows if row.value is not None)
+    given = set(result.inputs.values())
+    shown = (item for value in values if value not in given for item in formulas_in(value))
+    if not (shorter := shortest_spellings(result, shown)):
+        return rows
+    respell = MapFormulas(lambda item: shorter.get(item, item))
+    new: dict[Value | None, Value] = {v: v if v in given else respell(v) for v in values}
+    return [row._replace(value=new.get(row.value)) for row in rows]
 
 
 def _value_lines(rows: Sequence[Row], writer: Style, sizes: Sizes | None) -> Iterator[Line]:
@@ -126,36 +172,95 @@ def _description(source: Source) -> list[Formula]:
     return [item for item in items if isinstance(item, Formula)]
 
 
-def _notes(
-    result: Result, writer: Style, required: Sequence[Statement], fresh: Sequence[Symbol]
-) -> dict[str, list[Line]]:
-    def conditions(statements: Sequence[Statement]) -> list[Line]:
-        return [note(writer.formula(s.condition), s.origin or "given") for s in statements]
+def _with_equal_axes_merged(
+    result: Result, rows: list[Row], required: Sequence[Statement]
+) -> tuple[list[Row], Sequence[Statement]]:
+    """Write unnamed axes that must be equal with one symbol, as labels would, if there are many.
 
-    def source(symbol: Symbol) -> Line:
-        found = result.fresh_symbols[symbol]
-        if found.definition is not None:
-            return note(" = ".join(map(writer.formula, (symbol, found.definition))), found.origin)
-        if found.from_float:
-            number = floats.to_text(found.from_float, writer.formula)
-            return note(f"{writer.formula(symbol)} = int({number})", found.origin)
-        low = [] if found.low in (0, UNKNOWN) else [found.low]
-        high = [] if found.high is UNKNOWN else [found.high]
-        return note(" <= ".join(map(writer.formula, (*low, symbol, *high))), found.origin)
+    Otherwise a decoder without labels has a row and a requirement for each input.
+    """
+    axes = _symbols_of(set(result.inputs.values()))
+    labelled = _symbols_of(set(result.top.graph.inputs.values())) - result.top.graph.unnamed
+    merged: dict[Symbol, Symbol] = {}
+    for name, declared in result.inputs.items():
+        now = getattr(result.top.values[name], "shape", None) or ()
+        for before, after in zip(getattr(declared, "shape", None) or (), now, strict=False):
+            if before != after and {before, after} <= axes and before not in labelled:
+                merged[before] = after
+    if len(merged) <= MAX_LISTED_EQUALITIES:
+        return rows, required
+    same = Substitution(dict[Expr, Known](merged.items()))
+    rows = [r if r.value is None else r._replace(value=substitute(r.value, merged)) for r in rows]
+    restated = [Statement(same(found.condition), found.origins) for found in required]
+    return rows, [found for found in restated if found.condition is not TRUE]
 
-    def note(*cells: str) -> Line:
-        return Line(1, cells, _NOTE_INKS)
 
-    hidden = len(result.requirements) - len(required)
-    others = f"{counted(hidden, 'condition')} on fresh symbols that only the full listing has"
-    return {
-        "where": [note(f"{name} = {meaning}") for name, meaning in writer.legend()],
-        "requires": conditions(required) + [note(others)] * (hidden > 0),
-        "assumes": conditions(result.assumptions),
-        "fresh symbols": [source(symbol) for symbol in fresh],
-        "without a rule": [note(op, counted(n, "node")) for op, n in result.missing_rules.items()],
-        "taken on trust": [note(name) for name in result.trusted],
-    }
+def _folded(rows: Sequence[Row]) -> list[Row]:
+    """In each section, one row for the names that differ little and have the same value."""
+    found: list[Row] = []
+    for has_values, run in groupby(rows, lambda row: row.value is not None):
+        members = list(run)
+        if not has_values:
+            found += members
+            continue
+        alike: dict[Value | None, list[str]] = {}
+        for row in members:
+            alike.setdefault(row.value, []).append(row.name)
+        patterns = {own[0]: text for names in alike.values() for text, own in folded(names).items()}
+        found += [row._replace(name=patterns[row.name]) for row in members if row.name in patterns]
+    return found
+
+
+def _conditions(
+    statements: Sequence[Statement], writer: Style, *, by_size: bool
+) -> list[list[str]]:
+    """Each condition and its origin. Those on one size are in plain terms, `by_size` together."""
+    groups: dict[object, list[Statement]] = {}
+    for statement in statements:
+        symbols = statement.condition.symbols
+        groups.setdefault(symbols if by_size and len(symbols) == 1 else statement, []).append(
+            statement
+        )
+    notes = []
+    for group in groups.values():
+        if plain := _in_plain_terms(group, writer, with_choice=by_size):
+            notes.append(plain)
+        else:
+            notes += [[writer.formula(s.condition), s.origin or "given"] for s in group]
+    return notes
+
+
+def _in_plain_terms(group: list[Statement], writer: Style, with_choice: bool) -> list[str] | None:
+    size, *others = group[0].condition.symbols or (None,)
+    periodic = [s for s in group if any(isinstance(f, Division) for f in subformulas(s.condition))]
+    if size is None or others or not size.is_size or not (periodic or len(group) > 1):
+        return None
+    if (sizes := accepted_sizes(size, [statement.condition for statement in group])) is None:
+        return None
+    text, choice = sizes.text(writer.formula(size)), sizes.safe_choice()
+    first, *rest = dict.fromkeys(s.origin or "given" for s in (*periodic, *group))
+    origin = f"{first} and {counted(len(rest), 'other')}" if rest else first
+    return [f"{text}  ({choice})" if choice and with_choice else text, origin] if text else None
+
+
+def _fresh_note(symbol: Symbol, result: Result, writer: Style) -> list[str]:
+    found = result.fresh_symbols[symbol]
+    if found.definition is not None:
+        return [" = ".join(map(writer.formula, (symbol, found.definition))), found.origin]
+    if found.from_float:
+        number = floats.to_text(found.from_float, writer.formula)
+        return [f"{writer.formula(symbol)} = int({number})", found.origin]
+    low = [] if found.low in (0, UNKNOWN) else [found.low]
+    high = [] if found.high is UNKNOWN else [found.high]
+    return [" <= ".join(map(writer.formula, (*low, symbol, *high))), found.origin]
+
+
+def _note_lines(notes: Iterable[Sequence[str]]) -> Iterator[Line]:
+    for text, *origin in notes:
+        if origin and len(text) > _WIDE_NOTE:
+            yield from (Line(1, [text]), Line(3, origin, [Ink.FAINT]))
+        else:
+            yield Line(1, [text, *origin], _NOTE_INKS)
 
 
 class Row(NamedTuple):

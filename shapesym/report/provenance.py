@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
-from shapesym.dims import UNKNOWN, Formula, symbols_in
+from shapesym.dims import FALSE, UNKNOWN, Condition, Formula, Symbol, Unknown, symbols_in
 from shapesym.dims.floats import Float
 from shapesym.engine import GraphResult, Node, Result
-from shapesym.values import RankedTensorArray, Ratio, Tensor, TensorList, Value
-
-RANK = "rank"  # the one slot of a value that has no dims to show
+from shapesym.engine.fixed_sizes import left_at
+from shapesym.engine.walk import reanalysed
+from shapesym.values import Null, RankedTensorArray, Ratio, Tensor, TensorList, Value, Visitor
 
 
 @dataclass(eq=False, slots=True)
@@ -82,11 +83,42 @@ class Definitions:
         return [scope[name] for name in graph.graph.outputs if running and name in scope]
 
 
+class Part(Enum):
+    """What a dim is of its value."""
+
+    RANK = "rank"  # the one slot of a value that has no dims to show
+    SIZE = "size"
+    CONDITION = "the condition"
+    AXIS = "axis"
+    ELEMENT = "element"
+    LEAST = "least element"
+    GREATEST = "greatest element"
+
+
+class Slot(NamedTuple):
+    """Where a dim stands in a value, such as `axis 2 of item 0`."""
+
+    part: Part
+    position: int | None = None
+    item: int | None = None  # of a list
+    case: int | None = None  # of a guarded value, from 1
+
+    @property
+    def is_data(self) -> bool:
+        return self.part in (Part.ELEMENT, Part.LEAST, Part.GREATEST)
+
+    def __str__(self) -> str:
+        text = self.part.value if self.position is None else f"{self.part.value} {self.position}"
+        if self.case is not None:
+            text += f" of case {self.case}"
+        return text if self.item is None else f"{text} of item {self.item}"
+
+
 class Place(NamedTuple):
-    """A dim of a value. `slot` says where in it, such as `axis 2`."""
+    """A dim of a value."""
 
     definition: Definition
-    slot: str
+    slot: Slot
     dim: Any
 
 
@@ -98,37 +130,59 @@ class Step(NamedTuple):
     kept: list[Node]
 
 
-def slots(value: Value) -> dict[str, Any]:
-    """The dims and the data of a value, each under a description of where it stands."""
-    if isinstance(value, TensorList):
-        each = enumerate(map(slots, value.items))
-        return {f"{slot} of item {i}": d for i, found in each for slot, d in found.items()}
-    if isinstance(value, RankedTensorArray):
-        hint = {} if value.blank else slots(Tensor(value.shape_hint))
-        return {"size": value.size, **hint}
-    if not isinstance(value, Tensor):
-        return {RANK: UNKNOWN} if value is UNKNOWN else {}
-    if value.cases:
-        by_case: dict[str, Any] = {}
-        for number, (test, tensor) in enumerate(value.cases, 1):
-            if number < len(value.cases):
-                by_case[f"the condition of case {number}"] = test
-            by_case |= {f"{slot} of case {number}": d for slot, d in slots(tensor).items()}
-        return by_case
-    if value.shape is None:
-        return {RANK: UNKNOWN}
-    found: dict[str, Any] = {f"axis {axis}": size for axis, size in enumerate(value.shape)}
-    for index, item in enumerate(value.data or ()):
-        if isinstance(item, Float):
-            found[f"element {index}"] = item.formulas[0]
-        elif item is not UNKNOWN and not isinstance(item, Fraction):
-            found[f"element {index}"] = item.numerator if isinstance(item, Ratio) else item
-    if value.extremes is not None:
-        found["least element"], found["greatest element"] = value.extremes
-    return found
+def slots(value: Value) -> dict[Slot, Any]:
+    """The dims and the data of a value, each by where it stands."""
+    return _Slots().visit(value)
+
+
+class _Slots(Visitor[dict[Slot, Any]]):
+    def visit_unknown(self, value: Unknown) -> dict[Slot, Any]:
+        return {Slot(Part.RANK): UNKNOWN}
+
+    def visit_null(self, value: Null) -> dict[Slot, Any]:
+        return {}
+
+    def visit_tensor(self, value: Tensor) -> dict[Slot, Any]:
+        if value.cases:
+            by_case: dict[Slot, Any] = {}
+            for number, (test, tensor) in enumerate(value.cases, 1):
+                if number < len(value.cases):
+                    by_case[Slot(Part.CONDITION, case=number)] = test
+                by_case |= {s._replace(case=number): d for s, d in self.visit(tensor).items()}
+            return by_case
+        if value.shape is None:
+            return {Slot(Part.RANK): UNKNOWN}
+        found: dict[Slot, Any] = {Slot(Part.AXIS, i): size for i, size in enumerate(value.shape)}
+        for index, item in enumerate(value.data or ()):
+            if isinstance(item, Float):
+                found[Slot(Part.ELEMENT, index)] = item.formulas[0]
+            elif item is not UNKNOWN and not isinstance(item, Fraction):
+                found[Slot(Part.ELEMENT, index)] = (
+                    item.numerator if isinstance(item, Ratio) else item
+                )
+        if value.extremes is not None:
+            found[Slot(Part.LEAST)], found[Slot(Part.GREATEST)] = value.extremes
+        return found
+
+    def visit_list(self, value: TensorList) -> dict[Slot, Any]:
+        return {
+            slot._replace(item=index): found
+            for index, item in enumerate(value.items)
+            for slot, found in self.visit(item).items()
+        }
+
+    def visit_array(self, value: RankedTensorArray) -> dict[Slot, Any]:
+        hint = {} if value.blank else self.visit(Tensor(value.shape_hint))
+        return {Slot(Part.SIZE): value.size, **hint}
 
 
 class Tracer:
+    """Follows dims back towards the inputs.
+
+    A formula's symbols tell what it is made from, but a 3 may be a height or a kernel's size. So
+    numbers are looked up in a second analysis, in which every axis of the inputs is a symbol.
+    """
+
     def __init__(self, result: Result) -> None:
         self.definitions = Definitions(result.top)
         self._result = result
@@ -139,6 +193,48 @@ class Tracer:
         for definition in definitions:
             for slot, found in self._slots(definition.value).items():
                 yield Place(definition, slot, found)
+
+    @cached_property
+    def _general(self) -> Result | None:
+        top = self._result.top
+        freed: dict[str, Value] = {
+            name: replace(value, shape=(UNKNOWN,) * len(value.shape), data=None)
+            for name, value in self._result.inputs.items()
+            if isinstance(value, Tensor) and value.shape and name not in top.graph.defaults
+            if value.data is None or len(value.shape) > 1  # a short vector may be a shape
+        }
+        graph = replace(top.graph, inputs=top.graph.inputs | freed)
+        unassuming = replace(
+            self._result, top=replace(top, graph=graph), assumptions=(), may_be_empty=frozenset()
+        )
+        return reanalysed(unassuming, ())
+
+    @cached_property
+    def _general_values(self) -> dict[tuple[Node | None, str], Value]:
+        found = Definitions(self._general.top).all if self._general else []
+        return {(each.node, each.name): each.value for each in found}
+
+    def _general_dim(self, place: Place) -> Any:
+        value = self._general_values.get((place.definition.node, place.definition.name), UNKNOWN)
+        return self._slots(value).get(place.slot, UNKNOWN)
+
+    def axes_behind(self, place: Place) -> frozenset[Symbol]:
+        """The axes of the inputs that a number depends on, as symbols of the second analysis."""
+        return symbols_in(self._general_dim(place)) if type(place.dim) is int else frozenset()
+
+    def broken_by_axes(self, node: Node) -> list[Condition]:
+        """What a node requires of those axes, and their fixed sizes do not meet."""
+        if (general := self._general) is None:
+            return []
+        own = (found.condition for found in general.requirements if str(node) in found.origins)
+        numbers = {
+            size: number
+            for name, value in general.inputs.items()
+            for slot, size in self._slots(value).items()
+            if isinstance(size, Symbol)
+            and isinstance(number := self._slots(self._result.inputs[name]).get(slot), int)
+        }
+        return [needed for needed in own if FALSE in left_at([needed], numbers)]
 
     def is_open(self, item: Any) -> bool:
         """Whether a dim is unknown, or is a symbol that stands for an unknown."""
@@ -166,7 +262,8 @@ class Tracer:
                 if node is None or self.failure(node):
                     steps.append(Step(place, [], kept[::-1]))
                 elif (earlier := self._carrier(place)) is not None:
-                    kept += [] if kept and kept[-1] is node else [node]
+                    if not kept or kept[-1] is not node:
+                        kept.append(node)
                     place = earlier
                 else:
                     steps.append(Step(place, self.parents(place), kept[::-1]))
@@ -177,21 +274,30 @@ class Tracer:
         """The same dim in an operand: on the same axis if it is there, else in data if it is."""
         same = [p for p in self.places(place.definition.sources) if p.dim == place.dim]
         if place.dim is UNKNOWN:
-            same = [p for p in same if p.slot.startswith(RANK) == place.slot.startswith(RANK)]
+            same = [p for p in same if (p.slot.part is Part.RANK) == (place.slot.part is Part.RANK)]
+        elif behind := self.axes_behind(place):
+            same = [p for p in same if behind & self.axes_behind(p)]
         elif place.dim == 1:  # so common that finding one elsewhere means nothing
-            same = [p for p in same if p.slot == place.slot or "element" in p.slot + place.slot]
+            same = [p for p in same if p.slot == place.slot or p.slot.is_data or place.slot.is_data]
+        elif type(place.dim) is int and isinstance(self._general_dim(place), int):
+            same = [p for p in same if not self.axes_behind(p)]
         return min(
             same,
             key=lambda p: (
-                p.definition.kind == "region input",  # may have it only from an earlier round
+                p.definition.kind == "region input",  # may have it only from an earlier trip
                 p.slot != place.slot,
-                p.slot.startswith("axis"),
+                p.slot.part is Part.AXIS,
             ),
             default=None,
         )
 
     def parents(self, place: Place) -> list[Place]:
         """The dims of the operands that a new dim may be made from, each once."""
+        if behind := self.axes_behind(place):
+            related = (
+                p for p in self.places(place.definition.sources) if behind & self.axes_behind(p)
+            )
+            return list({self._general_dim(p): p for p in related}.values())
         if isinstance(place.dim, int):
             return self._on_the_same_axis(place)
         symbols = symbols_in(place.dim)
@@ -212,12 +318,13 @@ class Tracer:
     def _on_the_same_axis(self, place: Place) -> list[Place]:
         """A number has no symbols to follow, but pools, pads and joins keep the axes."""
         value = place.definition.value
-        if not isinstance(value, Tensor) or not place.slot.startswith("axis"):
+        if not isinstance(value, Tensor) or place.slot.part is not Part.AXIS:
             return []
         alike = [
             source
             for source in place.definition.sources
-            if source.kind != "constant" and getattr(source.value, "rank", None) == value.rank
+            if source.kind != "constant" and (source.node is None or source.sources)  # no weight
+            if getattr(source.value, "rank", None) == value.rank
         ]
         numbers = (p for p in self.places(alike) if p.slot == place.slot and isinstance(p.dim, int))
         return list({p.dim: p for p in numbers}.values())

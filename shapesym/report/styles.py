@@ -4,24 +4,34 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
+from random import Random
 from typing import Any, Protocol
 
-from shapesym.dims import Condition, Expr, Formula, Symbol, Unknown, nodes, printing
+from shapesym.dims import Condition, Expr, Formula, Known, Symbol, Unknown, nodes, printing
 from shapesym.dims.nodes import Product, Sum, sort_key
 from shapesym.dims.polynomial import factors_of
 from shapesym.dims.printing import operator_count
-from shapesym.dims.traversal import subformulas
+from shapesym.dims.traversal import is_total, subformulas
+from shapesym.engine import Result
+from shapesym.engine.inputs import axis_aliases
+from shapesym.engine.result import facts_of
+from shapesym.facts.prover import find_sizes
+from shapesym.limits import MAX_RESPELLED_DIMS, QUICK
+from shapesym.report.magnitudes import size_at
 from shapesym.values import Null, RankedTensorArray, Tensor, TensorList, Value, Visitor
 from shapesym.values.printing import to_text
 
 _MIN_OPERATORS = 3
 _MIN_LENGTH = 32
+_SAMPLE_BITS = (2, 4, 6, 8, 8, 10)
+# As in `p2o.DynamicDimension.1`, `Reshapeoutput_dim_0` and `input_dynamic_axes_1`.
+_GENERATED_LABEL = re.compile(r"(\W|_dim_|_axes_)[0-9]+$")
 
 
 class Style(Protocol):
-    """Made from all the formulas that a listing shows, in order and with repeats."""
+    """Made from all the formulas that a listing shows, with repeats, and the `short_labels`."""
 
     def value(self, value: Value) -> str: ...
 
@@ -34,8 +44,8 @@ class Style(Protocol):
 class Plain:
     """The text that parses back, with a name for each long formula that is repeated."""
 
-    def __init__(self, shown: Sequence[Formula]) -> None:
-        self._names = abbreviate(shown)
+    def __init__(self, shown: Sequence[Formula], labels: Mapping[Any, str]) -> None:
+        self._names = abbreviate(shown, labels)
 
     def value(self, value: Value) -> str:
         return to_text(value, self._names)
@@ -64,7 +74,7 @@ _PADDLE_FUNCTIONS: dict[type, str] = {
 class Paddle(Visitor[str]):
     """As Paddle's CINN prints, with the symbols numbered in the order in which they appear."""
 
-    def __init__(self, shown: Sequence[Formula]) -> None:
+    def __init__(self, shown: Sequence[Formula], labels: Mapping[Any, str]) -> None:
         in_order = (s for f in dict.fromkeys(shown) for s in sorted(f.symbols, key=sort_key))
         symbols = list(dict.fromkeys(in_order))
         kept = {symbol.name for symbol in symbols if re.fullmatch(r"S[0-9]+", symbol.name)}
@@ -90,7 +100,7 @@ class Paddle(Visitor[str]):
 
     def _term(self, monomial: Expr, coefficient: int) -> str:
         if abs(coefficient) == 1:
-            return "-" * (coefficient < 0) + self.formula(monomial)
+            return self.formula(monomial) if coefficient > 0 else f"-{self.formula(monomial)}"
         return f"Mul({self._each((*factors_of(monomial), coefficient))})"
 
     def _each(self, formulas: Iterable[Any] | None) -> str:
@@ -114,10 +124,47 @@ class Paddle(Visitor[str]):
         return f"TensorArray with shape hint: [{self._each(value.shape_hint)}]"
 
 
-STYLES: dict[str, Callable[[Sequence[Formula]], Style]] = {"plain": Plain, "paddle": Paddle}
+STYLES: dict[str, Callable[[Sequence[Formula], Mapping[Any, str]], Style]] = {
+    "plain": Plain,
+    "paddle": Paddle,
+}
 
 
-def abbreviate(shown: Iterable[Formula]) -> dict[Formula, str]:
+def shortest_spellings(result: Result, shown: Iterable[Formula]) -> dict[Formula, Known]:
+    """For each dim that is proved equal to a shorter one among those shown, that one.
+
+    Only dims that agree at a few sizes that run are given to the prover.
+    """
+    dims = [item for item in dict.fromkeys(shown) if isinstance(item, Expr)]
+    if not any(type(part) not in (Symbol, Sum, Product) for d in dims for part in subformulas(d)):
+        return {}
+    conditions = tuple(s.condition for s in (*result.assumptions, *result.requirements))
+    symbols = sorted(frozenset().union(*(item.symbols for item in dims)), key=sort_key)
+    random = Random(0)
+    wanted = [{s: random.randrange(2**bits) for s in symbols} for bits in _SAMPLE_BITS]
+    points = [found for near in wanted if (found := find_sizes(conditions, QUICK, near=near))]
+    alike: dict[tuple[int, ...], list[Expr]] = {}
+    for item in sorted(dims, key=lambda item: (not is_total(item), operator_count(item))):
+        alike.setdefault(tuple(size_at(item, point) for point in points), []).append(item)
+    pairs = [(other, first) for first, *others in alike.values() for other in others]
+    facts = facts_of(result)
+    return {
+        other: first
+        for other, first in pairs[:MAX_RESPELLED_DIMS]
+        if points and is_total(first) and facts.equal(other, first)
+    }
+
+
+def short_labels(result: Result) -> dict[Any, str]:
+    """For each long label that an exporter generated, a name by input and axis, as `x_dim2`."""
+    found: dict[Any, str] = {}
+    for name, symbol in axis_aliases(result.inputs).items():
+        if _GENERATED_LABEL.search(symbol.name) and len(name) < len(str(symbol)):
+            found.setdefault(symbol, name)
+    return found
+
+
+def abbreviate(shown: Iterable[Formula], labels: Mapping[Any, str] = {}) -> dict[Formula, str]:
     """Names for the formulas shown and their parts, each after those that its definition uses."""
     uses = Counter(shown)
     whole = set(uses)
@@ -135,10 +182,12 @@ def abbreviate(shown: Iterable[Formula]) -> dict[Formula, str]:
             if isinstance(operand, (Expr, Condition)):
                 uses[operand] += times
     prefix = unused_prefix("F", (symbol.name for part in whole for symbol in part.symbols))
-    names: dict[Formula, str] = {}
+    met = frozenset().union(*(part.symbols for part in whole))
+    names: dict[Formula, str] = {label: name for label, name in labels.items() if label in met}
+    numbers = count(1)
     for part in filter(may_be_named, parts):
         if len(printing.to_text(part, names)) >= _MIN_LENGTH:
-            names[part] = f"{prefix}{len(names) + 1}"
+            names[part] = f"{prefix}{next(numbers)}"
     return names
 
 

@@ -46,7 +46,7 @@ def section(title: str, lines: Sequence[Line]) -> list[Line]:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def aligned(lines: Iterable[Line], colour: bool, gap: int = 2) -> list[str]:
@@ -87,4 +87,4 @@ def _joined(
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
-    return sum(0 if combining(c) else 1 + (east_asian_width(c) in "WF") for c in text)
+    return sum(2 if east_asian_width(c) in "WF" else 1 for c in text if not combining(c))

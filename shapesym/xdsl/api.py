@@ -90,6 +90,7 @@ class Inferred:
         strict: bool = False,
         may_be_empty: SizeNames | None = None,
         values: Values | None = None,
+        rename: Mapping[str, str] | None = None,
     ) -> None:
         reader = Reader(names)
         graph = reader.function(function)
@@ -99,7 +100,13 @@ class Inferred:
         self.function = function
         given = {argument(key, list(graph.inputs)): item for key, item in (values or {}).items()}
         self.analysis = infer(
-            graph, rules, assume=assume, strict=strict, may_be_empty=may_be_empty, values=given
+            graph,
+            rules,
+            assume=assume,
+            strict=strict,
+            may_be_empty=may_be_empty,
+            values=given,
+            rename=rename,
         )
         self._names = reader.names
         self._values = {**self.analysis, **dict(self._in_regions(graph))}

@@ -17,7 +17,15 @@ from xdsl.irdl import IRDLOperation
 from xdsl.traits import SymbolTable
 
 from shapesym import UNKNOWN, Dim, Graph, InputError, LimitError, Node, Tensor, Value
-from shapesym.hosts import MAX_NESTING, Given, Shapes, generated_symbols, given_shape, suggestion
+from shapesym.hosts import (
+    MAX_NESTING,
+    Given,
+    Shapes,
+    expand_patterns,
+    generated_symbols,
+    given_shape,
+    suggestion,
+)
 from shapesym.rules import can_hold_data, loop_index
 from shapesym.scalars import INTEGER_RANGES
 
@@ -158,7 +166,13 @@ class Reader:
     def _shared_attributes(self, op: Operation) -> Mapping[str, Any]:
         """One object for all the operations that are alike, so that their results are reused."""
         stated = (*op.properties.items(), *op.attributes.items())
-        key = (op.name, stated, tuple(op.operand_types), tuple(op.result_types))
+        key = (
+            op.name,
+            stated,
+            tuple(op.operand_types),
+            tuple(op.result_types),
+            _is_contraction(op),
+        )
         if key not in self._attributes:
             if isinstance(op, IRDLOperation):
                 # Not `verify`, which refuses a `tensor.reshape` for its dynamic sizes.
@@ -201,10 +215,23 @@ def read_attributes(op: Operation) -> dict[str, Any]:
     if isinstance(op, LinalgStructuredOperation):
         stated["indexing_maps"] = op.get_indexing_maps()
     return {
+        **({"is_contraction": True} if _is_contraction(op) else {}),
         **{name: _plain(attribute) for name, attribute in stated.items()},
         "operand_types": tuple(map(read_type, op.operand_types)),
         "result_types": tuple(map(read_type, op.result_types)),
     }
+
+
+def _is_contraction(op: Operation) -> bool:
+    """Whether a loop nest's body adds a product to its accumulator."""
+    body = op.regions[0].first_block if op.name.startswith("linalg.") and op.regions else None
+    if body is None or not body.args:
+        return False
+    sums = (use.operation for use in body.args[-1].uses)
+    terms = (
+        x.owner for add in sums if add.name in ("arith.addf", "arith.addi") for x in add.operands
+    )
+    return any(getattr(term, "name", "") in ("arith.mulf", "arith.muli") for term in terms)
 
 
 def _plain(attribute: Attribute) -> Any:
@@ -245,7 +272,7 @@ def name_dims(graph: Graph, function: FuncOp, shapes: Shapes) -> None:
         for name, attributes in zip(names, function.arg_attrs or (), strict=False)
         if SHAPE in attributes.data
     }
-    given |= {argument(key, names): shape for key, shape in shapes.items()}
+    given |= {argument(key, names): shape for key, shape in expand_patterns(shapes, names).items()}
     for name, shape in given.items():
         graph.inputs[name] = _reshaped(name, graph.inputs[name], shape)
     graph.unnamed |= generated_symbols(graph.inputs)

@@ -79,7 +79,12 @@ def test_the_summary(capsys):
         (["--style", "paddle"], "key shape[S0, 4, Add(S2, S1), 16], data[NULL]"),
         (["--assume", "past == 0"], "key float32[batch, 4, seq, 16]"),
         (["--input", "x=batch,1,64"], "key float32[batch, 4, past + 1, 16]"),
-        (["--memory", "--at", "batch=2,seq=8,past=100"], "202,592 bytes MatMul products"),
+        (["--memory", "--at", "batch=2,seq=8,past=100"], "305,000 bytes MatMul products"),
+        (["--every-peak"], "peak memory, the greatest of"),
+        (["--cost", "--at", "batch=2,seq=8,past=100"], "221,184 MatMul"),
+        (["--rename", "past=cache,x_dim1=n"], "key float32[batch, 4, cache + n, 16]"),
+        (["--input", "past_*=batch,4,7,16"], "value float32[batch, 4, seq + 7, 16]"),
+        (["--assume", "x_dim1 == 1"], "y float32[batch, 1, 64]"),
     ],
 )
 def test_options(options, line, capsys):
@@ -118,6 +123,7 @@ def test_a_graph_that_can_never_run(tmp_path, capsys):
         "    12  element 2 of the constant by_head",
         "        passed on by Reshape split_heads and Transpose qkv_by_head",
         "    4   Split query, from 12",
+        "  of the inputs' axes, the node requires past_key_dim1 == 4",
         f"error: {target} is not written, since the model can never run",
     ]
     assert not target.exists()

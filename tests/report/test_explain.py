@@ -1,8 +1,12 @@
 """Golden trails, of values and of errors."""
 
+import numpy as np
+import onnx
 import pytest
 
+import shapesym.onnx
 from shapesym import Analysis, Graph, InputError, Tensor, analyze
+from tests.support.runtime import parse
 from tests.support.toy_graphs import everything, toy
 
 
@@ -80,8 +84,26 @@ def test_an_error_shows_the_trails_of_both_dims():
         "       passed on by relu small",
         "  5 is axis 1 of y",
         "    5  axis 1 of the input y",
+        "  of the inputs' axes, the node requires y_dim1 == x_dim1 // 2",
     ]
     assert "it can never run: 4 and 5 must be equal" in analysis.explain("sum")
+
+
+def test_a_clash_leads_to_the_input_and_not_to_a_weight_of_the_same_size():
+    model = parse("""(float[1, 3, 6, 6] x) => (y) {
+        small = Conv <strides = [2, 2], pads = [1, 1, 1, 1]> (x, w)
+        y = Conv (small, wide) }""")
+    for name, side in (("w", 3), ("wide", 4)):
+        weight = onnx.numpy_helper.from_array(np.zeros((3, 3, side, 1), np.float32), name)
+        model.graph.initializer.append(weight)
+    analysis = shapesym.onnx.analyze(model)
+    lines = analysis.explain(analysis.errors[0]).splitlines()
+    assert lines[4:7] == [
+        "  3 is axis 2 of small",
+        "    6  axis 2 of the input x",
+        "    3  Conv small, from 6",
+    ]
+    assert lines[-1] == "  of the inputs' axes, the node requires x_dim2 >= 7"
 
 
 def test_an_error_without_dims_shows_the_operands():

@@ -1,11 +1,12 @@
 """Golden listings."""
 
+import itertools
 import re
 
 import pytest
 
 import shapesym.onnx
-from shapesym import Graph, InputError, Null, ShapeError, Tensor, analyze, dim, value
+from shapesym import UNKNOWN, Graph, InputError, Null, ShapeError, Tensor, analyze, dim, value
 from tests.support.runtime import parse
 from tests.support.toy_graphs import everything, toy
 
@@ -73,7 +74,63 @@ def test_str_lists_every_value():
 
 
 def test_the_short_listing_has_the_ends():
-    assert everything().dump(every_value=False) == ENDS + NOTES
+    sizes = (
+        "  seq <= 512 and seq % 2 == 0  (any multiple of 2 up to 512)    halves left and 1 other"
+    )
+    notes = ["requires", sizes, *NOTES.splitlines()[3:]]
+    assert everything().dump(every_value=False) == ENDS + "\n".join(notes)
+
+
+def decoder(label):
+    graph = Graph()
+    new = graph.input("new", Tensor(["batch", "seq"], "int8"))
+    for layer, kind in itertools.product(range(30), ("key", "value")):
+        past = graph.input(f"past.{layer}.{kind}", Tensor([label, "past"], "int8"))
+        graph.output(graph.add("concat", [past, new], axis=1, output=f"present.{layer}.{kind}"))
+    return analyze(graph)
+
+
+@pytest.mark.parametrize("label", ["batch", UNKNOWN])
+def test_only_the_short_listing_folds_rows(label):
+    analysis = decoder(label)
+    assert analysis.dump(every_value=False).splitlines()[:-1] == [
+        "inputs",
+        "  new                          int8[batch, seq]",
+        "  past.{0..29}.{key,value}     int8[batch, past]",
+        "outputs",
+        "  present.{0..29}.{key,value}  int8[batch, past + seq]",
+    ]
+    for text in (str(analysis), analysis.dump(grep="past")):
+        assert len(re.findall(r"^  past\.\d+\.\w+ ", text, re.MULTILINE)) == 60
+
+
+def test_rows_with_other_values_are_not_folded_in():
+    analysis = of_inputs(**{f"x{i}": f"int8[{i % 2}]" for i in range(7)})
+    assert analysis.dump(every_value=False).splitlines()[1:3] == [
+        "  x{0..6..2}  int8[0]",
+        "  x{1..5..2}  int8[1]",
+    ]
+
+
+def test_a_generated_label_is_shortened_and_the_short_name_works():
+    analysis = toy({"x": ["n", "`p2o.DynamicDimension.1`"]}, lambda g: g.add("pool", "x"))
+    text = analysis.dump(every_value=False, at={"x_dim1": 9})
+    assert "float32[n, x_dim1 // 2]  [n, 4]" in text
+    assert text.count("p2o") == 1
+    assert "where\n  x_dim1 = `p2o.DynamicDimension.1`" in text
+    assert "p2o" not in str(analysis.peak_memory())
+    with pytest.raises(InputError, match="given as both"):
+        analysis.dump(at={"x_dim1": 9, "p2o.DynamicDimension.1": 8})
+
+
+def test_one_quantity_has_one_spelling():
+    def build(g):
+        shapes = ["(h + 3) // 4", "2*((h + 7) // 8)", "h // 4"]
+        return [g.add("make", shape=(s,), output=n) for n, s in zip("abc", shapes, strict=True)]
+
+    text = toy({"x": ["h"]}, build, assume=["(h + 7) % 8 >= 6"]).dump(every_value=False)
+    a, b, c = (line.split(None, 1)[1] for line in text.splitlines()[3:6])
+    assert a == b != c
 
 
 def test_the_short_listing_counts_the_requirements_on_symbols_that_it_lacks():

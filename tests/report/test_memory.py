@@ -6,8 +6,11 @@ import random
 import numpy as np
 import pytest
 
+import shapesym.onnx
 from shapesym import UNKNOWN, Facts, Graph, Tensor, analyze, dim, evaluate, value
-from shapesym.report.memory import byte_count, contenders
+from shapesym.report.memory import byte_count, contenders, live_bytes
+from tests.support import runtime
+from tests.support.runtime import parse
 from tests.support.toy_graphs import everything, toy
 
 SHAPES = [("n",), ("n", "m"), ("m", "m"), ("n // 2", 3), (7,), ("n + m", 2), ("max(n - 3, 0)", 5)]
@@ -23,6 +26,7 @@ def simulated_peak(analysis, sizes):
         live |= {name: allocate(name) for name in node.outputs}
         peak = max(peak, sum(array.nbytes for array in live.values()))
         needed = {
+            "x",  # the caller still has it
             *analysis.graph.outputs,
             *(n for later in nodes[index + 1 :] for n in later.inputs),
         }
@@ -51,13 +55,54 @@ def test_the_formula_is_the_peak_at_every_size(seed):
 
 def test_one_winner_is_shown_with_its_node():
     def build(g):
-        half = g.add("pool", g.add("relu", "x", output="wide"))
+        half = g.add("pool", g.add("relu", "x"), output="half")
         return g.add("relu", half)
 
     assert str(toy({"x": ["b", "n"]}, build).peak_memory()).splitlines() == [
         "peak memory",
-        "  8*b*n bytes    relu wide",
+        "  4*b*(2*n + n // 2) bytes",
+        "    leading term 10*b*n; at pool half",
     ]
+
+
+def test_the_caller_keeps_the_inputs():
+    model = parse("""(float[past] a, float[past] b, float[9] unused, float[1] x) => (p, q) {
+        p = Concat <axis = 0> (a, x)  q = Concat <axis = 0> (b, x) }""")
+    feeds = runtime.make_inputs(model, {"past": 1000})
+    held = [*feeds.values(), *runtime.session(model).run(None, feeds)]
+    assert shapesym.onnx.analyze(model).peak_memory({"past": 1000}).bytes == sum(
+        array.nbytes for array in held
+    )
+
+
+def test_weights_count_once_wherever_they_are_stored():
+    model = parse("""(float[n] x, float[3] listed) => (y)
+        <float[3] listed = {1, 2, 3}, double[2] stored = {1, 2}> {
+        node = Constant <value = int16[5] {1, 2, 3, 4, 5}> ()  y = Relu (x) }""")
+    memory = shapesym.onnx.analyze(model).peak_memory()
+    assert (memory.weights, memory.bytes) == (3 * 4 + 2 * 8 + 5 * 2, dim("8*n"))
+
+
+def test_the_text_has_the_peaks_that_win_at_realistic_sizes_and_the_rest_on_request():
+    def build(g):
+        for name, shape in (("small", (100,)), ("linear", ("n", 9)), ("square", ("n", "n"))):
+            g.add("make", "x", shape=shape, output=name)
+        return "x"
+
+    memory = toy({"x": ["n"]}, build).peak_memory()
+    assert str(memory).splitlines()[1:] == [
+        "  4*n*(n + 1) bytes",
+        "    leading term 4*n**2; at make square",
+        "  and 2 more, not ruled out at other sizes; --every-peak lists them",
+    ]
+    assert "  40*n bytes" in memory.text(every_peak=True)
+    assert "make small" in memory.text(every_peak=True)
+
+
+def test_live_bytes_has_each_node():
+    analysis = toy({"x": ["n"]}, lambda g: g.add("pool", g.add("relu", g.add("pool", "x"))))
+    sizes = [evaluate(peak.bytes, {"n": 8}) for peak in live_bytes(analysis.result)]
+    assert sizes == [4 * (8 + 4), 4 * (8 + 4 + 4), 4 * (8 + 4 + 2)]
 
 
 def test_weights_and_size_arithmetic_are_no_activations():
@@ -74,7 +119,8 @@ def test_a_size_from_data_counts_within_its_bounds():
         return g.add("relu", g.add("keep_some", g.add("relu", "x")))
 
     analysis = toy({"x": ["n"]}, build)
-    assert (analysis.peak_memory().bytes, analysis.peak_memory({"n": 5}).bytes) == (dim("8*n"), 40)
+    assert analysis.peak_memory().bytes == dim("8*n + 4*_u0")  # and not 4*n + 8*_u0
+    assert analysis.peak_memory({"n": 5}).bytes == dim("40 + 4*_u0")
 
 
 def test_what_is_left_out_is_said():
@@ -97,14 +143,20 @@ def test_a_branch_counts_unless_the_sizes_rule_it_out():
     assert str(analysis.peak_memory()).splitlines() == [
         "peak memory, at most",
         "  4*n bytes    concat tripled, in then_branch of if y",
+        "  plus 8 bytes of weights",
     ]
     assert [analysis.peak_memory({"n": n}).bytes for n in (5, 20)] == [5, 80]
 
 
 def test_sizes_that_never_win_are_dropped():
-    sizes = map(dim, ["b*(n // 2) + b*(n // 3)", "b*n", "4*b + n", "b*m", "b*min(n, m)", "5*b*b"])
+    sizes = list(
+        map(dim, ["b*(n // 2) + b*(n // 3)", "b*n", "4*b + n", "b*m", "b*min(n, m)", "5*b*b"])
+    )
+    points = [{"b": 1, "n": 99, "m": 9}, {"b": 1, "n": 9, "m": 99}, {"b": 50, "n": 9, "m": 9}]
     facts = Facts(["b >= 1"])
-    assert set(contenders(facts, sizes)) == set(map(dim, ["b*n", "4*b + n", "b*m", "5*b*b"]))
+    assert set(contenders(facts, sizes, points)) == set(
+        map(dim, ["b*n", "4*b + n", "b*m", "5*b*b"])
+    )
 
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "float16", "float64", "complex128"])
@@ -141,4 +193,4 @@ def test_a_small_activation_counts_though_its_content_is_known():
     test = graph.input("test", Tensor([], "bool"))
     graph.output(graph.add("if", test, then_branch=then, else_branch=otherwise))
     analysis = analyze(graph)
-    assert analysis.peak_memory({"n": 100}).bytes == 100 * 8 + 1
+    assert analysis.peak_memory({"n": 100}).bytes == 100 * 4 + 100 * 8 + 1

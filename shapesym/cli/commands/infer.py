@@ -15,7 +15,8 @@ shapesym infer model.onnx
 shapesym infer model.onnx --input 'image=batch,3,h,w' --assume 'h % 32 == 0'
 shapesym infer model.onnx -o annotated.onnx
 shapesym infer model.onnx --grep 'attn.*MatMul' --at batch=2,seq=128
-shapesym infer model.onnx --memory
+shapesym infer model.onnx --memory --cost
+shapesym infer model.onnx --rename unk__1841=height --input 'past.*=batch,4,past,64'
 """
 
 
@@ -26,14 +27,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--grep", metavar="PATTERN", help="list the values whose name a regular expression finds")
     add_at(parser, "add numbers and bytes at batch=2,seq=128")
     add("--memory", action="store_true", help="add the peak of the live activations")
+    add("--every-peak", action="store_true", help="--memory with each formula that may win")
+    add("--cost", action="store_true", help="add the multiply-adds, by operator and by node")
     add("--style", choices=("plain", "paddle"), help="write values as shapesym or as Paddle does")
     add("--json", action="store_true", help="print the whole analysis as JSON instead")
     add("-o", "--output", metavar="OUT", help="write a copy of the model that has the shapes")
 
 
 def run(arguments: Namespace, console: Console) -> Status:
-    for option in ("grep", "at", "memory", "style") if arguments.json else ():
-        if getattr(arguments, option) not in (None, False):
+    for option in ("grep", "at", "memory", "every-peak", "cost", "style"):
+        if arguments.json and getattr(arguments, option.replace("-", "_")) not in (None, False):
             raise InputError(f"--{option} changes the listing, so it does not go with --json")
     analysis, save_annotated = analyze_model(arguments)
     text = analysis.to_json() if arguments.json else _listing(analysis, arguments, console)
@@ -55,6 +58,9 @@ def _listing(analysis: Analysis, arguments: Namespace, console: Console) -> str:
         at=arguments.at,
         colour=colour,
     )
-    if arguments.memory:
-        text += "\n" + analysis.peak_memory(arguments.at).text(colour)
+    if arguments.memory or arguments.every_peak:
+        memory = analysis.peak_memory(arguments.at)
+        text += "\n" + memory.text(colour, every_peak=arguments.every_peak)
+    if arguments.cost:
+        text += "\n" + analysis.cost(arguments.at).text(colour)
     return text

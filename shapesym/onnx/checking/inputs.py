@@ -27,7 +27,7 @@ from shapesym.dims import (
     symbols_in,
 )
 from shapesym.engine import Result
-from shapesym.engine.fixed_sizes import read_pins, refuse_unmet, symbols_in_order
+from shapesym.engine.fixed_sizes import by_own_names, read_pins, refuse_unmet, symbols_in_order
 from shapesym.errors import InputError, LimitError
 from shapesym.facts.prover import find_sizes
 from shapesym.limits import MAX_FLOATS, MAX_RANDOM_ELEMENTS
@@ -52,7 +52,7 @@ class SizeChooser:
     def __init__(self, result: Result, fixed: Mapping[str, int]) -> None:
         self._result = result
         given = symbols_in_order(result.inputs.values())
-        pins = read_pins(fixed, given)
+        pins = read_pins(by_own_names(fixed, result), given)
         refuse_unmet(result, pins)
         self._conditions = _known([*_conditions(result), *map(eq, pins, pins.values())])
         steering = {symbol for condition in self._conditions for symbol in condition.symbols}

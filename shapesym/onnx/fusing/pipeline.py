@@ -14,7 +14,14 @@ from shapesym.analysis import Analysis
 from shapesym.dims import UNKNOWN, Dim, Symbol, eq
 from shapesym.dims.parsing import conditions_in
 from shapesym.engine import Registry, Result
-from shapesym.engine.fixed_sizes import left_at, may_hold, read_pins, refuse_unmet, symbols_in_order
+from shapesym.engine.fixed_sizes import (
+    by_own_names,
+    left_at,
+    may_hold,
+    read_pins,
+    refuse_unmet,
+    symbols_in_order,
+)
 from shapesym.engine.input_values import numbers_of
 from shapesym.errors import InputError
 from shapesym.facts import Facts, Statement
@@ -173,6 +180,7 @@ class _Fuser:
         options, first = self._options.copy(), self._first
         shapes = with_sizes(first.inputs, self._fixed | {tie: tie.symbol for tie in ties})
         options["inputs"] = {**(options.get("inputs") or {}), **shapes}
+        options["rename"] = None  # the shapes have the new names
         empty = [tie.symbol for tie in ties if tie.size in first.may_be_empty]
         options["may_be_empty"] = [*first.may_be_empty, *empty]
         return options
@@ -241,7 +249,7 @@ def _distrusting(result: Result, registry: Registry | None) -> Registry:
 
 def valid_pins(result: Result, at: Mapping[str, int]) -> dict[Symbol, int]:
     """Sizes by symbol. Raises ShapeError, with the nearest that do, if they do not run."""
-    pins = read_pins(at, symbols_in_order(result.inputs.values()))
+    pins = read_pins(by_own_names(at, result), symbols_in_order(result.inputs.values()))
     given = tuple(statement for statement in result.assumptions if not statement.origins)
     chosen = [statement.condition for statement in result.assumptions if statement.origins]
     # The requirements rest on what the analysis chose to assume; outside it, they say nothing.

@@ -16,9 +16,14 @@ _STRUCTURED = """generic add sub mul min max exp log sqrt select fill copy trans
 
 @rules.rule(*[f"linalg.{name}" for name in _STRUCTURED.split()])
 def structured(
-    facts: Facts, *operands: Tensor, indexing_maps: Sequence[IndexMap], output_count: int
+    facts: Facts,
+    *operands: Tensor,
+    indexing_maps: Sequence[IndexMap],
+    output_count: int,
+    is_contraction: bool = False,
 ) -> list[Tensor]:
-    return loop_nest(facts, operands, indexing_maps)[len(operands) - output_count :]
+    tensors = loop_nest(facts, operands, indexing_maps, is_contraction=is_contraction)
+    return tensors[len(operands) - output_count :]
 
 
 @rules.rule("linalg.broadcast")
