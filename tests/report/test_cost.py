@@ -17,7 +17,7 @@ PROGRAMS = [
     ("F.conv1d(x, y, dilation=2)", "4,n", "6,4,3"),
     ("F.conv_transpose2d(x, y, stride=2, groups=2)", "b,4,n,m", "4,3,2,3"),
     ("torch.einsum('bnk,bmk->bnm', x, y)", "b,n,4", "b,m,4"),
-    ("torch.einsum('...k,kj,j->...', x, y, y[0])", "b,n,4", "4,5"),
+    ("torch.einsum('...k,kj,j->...', x, y, y[0])", "2,7,4", "4,5"),
     ("torch.einsum('nk,mk->nmk', x, y)", "n,4", "m,4"),
     ("F.scaled_dot_product_attention(x, y, y[..., :3])", "b,2,n,4", "b,2,m,4"),
     ("F.scaled_dot_product_attention(x, y, y[..., :3], enable_gqa=True)", "b,4,n,4", "b,2,m,4"),
