@@ -51,6 +51,7 @@ MAX_NESTING = 32  # of regions, over which the walk recurses
 MAX_NESTED_CHOICES = 6  # conditionals inside each other; each doubles the simplifier's work
 MAX_ALTERNATIVES = 16  # cases of a tensor whose rank varies; a rule is applied once for each
 MAX_CONDITIONAL_REQUIREMENT = 6  # operators; every later question would split on a longer one
+MAX_FLAGGED_REQUIREMENT = 32  # the same under a flag, whose branch may hold a whole model
 # Solved this often inside other loops, a loop starts from its last solution. That may know less,
 # but takes one run of the body, so nesting does not multiply the work.
 MAX_COLD_STARTS = 8

@@ -157,7 +157,7 @@ class Explainer:
             trusted = definition.name in self._result.trusted
             return f"taken on trust from the file, since {failure}" if trusted else failure
         if definition.kind == "input" and slot.part is Part.ELEMENT and symbols_in(item):
-            return "it is the input's data; a constant in its place would help"
+            return "it is the input's data; a constant in its place (--set) would help"
         if not self._tracer.is_open(item):
             return None
         if definition.node is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -31,6 +31,7 @@ from shapesym.facts import Facts
 from shapesym.facts.facts import facts_or_new
 from shapesym.facts.requirements import without_implied
 from shapesym.facts.solve import solve
+from shapesym.values.cases import of_cases
 from shapesym.values.passes import free_symbols, substitute
 from shapesym.values.variants import (
     Null,
@@ -56,6 +57,8 @@ def same_shape(a: Value, b: Value, facts: Facts | None = None) -> bool | None:
         return False if False in verdicts else None if None in verdicts else True
     if not isinstance(a, Tensor) or not isinstance(b, Tensor):
         return None
+    if a.cases or b.cases:
+        return _in_every_case(same_shape, a, b, facts)
     if a.shape is None or b.shape is None:
         return True if a.shape_name is not None and a.shape_name is b.shape_name else None
     if len(a.shape) != len(b.shape):
@@ -73,9 +76,25 @@ def same_count(a: Value, b: Value, facts: Facts | None = None) -> bool | None:
     require_values("same_count", a, b)
     if not isinstance(a, Tensor) or not isinstance(b, Tensor):
         return None
+    if a.cases or b.cases:
+        return _in_every_case(same_count, a, b, facts_or_new(facts))
     if a.shape is None or b.shape is None:
         return same_shape(a, b, facts)
     return same_product(a, range(len(a.shape)), b, range(len(b.shape)), facts)
+
+
+def _in_every_case(
+    compare: Callable[[Value, Value, Facts], bool | None], a: Tensor, b: Tensor, facts: Facts
+) -> bool | None:
+    """The verdict on two tensors, if it is the same in all of their cases that can occur."""
+    if not a.cases:
+        return _in_every_case(compare, b, a, facts)
+    (test, then), rest = a.cases[0], of_cases(a.cases[1:])
+    verdicts = set()
+    for given, case in ((test, then), (~test, rest)):
+        with suppress(ShapeError), facts.scope(given):
+            verdicts.add(compare(case, b, facts))
+    return verdicts.pop() if len(verdicts) == 1 else None
 
 
 def same_product(

@@ -48,6 +48,13 @@ def test_a_flag_can_be_assumed_in_any_spelling(assumption, size):
     assert editor["present"].shape == (ss.dim(size), 4)
 
 
+def test_a_long_requirement_is_listed_under_its_flag():
+    text = """(float[a] x, float[b] y, float[c] z, bool masked) => (out) { out = If (masked) <
+        then_branch = t () => (float[] t) { all = Concat <axis = 0> (x, y) t = Add (all, z) },
+        else_branch = e () => (float[] e) { e = Identity (x) }> }"""
+    assert check(text, sizes=(1, 2, 3), feeds={"masked": True}, exact=False).refused
+
+
 def test_an_integer_as_a_condition_is_any_but_zero():
     (statement,) = analyze(parse(RESIZE), assume=["size[0]"]).assumptions
     assert statement.condition is ss.ne("size[0]", 0)

@@ -64,7 +64,7 @@ def test_a_size_from_data_is_followed_to_the_input():
     graph.add("expand", "one", "size", output="y")
     text = analyze(graph).explain("y")
     assert "element 0 of the input size" in text
-    assert "a constant in its place would help" in text
+    assert "a constant in its place (--set) would help" in text
 
 
 def test_an_error_shows_the_trails_of_both_dims():

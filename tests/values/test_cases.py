@@ -46,6 +46,15 @@ def test_cases_do_not_outlive_what_they_describe():
     assert str(ss.clear_data(ss.value(SHAPE))) == "int64[1] if flag[0] else int64[2]"
 
 
+def test_comparisons_go_through_the_cases():
+    guarded = ss.value("float32[4] if n == 1 else float32[n, 4]")
+    assert ss.same_shape(guarded, guarded.like("bool")) is True
+    assert ss.same_shape(guarded, Tensor(["n", 4])) is None
+    assert ss.same_shape(guarded, Tensor(["n", 4]), ss.Facts(["n >= 2"])) is True
+    assert ss.same_shape(Tensor([5]), guarded) is False
+    assert ss.same_count(guarded, Tensor([2, "2*n"])) is True
+
+
 def test_cases_refine_an_unknown_rank():
     guarded, vague = ss.value(TEXT), Tensor(None, "float32")
     assert ss.meet(guarded, vague) == ss.join(guarded, guarded) == guarded

@@ -62,6 +62,13 @@ def test_against_the_interpreter(case):
         assert predicted(analysis, {"n": n, "k[0]": k}) == run(program, zeros(n), k)
 
 
+def test_an_argument_takes_a_value():
+    program = module(f"%x: {V}, %k: index", PROGRAMS[next(iter(PROGRAMS))], V, GROW)
+    analysis = analyze(program, inputs={"x": "n"}, values={"arg1": 3})
+    assert analysis["k"].data == (3,)
+    assert predicted(analysis, {"n": 5}) == run(program, zeros(5), 3)
+
+
 def test_every_tensor_and_linalg_operator_has_a_rule():
     names = {op.name for dialect in (Tensor, Linalg) for op in dialect.operations}
     assert names - set(RULES) == {"tensor.yield", "linalg.yield", "linalg.index"}

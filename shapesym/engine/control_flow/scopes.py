@@ -32,7 +32,7 @@ from shapesym.dims.traversal import Substitution
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts, Source
 from shapesym.facts.symbols import inlined_definitions
-from shapesym.limits import MAX_CONDITIONAL_REQUIREMENT
+from shapesym.limits import MAX_CONDITIONAL_REQUIREMENT, MAX_FLAGGED_REQUIREMENT
 from shapesym.values import Tensor, Value
 from shapesym.values.passes import MapFormulas
 
@@ -94,8 +94,10 @@ class Scope:
         """Require outside what the region needs, wherever it is known to have run."""
         if isinstance(ran, Unknown):
             return
+        is_flagged = all(s.index is not None and self._facts.is_input(s) for s in ran.symbols)
+        most = MAX_FLAGGED_REQUIREMENT if is_flagged else MAX_CONDITIONAL_REQUIREMENT
         for needed in self.requirements:
-            if ran is TRUE or operator_count(needed) <= MAX_CONDITIONAL_REQUIREMENT:
+            if ran is TRUE or operator_count(needed) <= most:
                 self._facts.require(any_of(~ran, self.outside(needed, known)))
 
 

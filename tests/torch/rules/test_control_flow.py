@@ -1,9 +1,12 @@
 """Subgraphs, against real runs."""
 
+import itertools
+
 import pytest
 
 torch = pytest.importorskip("torch")
 
+import shapesym.torch  # noqa: E402
 from tests.support.torch_runs import at, check  # noqa: E402
 
 
@@ -18,6 +21,21 @@ def test_subgraphs():
         return looped
 
     assert not check(program, ["n,3"], at("n", (5,), (1,), (2,)))
+
+
+def test_a_flag_and_a_squeeze_give_cases():
+    class Program(torch.nn.Module):
+        def forward(self, x, flag):
+            return torch.cond(flag, lambda a: torch.cat([a, a]), lambda a: a * 2, (x,)).squeeze(0)
+
+    example, dynamic = (torch.ones(3, 4), torch.tensor(True)), ({0: torch.export.Dim("n")}, None)
+    program = torch.export.export(Program(), example, dynamic_shapes=dynamic)
+    analysis = shapesym.torch.analyze(program)
+    for n, flag in itertools.product((1, 3), (False, True)):
+        (shape,) = analysis.shape_function()({"x": (n, 4), "flag": ()}, {"flag": flag}).values()
+        assert shape == Program()(torch.ones(n, 4), flag).shape
+    (fixed,) = shapesym.torch.analyze(program, values={"flag": True}).outputs.values()
+    assert str(fixed) == "float32[2*n, 4]"
 
 
 def test_autocast_leaves_only_dtypes_unknown():
