@@ -12,11 +12,15 @@ This is trace partitioning (Mauborgne and Rival, 2005), with the partitions kept
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import partial
 from math import prod
 from typing import Any, TypeAlias
 
+from shapesym.dims import FALSE, Condition
+from shapesym.dims.normal_form import conjoin, conjuncts
+from shapesym.dims.traversal import is_total
 from shapesym.engine.control_flow.branches import either
 from shapesym.engine.graph import flattened
 from shapesym.errors import InputError, ShapeError, UndefinedError
@@ -24,6 +28,7 @@ from shapesym.facts import Facts
 from shapesym.limits import MAX_ALTERNATIVES
 from shapesym.values import Tensor, Value, simplify
 from shapesym.values.cases import of_cases, without_cases
+from shapesym.values.variants import Case
 
 Apply: TypeAlias = Callable[[list[Any]], list[Value]]
 
@@ -46,20 +51,38 @@ def apply_by_cases(facts: Facts, apply: Apply, operands: list[Any]) -> list[Valu
 def _split(facts: Facts, apply: Apply, operands: list[Any]) -> list[Value]:
     if not (guarded := guarded_among(operands)):
         try:
-            return [simplify(result, facts) for result in apply(operands)]
+            results = apply(_mapped(lambda x: simplify(x, facts), operands))
+            return [simplify(result, facts) for result in results]
         except UndefinedError as error:
             raise ShapeError(str(error)) from None
-    test, _ = (guarded[0].cases or ())[0]
+    test = _next_test(guarded[0].cases or ())
 
     def side(holds: bool) -> list[Value]:
-        def narrowed(x: Tensor) -> Tensor:
-            if x.cases and x.cases[0][0] is test:
-                x = x.cases[0][1] if holds else of_cases(x.cases[1:])
-            return simplify(x, facts)
-
-        return _split(facts, apply, _mapped(narrowed, operands))
+        return _split(facts, apply, _mapped(partial(_given, test, holds), operands))
 
     return either(facts, test, partial(side, True), partial(side, False))
+
+
+def _next_test(cases: Sequence[Case]) -> Condition:
+    """The part of the first condition that most cases share.
+
+    For `a and b`, `a`, `b` and the rest, that gives two levels of plain tests, where whole
+    conditions would give three, each under the negations of those before it.
+    """
+    first, _ = cases[0]
+    shared = Counter(part for test, _ in cases for part in conjuncts(test))
+    return max(filter(is_total, conjuncts(first)), key=shared.__getitem__, default=first)
+
+
+def _given(known: Condition, holds: bool, x: Tensor) -> Tensor:
+    """A tensor's cases once a condition is known to hold, or known not to."""
+
+    def left(test: Condition) -> Condition:
+        if test is not known and known not in conjuncts(test):
+            return test
+        return conjoin(set(conjuncts(test)) - set(conjuncts(known))) if holds else FALSE
+
+    return of_cases((left(test), tensor) for test, tensor in x.cases) if x.cases else x
 
 
 def _mapped(change: Callable[[Tensor], Tensor], operand: Any) -> Any:

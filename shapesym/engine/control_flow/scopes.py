@@ -106,6 +106,8 @@ def replaced(item: Any, replacements: Mapping[Any, Dim]) -> Any:
     if not isinstance(item, Formula):
         return item
     used: dict[Expr, Any] = {s: replacements[s] for s in item.symbols if s in replacements}
+    if not used:
+        return item
     try:
         return UNKNOWN if UNKNOWN in used.values() else Substitution(used)(item)
     except ArithmeticError:
