@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
 from shapesym.dims import ConditionLike
 from shapesym.engine import Graph, Node, Registry, Result, infer, with_builtin_rules
 from shapesym.engine.input_values import Values
-from shapesym.engine.inputs import SizeNames
+from shapesym.engine.inputs import SizeNames, non_negative_sizes
 from shapesym.engine.result import only_value
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts, Statement
@@ -119,6 +120,9 @@ class Analysis(Mapping[str, Value]):
         from shapesym.engine.result import facts_of
 
         facts = facts_of(self.result)
+        for fact in non_negative_sizes(self.inputs):
+            with suppress(ShapeError):  # the program can never run
+                facts.learn(fact)
         values = {*self.inputs.values(), *self.values()}
         facts.reserve(set(self.result.fresh_symbols).union(*map(free_symbols, values)))
         return facts

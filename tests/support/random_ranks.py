@@ -123,7 +123,8 @@ def check_program(text, tries=16):
             run = dict(zip(names, runner.run(names, inputs), strict=True))
         except REFUSALS:
             continue
-        sizes = bind_elements(data, {"n": n, "m": m})
+        # The label `m` is split where only different branches use `x` and `y`.
+        sizes = bind_elements(data, {"n": n, "m": m, "y_dim0": m})
         if broken(analysis.assumptions, sizes) or not all(array.size for array in run.values()):
             continue  # onnxruntime skips some checks on empty tensors
         assert shapes, f"it runs at {sizes}, but: {analysis.errors[0]}"
