@@ -7,7 +7,7 @@ claim about the old symbols, under the old requirements, which is proved or give
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -17,12 +17,16 @@ from shapesym.dims import (
     UNKNOWN,
     Condition,
     Dim,
+    Expr,
     Formula,
     Symbol,
     Truth,
     Unknown,
+    all_of,
+    any_of,
     eq,
     ge,
+    symbols_in,
 )
 from shapesym.dims.traversal import value_at
 from shapesym.engine import GraphResult, Node, Result
@@ -36,6 +40,7 @@ from shapesym.facts import Statement
 from shapesym.facts.prover import find_sizes
 from shapesym.report.provenance import Part, Slot, has_run, slots
 from shapesym.values import Tensor, Value, clear_data, free_symbols
+from shapesym.values.cases import cases_of
 from shapesym.values.comparisons import unify
 
 
@@ -72,7 +77,7 @@ class _Comparison:
         # Each of the new graph's symbols in the old one's terms, or else under a name of its own.
         own = [*symbols_in_order(new.inputs.values()), *new.fresh_symbols]
         own += symbols_in_order(set(new.top.values.values()))
-        self._meaning: dict[Symbol, Dim] = {s: Symbol(f"new {s.base}", s.index) for s in own}
+        self._meaning: dict[Symbol, Dim] = {s: Symbol(f"new {s.base}", *s.args[1:]) for s in own}
         self._is_old_known = True
         if old.errors:
             self.found.undecided.append(f"the old model can never run: {old.errors[0]}")
@@ -86,7 +91,7 @@ class _Comparison:
             if key not in numbers.opaque[old]:
                 self.found.undecided.append(f"nothing is known of what {node} accepts")
         self._learn_of_fresh_symbols()
-        self._compare_accepted_sizes(conditions)
+        self._compare_accepted_sizes(conditions, numbers.shared_nodes())
         if not new.errors:
             for ours, theirs in outputs:
                 if numbers.top[old][ours] != numbers.top[new][theirs]:
@@ -120,9 +125,15 @@ class _Comparison:
             old_dims = slots(before)
             for slot, size in slots(after).items():
                 text = f"{slot} of the input {ours!r} must now be {size}"
-                if slot.is_data and isinstance(size, Symbol):
-                    self._meaning[size] = old_dims.get(slot, self._meaning[size])
-                elif slot in old_dims:
+                if slot.is_data and not isinstance(size, int):
+                    given = old_dims.get(slot)
+                    if isinstance(size, Symbol) and isinstance(given, (int, Expr)):
+                        self._meaning[size] = given
+                    elif (
+                        isinstance(size, Formula) and size is given
+                    ):  # such as the bool `cached[0]`
+                        self._meaning |= {symbol: symbol for symbol in size.symbols}
+                elif slot in old_dims and not isinstance(old_dims[slot], Condition):
                     axes.append((size, old_dims[slot], text))
         sizes = [s for s in symbols_in_order(self._new.inputs.values()) if s.is_size]
         try:
@@ -149,7 +160,7 @@ class _Comparison:
         for fresh, definition in self._old.definitions.items():
             self._facts.learn(eq(fresh, definition))
 
-    def _compare_accepted_sizes(self, of_inputs: list[tuple[Truth, str]]) -> None:
+    def _compare_accepted_sizes(self, of_inputs: list[tuple[Truth, str]], shared: Set[str]) -> None:
         def check(statement: Statement, verb: str) -> None:
             origin = f" at {statement.origin}" if statement.origins else ""
             text = f"the new model {verb} {statement.condition}{origin}"
@@ -168,30 +179,38 @@ class _Comparison:
                 self.found.assumptions.append(claim)
                 self._take(claim)
         for statement in self._new.requirements:
-            check(statement, "requires")
+            if shared.isdisjoint(statement.origins):
+                check(statement, "requires")
+            else:  # the old graph runs that very node too
+                with suppress(LimitError, ShapeError):
+                    self._facts.learn(self._translated(statement.condition))
         for error in self._new.errors[:1]:
             self._check(FALSE, f"the new model can never run: {error}", is_about_running=True)
 
     def _compare_output(self, ours: str, theirs: str) -> None:
-        before, after = self._old.top.values[ours], self._new.top.values[theirs]
-        before, after = clear_data(before), clear_data(after)
-        change = f"the output {ours!r} was {before}, and is {after}"
+        for before_if, before in _cases(self._old.top.values[ours]):
+            for after_if, after in _cases(self._new.top.values[theirs]):
+                unless = ~all_of(before_if, self._translated(after_if))
+                if not self._facts.proves(unless):
+                    self._compare_case(ours, clear_data(before), clear_data(after), unless)
+
+    def _compare_case(self, name: str, before: Value, after: Value, unless: Truth) -> None:
+        change = f"the output {name!r} was {before}, and is {after}"
         old_dims, new_dims = slots(before), slots(after)
         is_vague = Slot(Part.RANK) in old_dims or Slot(Part.RANK) in new_dims
-        kinds = _kind(before), _kind(after)
-        if None in kinds[0] + kinds[1] or (
-            kinds[0] != kinds[1] and Tensor not in kinds[0] + kinds[1]
-        ):
+        kinds = (*_kind(before), *_kind(after))
+        is_alike = _kind(before) == _kind(after)
+        if None in kinds or not (is_alike or Tensor in kinds):
             self.found.undecided.append(change)  # a list and an array may be the same sequence
-        elif kinds[0] != kinds[1] or (old_dims.keys() != new_dims.keys() and not is_vague):
-            self._check(FALSE, change)
+        elif not is_alike or (old_dims.keys() != new_dims.keys() and not is_vague):
+            self._check(unless, change)
         elif is_vague:
             self.found.undecided.append(change)
         else:
             for slot, size in old_dims.items():
-                text = f"{slot} of the output {ours!r} was {size}, and is {new_dims[slot]}"
+                text = f"{slot} of the output {name!r} was {size}, and is {new_dims[slot]}"
                 pair = replaced(size, self._old.definitions), self._translated(new_dims[slot])
-                self._check(eq(*pair), text, pair=pair)
+                self._check(any_of(unless, eq(*pair)), text, pair=pair)
 
     def _take(self, condition: Condition) -> None:
         self._premises.append(condition)
@@ -211,7 +230,8 @@ class _Comparison:
         if (sizes := self._counterexample(claim)) is None:
             self.found.undecided.append(text)
             return
-        if pair and not all(isinstance(size, int) for size in pair):
+        met = frozenset().union(*map(symbols_in, pair))
+        if met and met.issubset(self._sizes):
             text += ": {} against {}".format(*(value_at(size, sizes) for size in pair))
         self.found.differences.append(Difference(text, sizes))
         if is_about_running and find_sizes((claim, *self._premises)) is not None:
@@ -228,6 +248,15 @@ class _Comparison:
 def _required(result: Result, other: Result) -> list[str]:
     """The inputs, without the weights that only this graph lists among them."""
     return [n for n in result.inputs if n not in result.top.graph.defaults or n in other.inputs]
+
+
+def _cases(value: Value) -> Iterator[tuple[Truth, Value]]:
+    """What a value may be, each under a condition that excludes the others."""
+    rest: Truth = TRUE
+    cases: Sequence[tuple[Truth, Value]] = cases_of(value)
+    for test, case in cases or [(TRUE, value)]:
+        yield all_of(rest, test), case
+        rest = all_of(rest, ~test)
 
 
 def _kind(value: Value) -> tuple[object, ...]:
@@ -257,15 +286,23 @@ class _ValueNumbers:
     ) -> None:
         self.top: dict[Result, Mapping[str, int]] = {}
         self.opaque: dict[Result, dict[int, Node]] = {old: {}, new: {}}  # the nodes without a rule
+        self._nodes: dict[Result, dict[Node, int]] = {old: {}, new: {}}
         self._numbers: dict[Hashable, int] = {}
         self._old_values: dict[int, Value] = {}
-        self._old, self._meaning = old, meaning
+        self._old, self._new, self._meaning = old, new, meaning
         self._unmatched = set(new.fresh_symbols)
         for side, result in enumerate((old, new)):
             given = {name: self._number(("own", side, name)) for name in result.inputs}
             given |= {name: self._number(("weight", name)) for name in result.top.graph.defaults}
             given |= {pair[side]: self._number(("input", pair)) for pair in inputs}
             self.top[result] = self._graph(result, result.top, ChainMap(given))
+
+    def shared_nodes(self) -> set[str]:
+        """The new graph's top-level nodes that the old one has too, as origins name them."""
+        old = {self._nodes[self._old][node] for node in self._old.top.nodes}
+        new, top = self._nodes[self._new], set(self._new.top.nodes)
+        shared = {node for node in top if new[node] in old}
+        return set(map(str, shared)).difference(str(node) for node in new if node not in shared)
 
     def _number(self, key: Hashable) -> int:
         return self._numbers.setdefault(key, len(self._numbers))
@@ -284,6 +321,7 @@ class _ValueNumbers:
             # A constant node's attribute has only the shape of a weight, so its name counts too.
             names = () if operands or regions else tuple(node.outputs)
             key = self._number((node.op, node.version, attributes, operands, regions, names))
+            self._nodes[result][node] = key
             if node.op in result.missing_rules:
                 self.opaque[result][key] = node
             for index, name in enumerate(node.outputs):
@@ -315,14 +353,14 @@ class _ValueNumbers:
                     self._unmatched.remove(size)
 
     def _by_content(self, result: Result, value: Value, otherwise: int) -> int:
-        """Integers that are known in full are numbered as such, however they were computed."""
+        """Content that is known in full is numbered as such, however it was computed."""
         if not isinstance(value, Tensor) or not value.data or UNKNOWN in value.data:
             return otherwise
         if not free_symbols(value).isdisjoint(result.fresh_symbols):
             return otherwise
         data: Any = value.data
+        if free_symbols(value) and not all(isinstance(e, (int, Formula)) for e in data):
+            return otherwise
         if result is not self._old:
-            if free_symbols(value) and not all(isinstance(e, (int, Formula)) for e in data):
-                return otherwise
             data = tuple(replaced(element, self._meaning) for element in data)
         return self._number((value.dtype, value.shape, data))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
+from textwrap import wrap
 from typing import Any, NamedTuple
 
 from shapesym.dims import TRUE, UNKNOWN, Expr, Formula, Known, Symbol, floats, symbols_in
@@ -25,6 +26,7 @@ from shapesym.report.memory import byte_count
 from shapesym.report.provenance import has_run, regions_of
 from shapesym.report.styles import STYLES, Style, short_labels, shortest_spellings
 from shapesym.report.terminal import Ink, Line, aligned, counted, heading, section
+from shapesym.text import printable
 from shapesym.values import (
     RankedTensorArray,
     Tensor,
@@ -38,6 +40,7 @@ from shapesym.values.passes import MapFormulas, formulas_in
 from shapesym.values.printing import to_text
 
 _MAX_CONSTANT_TEXT = 56
+_MAX_NOTE = 120  # a longer one is wrapped
 _WIDE_NOTE = 80  # its node then stands on the next line
 _VALUE_INKS = (Ink.PLAIN, Ink.VALUE, Ink.FAINT)
 _NOTE_INKS = (Ink.PLAIN, Ink.FAINT)
@@ -257,8 +260,12 @@ def _fresh_note(symbol: Symbol, result: Result, writer: Style) -> list[str]:
 
 def _note_lines(notes: Iterable[Sequence[str]]) -> Iterator[Line]:
     for text, *origin in notes:
-        if origin and len(text) > _WIDE_NOTE:
-            yield from (Line(1, [text]), Line(3, origin, [Ink.FAINT]))
+        if len(text) > _WIDE_NOTE:
+            first, *rest = wrap(
+                printable(text), _MAX_NOTE, break_long_words=False, break_on_hyphens=False
+            )
+            yield from (Line(1, [first]), *(Line(2, [part]) for part in rest))
+            yield from (Line(3, [node], [Ink.FAINT]) for node in origin)
         else:
             yield Line(1, [text, *origin], _NOTE_INKS)
 

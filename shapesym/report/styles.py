@@ -25,6 +25,7 @@ from shapesym.values.printing import to_text
 
 _MIN_OPERATORS = 3
 _MIN_LENGTH = 32
+_MIN_LENGTH_ALONE = 80  # of a formula that is named though it is not repeated
 _SAMPLE_BITS = (2, 4, 6, 8, 8, 10)
 # As in `p2o.DynamicDimension.1`, `Reshapeoutput_dim_0` and `input_dynamic_axes_1`.
 _GENERATED_LABEL = re.compile(r"(\W|_dim_|_axes_)[0-9]+$")
@@ -174,7 +175,9 @@ def abbreviate(shown: Iterable[Formula], labels: Mapping[Any, str] = {}) -> dict
         # An inner sum or product may not be written as such: the printer regroups them.
         is_visible = part in whole or not isinstance(part, (Sum, Product))
         is_long = operator_count(part) >= _MIN_OPERATORS and len(str(part)) >= _MIN_LENGTH
-        return uses[part] > 1 and is_visible and is_long and not isinstance(part, Condition)
+        is_unwieldy = part in whole and len(printing.to_text(part, labels)) >= _MIN_LENGTH_ALONE
+        is_worth_it = is_unwieldy or (uses[part] > 1 and is_long)
+        return is_worth_it and is_visible and not isinstance(part, (Condition, Symbol))
 
     for part in reversed(parts):
         times = 1 if may_be_named(part) else uses[part]

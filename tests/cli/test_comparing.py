@@ -141,6 +141,24 @@ def test_diff_says_what_differs_or_is_undecided(old, new, status, text, tmp_path
     assert text in capsys.readouterr().out
 
 
+def test_diff_compares_each_case_of_a_rank_and_of_a_flag(tmp_path, capsys):
+    def branching(then, otherwise):
+        return f"""(float[n] x, bool[1] go) => (y) <int64[1] zero = {{0}}> {{ y = If (go)
+            <then_branch = a () => (float[] u) {{ u = {then} }},
+            else_branch = b () => (float[] v) {{ v = {otherwise} }}> }}"""
+
+    old = branching("Unsqueeze (x, zero)", "Relu (x)")
+    assert diff(tmp_path, old, branching("Flatten <axis = 0> (x)", "Neg (x)")) == 0
+    assert diff(tmp_path, old, branching("Flatten <axis = 0> (x)", "Concat <axis = 0> (x, x)")) == 1
+    assert "at n = 1, go[0] = 0" in capsys.readouterr().out
+
+
+def test_a_requirement_on_data_holds_if_the_old_model_has_the_same_node(tmp_path):
+    old = graph("at = NonZero (x)  p = Reshape (at, pairs)  y = Relu (x)")
+    assert diff(tmp_path, old, old.replace("Relu", "Neg")) == 0
+    assert diff(tmp_path, graph("at = NonZero (x)  y = Relu (x)"), old) == 3
+
+
 def test_diff_takes_assumptions_in_the_old_names(tmp_path, capsys):
     new = graph(PAIRED, "float[a, b] x")
     assert diff(tmp_path, SAME, new, "--assume", "n >= 1 and m >= 1 and m % 2 == 0") == 0

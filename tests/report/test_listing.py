@@ -123,6 +123,16 @@ def test_a_generated_label_is_shortened_and_the_short_name_works():
         analysis.dump(at={"x_dim1": 9, "p2o.DynamicDimension.1": 8})
 
 
+def test_long_formulas_do_not_make_long_lines():
+    sizes = [f"size_of_part_{number}" for number in range(12)]
+    whole = " + ".join(sizes)
+    analysis = toy({"x": sizes}, lambda g: g.add("make", shape=(whole,)), assume=[f"{whole} <= 99"])
+    _, _, *lines = analysis.dump(every_value=False).splitlines()
+    assert max(map(len, lines)) <= 140
+    legend = " ".join(lines[lines.index("where") + 1 : lines.index("assumes")])
+    assert dim(legend.removeprefix("  F1 = ")) == dim(whole)
+
+
 def test_one_quantity_has_one_spelling():
     def build(g):
         shapes = ["(h + 3) // 4", "2*((h + 7) // 8)", "h // 4"]
