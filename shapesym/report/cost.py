@@ -183,6 +183,9 @@ class _Counter:
         elif node.regions:
             for tally in self._regions(node, graph, values):
                 yield from tally.items()
+            # Only a rule whose regions are optional, as in FlexAttention, applies without them.
+            if not isinstance(own := self._own_work(node, values), Unknown) and own != 0:
+                yield from ((key, own) for key in (node, node.op, None))
         elif isinstance(macs := self._own_work(node, values), Unknown):
             self.uncounted[node] = "its work does not follow from known sizes"
         elif macs != 0:

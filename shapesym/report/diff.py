@@ -132,7 +132,7 @@ class _Comparison:
                     elif (
                         isinstance(size, Formula) and size is given
                     ):  # such as the bool `cached[0]`
-                        self._meaning |= {symbol: symbol for symbol in size.symbols}
+                        self._meaning |= {symbol: symbol for symbol in symbols_in(size)}
                 elif slot in old_dims and not isinstance(old_dims[slot], Condition):
                     axes.append((size, old_dims[slot], text))
         sizes = [s for s in symbols_in_order(self._new.inputs.values()) if s.is_size]

@@ -83,6 +83,15 @@ def test_fused_attention_costs_what_its_products_do(text):
     assert 2 * analysis.cost(SIZES).macs == flops
 
 
+def test_attention_with_a_region_has_its_own_work_too():
+    model = parse(
+        """(float[2, 4, n, 6] q) => (y) { y = ai.onnx.preview.FlexAttention
+        <score_mod = m (float[] s) => (float[] t) { t = Neg (s) }> (q, q, q) }""",
+        domains={"ai.onnx.preview": 1},
+    )
+    assert shapesym.onnx.analyze(model).cost().macs == dim("2*4*n*n*(6 + 6)")
+
+
 def test_the_general_operators():
     graph = Graph()
     a, b = graph.input("a", Tensor(["b", "n", 4])), graph.input("c", Tensor([4, "b", "m"]))
