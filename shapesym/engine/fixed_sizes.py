@@ -81,7 +81,10 @@ def refuse_unmet(result: Result, pins: Pins) -> None:
     blamed = [symbol for symbol in every if symbol in broken.condition.symbols] or pins
     sizes = ", ".join(f"{symbol} = {every[symbol]}" for symbol in blamed)
     advice = ", ".join(_advice(result, conditions, pins))
-    hint = f"; the nearest sizes that run are {advice}" if advice else ""
+    # Outside what the analysis chose to assume, the model may well run.
+    is_chosen = first < len(result.assumptions) and broken.origin
+    nearest = "the analysis covers" if is_chosen else "run"
+    hint = f"; the nearest sizes that {nearest} are {advice}" if advice else ""
     raise ShapeError(f"{broken.condition} is {why}, but {sizes}{hint}")
 
 

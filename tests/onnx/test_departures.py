@@ -274,3 +274,9 @@ def test_a_loop_without_a_condition_heeds_its_bodys():
             d = Less (i, two) o = Neg (x) }> }"""
     assert str(check(text).analysis["y"]) == "float32[3, n]"
     assert analyze(parse(text), runtime="spec")["y"].shape[0] != 3
+
+
+def test_sizes_outside_a_chosen_assumption_are_not_said_to_fail():
+    analysis = analyze(parse(graph("[h]", "y = Resize (x, , three)")))
+    with pytest.raises(ss.ShapeError, match=r"that the analysis covers are h = 5592405$"):
+        analysis.dump(at={"h": 5592407})
