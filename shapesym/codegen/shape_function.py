@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from shapesym.codegen.binding import Binding, usage
 from shapesym.codegen.builder import ProgramBuilder, dims_of
-from shapesym.codegen.program import Return
+from shapesym.codegen.program import Program, Return
 from shapesym.codegen.python import Layout, python_source, run_source
 from shapesym.dims import ConditionLike, DimLike, Symbol, symbols_in
 from shapesym.dims.nodes import sort_key
@@ -42,6 +42,7 @@ class ShapeFunction:
     def __init__(self, source: str, names: Sequence[Any]) -> None:
         self.source = source
         self.names = tuple(names)
+        self._program: Program | None = None
 
     def __call__(self, inputs: Mapping[str, Any], data: Mapping[str, Any] | None = None) -> Any:
         """The shapes, given those of the inputs and perhaps their data. Raises ValueError."""
@@ -52,6 +53,14 @@ class ShapeFunction:
         """The function from the symbols, as plain arguments, to the shapes of `names`."""
         function: Callable[..., tuple[Any, ...]] = self._namespace["shapes_at"]
         return function
+
+    def c_header(self, prefix: str = "shapes") -> str:
+        """The same function as a C99 header, in which every name starts with `prefix`."""
+        from shapesym.codegen.c import c_header
+
+        if self._program is None:
+            raise InputError("this function has only its Python source, as after pickling")
+        return c_header(self._program, prefix)
 
     @cached_property
     def _namespace(self) -> dict[str, Any]:
@@ -115,7 +124,9 @@ def shape_function(
 
 def _finish(builder: ProgramBuilder, results: Mapping[Any, Any], layout: Layout) -> ShapeFunction:
     program = builder.program(list(results), [Return([*map(builder.term, results.values())])])
-    return ShapeFunction(python_source(program, layout), program.names)
+    function = ShapeFunction(python_source(program, layout), program.names)
+    function._program = program
+    return function
 
 
 def read_items(items: Items) -> dict[Any, Any]:
