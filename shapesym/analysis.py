@@ -177,6 +177,17 @@ class Analysis(Mapping[str, Value]):
 
         return cost(self.result, at)
 
+    def to_html(self, *, title: str = "Shapes", at: Mapping[Any, int] | None = None) -> str:
+        """A web page with a field for each size, which start `at` some. It needs no network."""
+        from shapesym.report.html.page import html_page
+
+        return html_page(self.result, title, at)
+
+    def _repr_html_(self) -> str:
+        from shapesym.report.html.page import notebook_frame
+
+        return notebook_frame(self.to_html())
+
     def to_json(self) -> str:
         """All that the analysis found, in a format with a version. Attributes are left out."""
         from shapesym.report.json_dump import to_json

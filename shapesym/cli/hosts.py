@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from shapesym.analysis import Analysis
 from shapesym.cli.options import add_model_arguments, model_options
 from shapesym.errors import InputError
-from shapesym.files import PathLike, write_file
+from shapesym.files import PathLike, is_stream, write_file
 
 
 class Model(NamedTuple):
@@ -55,6 +55,21 @@ def refuse_to_overwrite_inputs(arguments: Namespace) -> None:
 
         if is_among(output, map(ModelFolder(model).file, data_locations(load(model)))):
             raise InputError(f"cannot write {output}: that is where the model keeps its weights")
+
+
+def refuse_to_overwrite(output: str, model: str, what: str) -> None:
+    """Text replaces only other text, so that a slip cannot cost a model or its weights."""
+    if not os.path.isfile(output) or is_stream(output):
+        return
+    if is_among(output, [model]):
+        raise InputError(f"{what} would overwrite {output}, which it is made from")
+    with open(output, encoding="utf-8") as file:
+        try:
+            is_text = "\0" not in file.read(4096)
+        except UnicodeError:
+            is_text = False
+    if not is_text:
+        raise InputError(f"{what} would overwrite {output}, which is not text")
 
 
 def is_among(path: str, others: Iterable[PathLike]) -> bool:

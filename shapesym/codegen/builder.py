@@ -92,6 +92,19 @@ class ProgramBuilder:
         """A tensor as its shape, a list or an array as a list of shapes, a formula as its value."""
         return self._terms.of(item)
 
+    def term_where_defined(self, formula: Any) -> Term:
+        """A formula that is not checked: where it is undefined, its value is unknown."""
+        if (found := self._express(formula)) is None:
+            return None
+        lower = self.checks.lower
+        term = lower(found)
+        try:
+            for condition in domain(found):
+                term = lower.step("select", lower(condition), term, None)
+        except LimitError:
+            return None
+        return term
+
     def program(self, names: Sequence[Any], ending: Sequence[Instruction]) -> Program:
         """The checks so far, and then instructions that return a result for each name."""
         binding = self.binding

@@ -37,11 +37,11 @@ class Explainer:
 
     def __init__(self, result: Result) -> None:
         self._result = result
-        self._tracer = Tracer(result)
+        self.tracer = Tracer(result)
 
     def value(self, name: str, colour: bool) -> str:
         """The trail of each dim. A name that only regions define is explained in each of them."""
-        everything = self._tracer.definitions.all
+        everything = self.tracer.definitions.all
         found = [definition for definition in everything if definition.name == name]
         if not found:
             hint = suggestion(name, (definition.name for definition in everything))
@@ -54,17 +54,17 @@ class Explainer:
         return "\n".join(text for definition in found for text in self._value(definition, colour))
 
     def _value(self, definition: Definition, colour: bool) -> list[str]:
-        title = Line(0, [definition.name, str(definition.value), _maker(definition)], _VALUE_INKS)
+        title = Line(0, [definition.name, str(definition.value), maker(definition)], _VALUE_INKS)
         lines = list(_cases(definition.value))
         suspects: dict[Any, None] = {}
-        for place in [*self._tracer.places([definition])][:MAX_EXPLAINED_DIMS]:
-            steps = self._tracer.trail([place])
+        for place in [*self.tracer.places([definition])][:MAX_EXPLAINED_DIMS]:
+            steps = self.tracer.trail([place])
             is_rank = place.slot == Slot(Part.RANK)
             lines.append(heading("not even the rank is known" if is_rank else _statement(place)))
             lines += self._steps(steps, 1)
             for step in steps:
-                if self._tracer.is_open(step.place.dim):
-                    operands = self._tracer.places(step.place.definition.sources)
+                if self.tracer.is_open(step.place.dim):
+                    operands = self.tracer.places(step.place.definition.sources)
                     suspects |= dict.fromkeys(operand.dim for operand in operands)
         helpful = [
             Line(1, [str(assumption), str(value)], _VALUE_INKS)
@@ -93,7 +93,7 @@ class Explainer:
 
     def _clash(self, error: ShapeError) -> Iterator[Line]:
         """The trail of each dim that clashes, first those that lead to an input."""
-        node, tracer = error.node, self._tracer
+        node, tracer = error.node, self.tracer
         if not isinstance(node, Node):
             return
         pairs = zip(tracer.definitions.operands.get(node, []), error.operands, strict=False)
@@ -144,21 +144,21 @@ class Explainer:
         hidden = range(MAX_EXPLAINED_STEPS // 3, len(steps) - 2 * MAX_EXPLAINED_STEPS // 3)
         for index, step in enumerate(steps):
             if index not in hidden:
-                yield Line(depth, [str(step.place.dim), _origin(step)], _STEP_INKS)
-                for remark in filter(None, (self._cause(step), _kept(step.kept))):
+                yield Line(depth, [str(step.place.dim), origin(step)], _STEP_INKS)
+                for remark in filter(None, (self.cause(step), _kept(step.kept))):
                     yield Line(depth, ["", remark], [Ink.FAINT])
             elif index == hidden.start:
                 yield Line(depth, ["...", counted(len(hidden), "more step")], [Ink.FAINT])
 
-    def _cause(self, step: Step) -> str | None:
+    def cause(self, step: Step) -> str | None:
         """Why nothing better is known, if this is where a dim became unknown."""
         definition, slot, item = step.place
-        if failure := self._tracer.failure(definition.node):
+        if failure := self.tracer.failure(definition.node):
             trusted = definition.name in self._result.trusted
             return f"taken on trust from the file, since {failure}" if trusted else failure
         if definition.kind == "input" and slot.part is Part.ELEMENT and symbols_in(item):
             return "it is the input's data; a constant in its place (--set) would help"
-        if not self._tracer.is_open(item):
+        if not self.tracer.is_open(item):
             return None
         if definition.node is None:
             return "it is not declared; declaring its dims (--input) would help"
@@ -198,18 +198,18 @@ def _statement(place: Place) -> str:
     return f"{place.slot} is {place.dim}"
 
 
-def _maker(definition: Definition) -> str:
+def maker(definition: Definition) -> str:
     if definition.kind == "region input":
         return f"an input of a region of {definition.node}"
     return str(definition.node or definition.kind)
 
 
-def _origin(step: Step) -> str:
+def origin(step: Step) -> str:
     definition, slot, _ = step.place
     if definition.node is None:
         return f"{slot} of the {definition.kind} {definition.name}"
     parents = ["an unknown" if p.dim is UNKNOWN else p.dim for p in step.parents]
-    return _maker(definition) + (f", from {_listed(parents)}" if parents else "")
+    return maker(definition) + (f", from {_listed(parents)}" if parents else "")
 
 
 def _kept(nodes: Sequence[Node]) -> str | None:

@@ -261,7 +261,7 @@ class Tracer:
                 node = place.definition.node
                 if node is None or self.failure(node):
                     steps.append(Step(place, [], kept[::-1]))
-                elif (earlier := self._carrier(place)) is not None:
+                elif (earlier := self.carrier(place)) is not None:
                     if not kept or kept[-1] is not node:
                         kept.append(node)
                     place = earlier
@@ -270,7 +270,7 @@ class Tracer:
                     pending += steps[-1].parents
         return sorted(steps, key=lambda step: step.place.definition.position)
 
-    def _carrier(self, place: Place) -> Place | None:
+    def carrier(self, place: Place) -> Place | None:
         """The same dim in an operand: on the same axis if it is there, else in data if it is."""
         same = [p for p in self.places(place.definition.sources) if p.dim == place.dim]
         if place.dim is UNKNOWN:

@@ -7,17 +7,15 @@ import re
 from argparse import ArgumentParser, Namespace
 
 from shapesym.cli.console import Console, Status, show_diagnostics
-from shapesym.cli.hosts import add_arguments_of_any_host, analyze_model, is_among
+from shapesym.cli.hosts import add_arguments_of_any_host, analyze_model, refuse_to_overwrite
 from shapesym.errors import InputError
-from shapesym.files import is_stream, write_file
+from shapesym.files import write_file
 
 EXAMPLES = """\
 shapesym codegen model.onnx -o shapes.py
 shapesym codegen model.onnx --all --assume 'height % 32 == 0' -o shapes.py
 shapesym codegen model.onnx --language c -o shapes.h
 """
-
-_HEAD = 4096  # characters
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,8 +34,8 @@ def run(arguments: Namespace, console: Console) -> Status:
     language = arguments.language or ("c" if is_header else "python")
     if arguments.prefix is not None and language != "c":
         raise InputError("--prefix names things in C, so it needs --language c")
-    if output is not None and os.path.isfile(output) and not is_stream(output):
-        _refuse_to_overwrite(output, arguments.model)
+    if output is not None:
+        refuse_to_overwrite(output, arguments.model, "the code")
     analysis = analyze_model(arguments).analysis
     status = show_diagnostics(analysis, console)
     if status is Status.OK:
@@ -52,16 +50,3 @@ def run(arguments: Namespace, console: Console) -> Status:
         else:
             console.out.write(source)
     return status
-
-
-def _refuse_to_overwrite(output: str, model: str) -> None:
-    """Code replaces only other text, so that a slip cannot cost a model or its weights."""
-    if is_among(output, [model]):
-        raise InputError(f"the code would overwrite {output}, which it is made from")
-    with open(output, encoding="utf-8") as file:
-        try:
-            is_text = "\0" not in file.read(_HEAD)
-        except UnicodeError:
-            is_text = False
-    if not is_text:
-        raise InputError(f"the code would overwrite {output}, which is not text")
