@@ -183,8 +183,9 @@ class Tracer:
     numbers are looked up in a second analysis, in which every axis of the inputs is a symbol.
     """
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Result, *, may_reanalyse: bool = True) -> None:
         self.definitions = Definitions(result.top)
+        self._may_reanalyse = may_reanalyse
         self._result = result
         self._slots = cache(slots)
         self._errors = {error.node: error for error in result.errors}
@@ -196,6 +197,8 @@ class Tracer:
 
     @cached_property
     def _general(self) -> Result | None:
+        if not self._may_reanalyse:
+            return None
         top = self._result.top
         freed: dict[str, Value] = {
             name: replace(value, shape=(UNKNOWN,) * len(value.shape), data=None)

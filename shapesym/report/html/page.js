@@ -29,7 +29,7 @@ let numbers = []; // for each formula a BigInt or a bool, or null if it is unkno
 const fields = data.fields.map((field) => {
   const input = Object.assign(element("input", ""), { value: field.start, placeholder: field.kind });
   const label = Object.assign(element("label", "", field.name, input), { title: field.note });
-  byId(field.isFresh ? "fresh" : "fields").append(label);
+  byId(field.isFresh ? "fresh" : "fields").append(label, element("div", "faint advice", field.advice));
   input.addEventListener("input", update);
   return { ...field, input };
 });
@@ -105,7 +105,7 @@ function showMemory() {
   const known = points.filter(({ bytes }) => bytes !== null);
   const most = known.reduce((high, { bytes }) => (bytes > high ? bytes : high), 0n);
   peak = points.findIndex(({ bytes }) => bytes === most);
-  byId("peak").textContent = known.length || !points.length ? `${grouped(most)} bytes` : "?";
+  byId("peak").textContent = `${known.length < points.length ? "at least " : ""}${grouped(most)} bytes`;
   byId("peak-note").textContent = [
     points[peak]?.runs === null ? "at the peak if its branch is taken" : "at the peak",
     numbers[weights] && `plus ${inBytes(numbers[weights])} of weights`,

@@ -37,13 +37,14 @@ from shapesym.engine.result import facts_of
 from shapesym.engine.unknowns import float_inputs
 from shapesym.errors import InputError, LimitError
 from shapesym.facts.prover import find_sizes
-from shapesym.limits import MAX_EXPLAINED_DIMS, QUICK
+from shapesym.limits import MAX_EXPLAINED_DIMS, MAX_PAGE_AXES, QUICK
+from shapesym.report.accepted_sizes import accepted_sizes
 from shapesym.report.cost import cost
 from shapesym.report.explain import Explainer, maker, origin
 from shapesym.report.listing import verdict
 from shapesym.report.magnitudes import realistic_points
 from shapesym.report.memory import byte_count, live_bytes, peak_memory
-from shapesym.report.provenance import Definition, Place, Step
+from shapesym.report.provenance import Definition, Place, Step, slots
 from shapesym.report.styles import short_labels
 from shapesym.text import printable
 from shapesym.values import Null, RankedTensorArray, Tensor, TensorList, Value, Visitor
@@ -76,7 +77,8 @@ class _Page(Visitor[_Parts]):
     def __init__(self, result: Result) -> None:
         self._result = result
         self._labels = short_labels(result)
-        self._explainer = Explainer(result)
+        axes = sum(len(slots(value)) for value in result.inputs.values())
+        self._explainer = Explainer(result, may_reanalyse=axes <= MAX_PAGE_AXES)
         self._definitions = self._explainer.tracer.definitions.all
         self._values = list(dict.fromkeys(each.value for each in self._definitions))
         self._guards: dict[str, Truth] = {"": TRUE}
@@ -159,11 +161,14 @@ class _Page(Visitor[_Parts]):
             note = symbol.name if source is None else f"from {source.origin}"
             if source is not None and not isinstance(source.high, Unknown):
                 note += f", at most {self._text(source.high)}"
+            own = [c for c in conditions if c.symbols == {symbol}]
+            accepted = accepted_sizes(symbol, own) if own and symbol.is_size else None
             yield {
                 "name": printable(self._labels.get(symbol, symbol.name)),
                 "kind": "float" if symbol in floats else kind,
                 "start": str(pins.get(symbol, start[symbol.name])) if symbol in wanted else "",
                 "note": printable(note),
+                "advice": accepted.safe_choice() if accepted else "",
                 "isFresh": source is not None,
             }
 
