@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -204,11 +204,11 @@ def maker(definition: Definition) -> str:
     return str(definition.node or definition.kind)
 
 
-def origin(step: Step) -> str:
+def origin(step: Step, write: Callable[[Any], str] = str) -> str:
     definition, slot, _ = step.place
     if definition.node is None:
         return f"{slot} of the {definition.kind} {definition.name}"
-    parents = ["an unknown" if p.dim is UNKNOWN else p.dim for p in step.parents]
+    parents = ["an unknown" if p.dim is UNKNOWN else write(p.dim) for p in step.parents]
     return maker(definition) + (f", from {_listed(parents)}" if parents else "")
 
 

@@ -265,7 +265,8 @@ class _Page(Visitor[_Parts]):
                     continue
                 step = Step(place, [] if is_source else tracer.parents(place), [])
                 made[place] = len(steps), 0
-                texts = (self._text(place.dim), origin(step), self._explainer.cause(step) or "")
+                cause = self._explainer.cause(step) or ""
+                texts = (self._text(place.dim), origin(step, self._text), cause)
                 steps.append((len(rows), *map(string, texts), [made[p][0] for p in step.parents]))
             dims = [(string(str(p.slot)), *made[p]) for p in places[:MAX_EXPLAINED_DIMS]]
             is_output = definition.name in outputs
