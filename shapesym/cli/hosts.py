@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from shapesym.analysis import Analysis
@@ -28,7 +30,7 @@ def add_arguments_of_any_host(parser: ArgumentParser, metavar: str = "MODEL") ->
 
 def analyze_model(arguments: Namespace) -> Model:
     """Read and analyse the model that the arguments name, whatever its format."""
-    read = _READERS.get(_suffix(arguments.model), _read_onnx)
+    read = _reader_of(arguments.model)
     return read(arguments.model, model_options(arguments) | {"function": arguments.function})
 
 
@@ -36,7 +38,7 @@ def require_onnx(path: str) -> None:
     """Refuse a file of another host, for the commands that take only ONNX."""
     if _suffix(path) == ".pt2":
         _refuse_pt2(path, {})
-    if _suffix(path) in _READERS:
+    if _reader_of(path) is not _read_onnx:
         raise InputError(f"this command takes only ONNX models, not {path}")
 
 
@@ -49,7 +51,7 @@ def refuse_to_overwrite_inputs(arguments: Namespace) -> None:
         raise InputError(f"cannot write {output}: that would overwrite the rules")
     # `save` guards only the weights that the new model still uses. This reads the model once more,
     # which a pipe does not allow and the usual name of an output does not call for.
-    if os.path.isfile(model) and _suffix(model) not in _READERS and _suffix(output) != ".onnx":
+    if os.path.isfile(model) and _reader_of(model) is _read_onnx and _suffix(output) != ".onnx":
         from shapesym.onnx import load
         from shapesym.onnx.tensors import ModelFolder, data_locations
 
@@ -85,6 +87,15 @@ def _suffix(path: str) -> str:
     return os.path.splitext(path)[1].lower()
 
 
+def _reader_of(path: str) -> Callable[[str, dict[str, Any]], Model]:
+    # A pipe cannot be read twice. Paddle sorts its keys, so this one is at the start.
+    if _suffix(path) == ".json" and os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            if re.search(rb'"base_code"\s*:', file.read(4096)):
+                return _read_paddle
+    return _READERS.get(_suffix(path), _read_onnx)
+
+
 def _read_onnx(path: str, options: dict[str, Any]) -> Model:
     from shapesym import onnx
 
@@ -100,15 +111,32 @@ def _read_onnx(path: str, options: dict[str, Any]) -> Model:
     return Model(analysis, save_annotated)
 
 
-def _read_mlir(path: str, options: dict[str, Any]) -> Model:
-    from shapesym.xdsl import api, text, writer
-
+def _refuse_onnx_options(path: str, options: dict[str, Any]) -> None:
     if options.pop("freeze_initializers"):
         raise InputError(f"--freeze-initializers is for ONNX models, not for {path}")
     if options.pop("ignore_labels"):
         raise InputError(f"--ignore-labels is for ONNX models, not for {path}")
     if options.pop("runtime") != "onnxruntime":
         raise InputError(f"--runtime is for ONNX models, not for {path}")
+
+
+def _read_paddle(path: str, options: dict[str, Any]) -> Model:
+    from shapesym.paddle import api, reader
+
+    _refuse_onnx_options(path, options)
+    if options.pop("function") is not None:
+        raise InputError(f"--function is for .mlir files, not for {path}")
+
+    def save_annotated(target: str) -> None:
+        raise InputError(f"cannot write {target}: a Paddle program has no place for formulas")
+
+    return Model(api.analyze_graph(reader.read(path), **options), save_annotated)
+
+
+def _read_mlir(path: str, options: dict[str, Any]) -> Model:
+    from shapesym.xdsl import api, text, writer
+
+    _refuse_onnx_options(path, options)
     module, names = text.read(path)
     function = api.entry_function(module, options.pop("function"))
     inferred = api.Inferred(function, names, **options)

@@ -1,0 +1,35 @@
+"""The rules of Paddle's operators, a module for each family of them."""
+
+from __future__ import annotations
+
+from shapesym import Registry
+from shapesym.paddle.rules import (
+    concat_split,
+    control_flow,
+    conv_pool,
+    creation,
+    detection,
+    gather_scatter,
+    layers,
+    layout,
+    linalg,
+    pointwise,
+    reductions,
+    slice_pad,
+)
+
+# The built-in rules. Operators of the dialect `pd_op` go by their bare names, as `conv2d`.
+RULES = Registry(
+    concat_split.rules,
+    control_flow.rules,
+    conv_pool.rules,
+    creation.rules,
+    detection.rules,
+    gather_scatter.rules,
+    layers.rules,
+    layout.rules,
+    linalg.rules,
+    pointwise.rules,
+    reductions.rules,
+    slice_pad.rules,
+)
