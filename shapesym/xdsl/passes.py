@@ -18,7 +18,7 @@ from xdsl.traits import IsTerminator, is_side_effect_free
 from shapesym import UNKNOWN, Dim, Registry, Tensor
 from shapesym.rules import scalar
 from shapesym.xdsl.api import Inferred, entry_function, functions_of
-from shapesym.xdsl.reader import callee_of
+from shapesym.xdsl.reader import callee_of, operator_name
 from shapesym.xdsl.rules import RULES
 from shapesym.xdsl.writer import annotate
 
@@ -71,7 +71,9 @@ def _may_stop(
             inner = (*callers, callee)
             known[callee] = any(_may_stop(o, inner, known) for o in callee.body.block.ops)
         return known[callee]
-    if op.name in RULES:
+    if op.name == "cf.assert":
+        return True
+    if operator_name(op) in RULES:
         nested = (o for region in op.regions for block in region.blocks for o in block.ops)
         return any(_may_stop(o, callers, known) for o in nested)
     is_return = op.has_trait(IsTerminator, value_if_unregistered=False)

@@ -212,7 +212,7 @@ def _dtype(found: Attribute) -> str | None:
 def read_attributes(op: Operation) -> dict[str, Any]:
     """An operation's properties and attributes, and its `operand_types` and `result_types`."""
     stated = op.attributes | op.properties
-    if isinstance(op, LinalgStructuredOperation):
+    if isinstance(op, LinalgStructuredOperation) and "indexing_maps" not in stated:
         stated["indexing_maps"] = op.get_indexing_maps()
     return {
         **({"is_contraction": True} if _is_contraction(op) else {}),
@@ -224,7 +224,8 @@ def read_attributes(op: Operation) -> dict[str, Any]:
 
 def _is_contraction(op: Operation) -> bool:
     """Whether a loop nest's body adds a product to its accumulator."""
-    body = op.regions[0].first_block if op.name.startswith("linalg.") and op.regions else None
+    is_linalg = operator_name(op).startswith("linalg.")
+    body = op.regions[0].first_block if is_linalg and op.regions else None
     if body is None or not body.args:
         return False
     sums = (use.operation for use in body.args[-1].uses)
@@ -246,6 +247,8 @@ def _plain(attribute: Attribute) -> Any:
     if isinstance(attribute, builtin.AffineMapAttr):
         return tuple(_formula(result, attribute.data.num_dims) for result in attribute.data.results)
     if isinstance(attribute, builtin.DenseIntOrFPElementsAttr):
+        if isinstance(attribute.type, builtin.VectorType):  # as strides are
+            return tuple(attribute.get_values())
         value = read_type(attribute.type)
         if isinstance(value, Tensor) and is_tracked(value.dtype) and can_hold_data(value.shape):
             return Tensor(value.shape, value.dtype, attribute.get_values())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from io import StringIO
 from typing import Any, NamedTuple
@@ -11,12 +12,22 @@ from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import Builtin, ModuleOp, UnknownLoc
 from xdsl.ir import Operation, SSAValue
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr, AffineMap
 from xdsl.parser import Parser
+from xdsl.parser.affine_parser import AffineParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
 
 from shapesym import InputError
 from shapesym.hosts import PathLike
+
+_CUSTOM_FORM = re.compile(r"(?:%[^=]*=\s*)?([A-Za-z_][\w.$]*)")
+_SEMI_AFFINE = {
+    "*": AffineBinaryOpKind.Mul,
+    "floordiv": AffineBinaryOpKind.FloorDiv,
+    "ceildiv": AffineBinaryOpKind.CeilDiv,
+    "mod": AffineBinaryOpKind.Mod,
+}
 
 
 class Source(NamedTuple):
@@ -26,12 +37,36 @@ class Source(NamedTuple):
     names: Mapping[SSAValue, str]
 
 
+class _SemiAffineParser(AffineParser):
+    """Also reads products and quotients of symbols, as MLIR does."""
+
+    def _create_binop_expr(self, lhs: AffineExpr, rhs: AffineExpr, binop: Any) -> AffineExpr:
+        try:
+            return super()._create_binop_expr(lhs, rhs, binop)
+        except NotImplementedError:
+            if binop.text == "-":
+                return lhs + AffineBinaryOpExpr(
+                    AffineBinaryOpKind.Mul, rhs, AffineExpr.constant(-1)
+                )
+            return AffineBinaryOpExpr(_SEMI_AFFINE[binop.text], lhs, rhs)
+
+
 class _NamingParser(Parser):
     """Keeps the names as they are written: xDSL's hints make `%x_1` and `%x_2` both `x`."""
 
     def __init__(self, text: str) -> None:
         super().__init__(_context(), text)
         self.names: dict[SSAValue, str] = {}
+        self.open_operations: list[int] = []  # where each starts, the innermost last
+
+    def parse_affine_map(self) -> AffineMap:
+        return _SemiAffineParser(self._parser_state).parse_affine_map()
+
+    def parse_operation(self) -> Operation:
+        self.open_operations.append(self.pos)
+        op = super().parse_operation()
+        self.open_operations.pop()
+        return op
 
     def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Any) -> None:
         super()._register_ssa_definition(name, values, span)
@@ -60,8 +95,10 @@ def read(path: PathLike) -> Source:
 
 def parse(text: str, origin: str = "<text>") -> Source:
     position = 0
+    starts: list[int] = []
     try:
         parser = _NamingParser(text)
+        starts = parser.open_operations
         try:
             return Source(parser.parse_module(), parser.names)
         finally:
@@ -70,6 +107,11 @@ def parse(text: str, origin: str = "<text>") -> Source:
         position, reason = error.span.start, error.msg
     except Exception as error:  # the operators' own parsers raise anything
         reason = str(error) or type(error).__name__
+    if starts and (custom := _CUSTOM_FORM.match(text, starts[-1])):
+        reason += (
+            f"; if the custom form of {custom[1]} is valid MLIR,"
+            " print the module with --mlir-print-op-generic"
+        )
     line = text.count("\n", 0, position) + 1
     raise InputError(f"{origin}:{line}: {' '.join(reason.split())}")
 

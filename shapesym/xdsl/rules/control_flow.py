@@ -1,14 +1,28 @@
-"""The dialects func and scf."""
+"""The dialects cf, func and scf."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from shapesym import UNKNOWN, Facts, InputError, Region, Registry, Symbol, Tensor, Value, ge
-from shapesym.rules import TRUE, Trip, branch, iterate, scalar, step_count
+from shapesym.rules import TRUE, Trip, branch, iterate, scalar, step_count, truth_of
 
 rules = Registry()
 rules.add("scf.if", branch)
+
+
+@rules.rule("cf.assert")
+def check(facts: Facts, test: Tensor, *, msg: str = "") -> list[Value]:
+    facts.require(
+        truth_of(test), f"the assertion fails: {msg}".replace("{", "{{").replace("}", "}}")
+    )
+    return []
+
+
+@rules.rule("scf.forall")
+def parallel_loop(facts: Facts, *operands: Tensor, output_count: int) -> list[Tensor]:
+    """The threads only write into the `shared_outs`, which are the last operands."""
+    return [x.like(x.dtype) for x in operands[len(operands) - output_count :]]
 
 
 @rules.rule("func.call")

@@ -8,6 +8,7 @@ from typing import Any
 from shapesym import (
     UNKNOWN,
     Condition,
+    Dim,
     Expr,
     Facts,
     InputError,
@@ -15,6 +16,7 @@ from shapesym import (
     Tensor,
     Value,
     ge,
+    maximum,
     minimum,
     ne,
     scalars,
@@ -148,9 +150,15 @@ def _dtype(result_types: Sequence[Value]) -> str | None:
     return declared.dtype if isinstance(declared, Tensor) else None
 
 
-@rules.rule("affine.apply", "affine.min")
-def least_result(facts: Facts, *operands: Tensor, map: IndexMap) -> Tensor:
-    """The map of `affine.apply` has just one result."""
-    if not map:
-        raise InputError("the map has no result")
-    return Tensor((), "int64", [minimum(*apply_index_map(map, [scalar(x) for x in operands]))])
+def _affine(extreme: Callable[..., Dim]) -> Callable[..., Tensor]:
+    def rule(facts: Facts, *operands: Tensor, map: IndexMap) -> Tensor:
+        if not map:
+            raise InputError("the map has no result")
+        results = apply_index_map(map, [scalar(x) for x in operands])
+        return Tensor((), "int64", [extreme(*results)])
+
+    return rule
+
+
+rules.add("affine.apply affine.min", _affine(minimum))  # the map of `apply` has just one result
+rules.add("affine.max", _affine(maximum))

@@ -22,7 +22,7 @@ Types = Sequence[Tensor]
 Groups = Sequence[Sequence[int]]
 
 
-def _mixed(dynamic: Sequence[Tensor], *lists: Shape | None) -> list[list[Dim]]:
+def mixed_sizes(dynamic: Sequence[Tensor], *lists: Shape | None) -> list[list[Dim]]:
     """Lists of integers, in which each `?` is the next of the dynamic operands."""
     wanted = sum((items or ()).count(UNKNOWN) for items in lists)
     if wanted != len(dynamic):
@@ -50,14 +50,19 @@ def size_along(facts: Facts, x: Tensor, axis: Tensor) -> Tensor:
     return Tensor((), "int64", [size_along_rule(facts, x, scalar(axis))])
 
 
-@rules.rule("tensor.empty")
+@rules.rule("tensor.rank")
+def rank(facts: Facts, x: Tensor) -> Tensor:
+    return Tensor((), "int64", [UNKNOWN if x.rank is None else x.rank])
+
+
+@rules.rule("tensor.empty", "tensor.generate")
 def empty(facts: Facts, *dynamic: Tensor, result_types: Types) -> Tensor:
-    return Tensor(sizes(facts, *_mixed(dynamic, result_types[0].shape)))
+    return Tensor(sizes(facts, *mixed_sizes(dynamic, result_types[0].shape)))
 
 
 @rules.rule("tensor.splat")
 def splat(facts: Facts, fill: Tensor, *dynamic: Tensor, result_types: Types) -> Tensor:
-    (shape,) = _mixed(dynamic, result_types[0].shape)
+    (shape,) = mixed_sizes(dynamic, result_types[0].shape)
     return ops.full(facts, shape, fill)
 
 
@@ -89,7 +94,7 @@ def extract_slice(
     static_strides: Shape,
     result_types: Types,
 ) -> Tensor:
-    offsets, counts, strides = _mixed(dynamic, static_offsets, static_sizes, static_strides)
+    offsets, counts, strides = mixed_sizes(dynamic, static_offsets, static_sizes, static_strides)
     part = ops.extract_slice(facts, x, offsets, counts, strides)
     kept = _kept_axes(static_sizes, result_types[0].shape or ())
     return rearranged(part, tuple(counts[axis] for axis in kept), part.data)
@@ -106,7 +111,7 @@ def insert_slice(
     static_strides: Shape,
     operand_types: Types,
 ) -> Tensor:
-    offsets, counts, strides = _mixed(dynamic, static_offsets, static_sizes, static_strides)
+    offsets, counts, strides = mixed_sizes(dynamic, static_offsets, static_sizes, static_strides)
     kept = _kept_axes(static_sizes, operand_types[0].shape or ())
     require_shape(facts, source, tuple(counts[axis] for axis in kept), "the source")
     ops.extract_slice(facts, x, offsets, counts, strides)
@@ -126,7 +131,7 @@ def expand_shape(
     reassociation: Groups,
     static_output_shape: Shape,
 ) -> Tensor:
-    (target,) = _mixed(dynamic, static_output_shape)
+    (target,) = mixed_sizes(dynamic, static_output_shape)
     return ops.expand_axes(facts, x, reassociation, target)
 
 
@@ -138,7 +143,7 @@ def reshape(facts: Facts, x: Tensor, shape: Tensor) -> Tensor:
 
 @rules.rule("tensor.pad")
 def pad(facts: Facts, x: Tensor, *dynamic: Tensor, static_low: Shape, static_high: Shape) -> Tensor:
-    before, after = _mixed(dynamic, static_low, static_high)
+    before, after = mixed_sizes(dynamic, static_low, static_high)
     return ops.pad(facts, x, before, after, fill=UNKNOWN)
 
 
