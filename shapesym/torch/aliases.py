@@ -42,6 +42,12 @@ class _Writes:
         if mask := self._mask(names):
             self._writes.append(mask)
 
+    def stale_keys(self, uses: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
+        """The keys under which some value has been written to since it was made."""
+        if not self._writes:
+            return ()
+        return tuple(key for key, names in uses.items() if any(map(self.is_stale, names)))
+
     def is_stale(self, name: str) -> bool:
         later = self._writes[self._made_after.get(name, 0) :]
         return any(write & self._origins.get(name, 0) for write in later)
@@ -81,10 +87,11 @@ class Aliases:
     def call(self, name: str, overload: Any, tensors: Mapping[str, Sequence[str]]) -> None:
         """Note a call, given the values in each of its tensor arguments."""
         effects = _effects(overload)
-        self.memory.write(x for argument in effects.written for x in tensors.get(argument, ()))
-        self.objects.write(x for argument in effects.reshaped for x in tensors.get(argument, ()))
         everything = [x for names in tensors.values() for x in names]
         written = [x for argument in effects.written for x in tensors.get(argument, ())]
+        if written:
+            self.memory.write(written)
+            self.objects.write(x for key in effects.reshaped for x in tensors.get(key, ()))
         shared = written if written and not effects.reshaped else everything
         self.memory.define(name, shared if effects.may_share_memory else ())
         self.objects.define(name, written or everything if effects.may_be_operand else ())

@@ -42,9 +42,9 @@ def analyze(
 ) -> Analysis:
     """Infer every node of an exported program, or of a `GraphModule` of ATen operators.
 
-    The rules of `registry` come before the built-in ones.
     `inputs` names the dims of inputs, such as `{"tokens": "batch,seq"}`. The program's range
-    constraints are assumed only on request, since they exclude sizes that run.
+    constraints are assumed only on request, since they exclude sizes that run. The rules of
+    `registry` come before the built-in ones.
     No assumption rules out 0 for the sizes that `may_be_empty`, by default the KV caches' lengths.
     `values` fixes the content of small inputs, as in `{"use_cache": True}`.
     """

@@ -68,6 +68,12 @@ def complex_of(dtype: str | None) -> str | None:
     return next((whole for whole, part in _PARTS.items() if part == real(floating(dtype))), None)
 
 
+def shared(*tensors: Tensor | None) -> str | None:
+    """The dtype of operands that agree. Kernels treat a mix in too many ways to tell."""
+    dtypes = {x.dtype for x in tensors if x is not None}
+    return dtypes.pop() if len(dtypes) == 1 else None
+
+
 def common(dtypes: Iterable[str | None]) -> str | None:
     """The least dtype that holds all of some; None if there is none or one is unknown."""
     distinct = set(dtypes)

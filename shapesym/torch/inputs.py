@@ -68,11 +68,10 @@ class Inputs:
             if name in renamed and renamed[name][axis] is not UNKNOWN and node.expr.is_Symbol:
                 self.meanings.setdefault(node.expr.name, renamed[name][axis])
         chosen = dict(_names_of_dims(self.shape_env))
-        in_shapes = {
-            s for n, _, node in axes if n not in self.numbers for s in node.expr.free_symbols
-        }
         taken = {s.name for size in self.meanings.values() for s in symbols_in(size)}
         taken.update(chosen.values())
+        dims = {node.expr for name, _, node in axes if name not in self.numbers}
+        in_shapes = {old for size in dims for old in size.free_symbols}
         in_order = sorted(axes, key=lambda a: (not a[2].expr.is_Symbol, a[0] in self.numbers))
         for name, axis, node in in_order:
             for old in sorted(node.expr.free_symbols, key=str):
@@ -81,19 +80,16 @@ class Inputs:
                 if old not in in_shapes and not old.is_nonnegative:
                     # An integer argument may be negative, whatever its range says.
                     self.meanings[old.name] = Symbol(name, 0) if node.expr.is_Symbol else UNKNOWN
-                    continue
-                new = chosen.get(old.name) or (
-                    name if name in self.numbers else axis_name(name, axis)
-                )
-                if old.name not in chosen:
+                elif old.name in chosen:
+                    self.meanings[old.name] = symbol(chosen[old.name])
+                else:
+                    new = name if name in self.numbers else axis_name(name, axis)
                     new += "" if node.expr.is_Symbol else "_root"
                     while new in taken:
                         new += "_"
                     taken.add(new)
-                self.meanings[old.name] = own = symbol(
-                    new, signed=may_be_negative(old, node.shape_env)
-                )
-                if old.name not in chosen:
+                    is_signed = old not in dims and may_be_negative(old, self.shape_env)
+                    self.meanings[old.name] = own = symbol(new, signed=is_signed)
                     self.unnamed.add(own)
 
     def size(self, size: Any) -> Dim:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import torch
@@ -28,14 +28,18 @@ class Lookup(Registry):
 
     def find(self, op: str, version: int = 0) -> Rule | None:
         if op not in self._found:
-            overload = _overload(op)
             rule = _find_in(self._own, op)
             if rule is not None and not isinstance(rule, (Call, UsersCall)):
-                rule = UsersCall(rule, overload is not None and _gives_list(overload))
-            if rule is None and (function := _built_in(op, overload)):
-                rule = Call(function, overload)
-            self._found[op] = rule
+                rule = UsersCall(rule, _gives_list(_overload(op)))
+            self._found[op] = rule or _built_in_call(op)
         return self._found[op]
+
+
+@cache
+def _built_in_call(op: str) -> Call | None:
+    overload = _overload(op)
+    function = _built_in(op, overload)
+    return None if function is None else Call(function, overload)
 
 
 def _find_in(registry: Registry, op: str) -> Rule | None:
@@ -51,7 +55,7 @@ def _overload(op: str) -> Any:
 
 
 def _gives_list(overload: Any) -> bool:
-    returns = overload._schema.returns
+    returns = [] if overload is None else overload._schema.returns
     return len(returns) > 1 or any(isinstance(result.type, torch.ListType) for result in returns)
 
 

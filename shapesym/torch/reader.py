@@ -7,8 +7,9 @@ regions. A value in a subgraph is named after it, as in `submod_1.add`.
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import torch
@@ -28,7 +29,7 @@ from shapesym.values import Value
 
 _KINDS = {
     "Tensor": Kind.TENSOR,
-    "number": Kind.NUMBER,
+    "number": Kind.TENSOR,  # or a number, depending on what is passed
     "int": Kind.INTEGER,
     "SymInt": Kind.INTEGER,
 }
@@ -64,21 +65,17 @@ class _Reader:
         self._numbers = set(inputs.numbers)  # the values that are Python numbers
         self._tuples: dict[str, Sequence[Any]] = {}  # what each result of a subgraph may be
         self._cuts: dict[str, tuple[str, dict[str, Any], dict[str, Kind]]] = {}
-        self._shared: dict[str, Arguments] = {}
+        self._shared: dict[Hashable, Arguments] = {}
 
     def program(self) -> Graph:
         module = getattr(self._inputs.program, "graph_module", self._inputs.program)
         names = [_Name(node.name) for node in module.graph.find_nodes(op="placeholder")]
         results = self._module(module, "", names)
-        examples = {
-            node.name: node.meta.get("val") for node in module.graph.output_node().all_input_nodes
-        }
+        examples = [(x.name, x.meta.get("val")) for x in module.graph.output_node().all_input_nodes]
+        # The data of floats is not followed, so a write to one changes nothing that is known.
+        floats = {name for name, x in examples if torch.is_tensor(x) and x.is_floating_point()}
         for result in _names_in(results):
-            # The data of floats is not followed, so a write to one changes nothing that is known.
-            is_float = getattr(
-                getattr(examples.get(result), "dtype", None), "is_floating_point", False
-            )
-            is_current = is_float and not self._aliases.objects.is_stale(result)
+            is_current = result in floats and not self._aliases.objects.is_stale(result)
             self._top.outputs.append(str(result) if is_current else self._result(result))
         return self._top
 
@@ -141,30 +138,21 @@ class _Reader:
         self._aliases.define(name, names)
 
     def _overload(self, name: str, target: Any, args: Any, kwargs: Any) -> None:
-        op, schema = str(target), target._schema
+        op, parameters, gives_number = _schema(target)
         values, kinds = {}, {}
-        for index, argument in enumerate(schema.arguments):
-            given = args[index] if index < len(args) else argument.default_value
-            values[argument.name] = value = kwargs.get(argument.name, given)
-            kinds[argument.name] = self._kind(str(argument.type), value)
+        for index, (key, kind, default) in enumerate(parameters):
+            values[key] = value = args[index] if index < len(args) else kwargs.get(key, default)
+            kinds[key] = Kind.NUMBER if kind is Kind.TENSOR and self._is_number(value) else kind
             if isinstance(value, torch.device) and value.type != "cpu":
                 self._context = self._context._replace(on_cpu=False)
-        self._add(name, op, values, kinds)
+        uses = self._add(name, op, values, kinds)
         if op in _PIECES:
             self._cuts[name] = (_PIECES[op], values, kinds)
-        if [str(result.type) in _NUMBER_TYPES for result in schema.returns] == [True]:
+        if gives_number:
             self._numbers.add(name)
-            return
-        tensors = {
-            key: list(_names_in(v)) for key, v in values.items() if kinds[key] is Kind.TENSOR
-        }
-        self._aliases.call(name, target, tensors)
-
-    def _kind(self, declared: str, value: Any) -> Kind:
-        kind = _KINDS.get(declared.rstrip("]").rpartition("[")[2], Kind.OTHER)
-        if kind not in (Kind.TENSOR, Kind.NUMBER):
-            return kind
-        return Kind.NUMBER if self._is_number(value) else Kind.TENSOR
+        else:
+            tensors = {key: names for key, names in uses.items() if kinds[key] is Kind.TENSOR}
+            self._aliases.call(name, target, tensors)
 
     def _is_number(self, value: Any) -> bool:
         if isinstance(value, _Name):
@@ -229,10 +217,10 @@ class _Reader:
             case "associative_scan", _, scanned, _:
                 self._add_in_order(name, op, scanned)
             case _:
-                self._add_in_order(name, op, list(_names_in(args)))
-                self._aliases.memory.write(_names_in(pytree.tree_leaves((args, kwargs))))
-        sources = self._tuples[name] if name in self._tuples else pytree.tree_leaves((args, kwargs))
-        self._aliases.define(name, list(_names_in(sources)))
+                self._add_in_order(name, op, list(_names_in(pytree.tree_leaves((args, kwargs)))))
+                self._opaque(name, (args, kwargs))
+                return
+        self._aliases.define(name, list(_names_in(self._tuples.get(name, args))))
 
     def _scan(self, name: str, op: str, step: Any, carried: Any, scanned: Any, others: Any) -> None:
         module, prefix = step
@@ -298,20 +286,22 @@ class _Reader:
         values: dict[str, Any],
         kinds: dict[str, Kind],
         regions: dict[str, Graph] | None = None,
-    ) -> None:
-        constants = {key: _plain(v) for key, v in values.items() if not any(_names_in(v))}
-        operands = ["" if key in constants else self._operand(v) for key, v in values.items()]
+    ) -> dict[str, list[str]]:
+        """Add a node. Returns the values in each argument that is not constant."""
+        uses = {key: names for key, v in values.items() if (names := list(_names_in(v)))}
+        constants = {key: _plain(v) for key, v in values.items() if key not in uses}
+        operands = [self._operand(v) if key in uses else "" for key, v in values.items()]
         while operands and not operands[-1]:
             operands.pop()
-        overwritten, reshaped = (
-            tuple(key for key, v in values.items() if any(map(writes.is_stale, _names_in(v))))
-            for writes in (self._aliases.memory, self._aliases.objects)
-        )
-        arguments = Arguments(constants)
-        arguments.kinds = kinds
-        arguments.context = self._context._replace(overwritten=overwritten, reshaped=reshaped)
-        arguments = self._shared.setdefault(repr((constants, kinds, arguments.context)), arguments)
-        self._graph.nodes.append(Node(op, operands, [str(name)], arguments, regions=regions or {}))
+        stale = self._aliases.memory.stale_keys(uses), self._aliases.objects.stale_keys(uses)
+        context = Context(self._context.on_cpu, self._context.autocast, *stale)
+        key = (repr(constants), context, *kinds.items())
+        if key not in self._shared:
+            self._shared[key] = arguments = Arguments(constants)
+            arguments.kinds, arguments.context = kinds, context
+        node = Node(op, operands, [str(name)], self._shared[key], regions=regions or {})
+        self._graph.nodes.append(node)
+        return uses
 
     def _operand(self, value: Any) -> Operand:
         """A number among values becomes a constant that is named by its `repr`."""
@@ -324,8 +314,23 @@ class _Reader:
         return repr(value)
 
 
+@cache
+def _schema(overload: Any) -> tuple[str, list[tuple[str, Kind, Any]], bool]:
+    """Its name, each parameter's name, kind and default, and whether it gives a Python number."""
+    schema, parameters = overload._schema, []
+    for argument in schema.arguments:
+        item_type = str(argument.type).rstrip("]").rpartition("[")[2]
+        parameters.append(
+            (argument.name, _KINDS.get(item_type, Kind.OTHER), argument.default_value)
+        )
+    gives_number = len(schema.returns) == 1 and str(schema.returns[0].type) in _NUMBER_TYPES
+    return str(overload), parameters, gives_number
+
+
 def _require_aten(node: fx.Node) -> None:
     """Refuse a call of a module or a method, and Python's operators on tensors."""
+    if isinstance(node.target, torch._ops.OpOverload):
+        return
     is_operator = (
         getattr(node.target, "__module__", "") == "_operator"
         and node.target is not operator.getitem

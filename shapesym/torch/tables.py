@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 from shapesym import Dim, Facts, Registry, Tensor, ops
 from shapesym.rules import Signature
-from shapesym.torch.dtypes import Operand, common, complex_of, floating, real, tensor_of
+from shapesym.torch.dtypes import Operand, complex_of, real, shared, tensor_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 Dtypes = Sequence[str | None]  # what a rule's parameter `dtypes` gets: see `kernel_dtypes`
 
-_DERIVED_DTYPES = {"real": real, "complex": complex_of, "float": floating}
+_DERIVED_DTYPES = {"real": real, "complex": complex_of}
 
 
 class AtenRules(Registry):
@@ -32,7 +32,7 @@ class AtenRules(Registry):
 def signature(text: str) -> Callable[..., Any]:
     """A rule from a `Signature` of the first tensor arguments, which may name integer arguments.
 
-    A result has the operands' promoted dtype, or the `real`, `complex` or `float` form of that:
+    A result has the dtype that the operands share, or the `real` or `complex` form of that:
     `"... n n -> complex[... n]"`.
     """
     parsed = cache(lambda: Signature(text))  # on first use, since few programs need many
@@ -42,7 +42,7 @@ def signature(text: str) -> Callable[..., Any]:
         given = positional or named.values()
         tensors = [x for x in given if isinstance(x, Tensor)][:count]
         integers = {name: x for name, x in named.items() if isinstance(x, Dim)}
-        dtype = common(x.dtype for x in tensors)
+        dtype = shared(*tensors)
         results = [
             x.like(
                 _DERIVED_DTYPES[x.dtype](dtype) if x.dtype in _DERIVED_DTYPES else x.dtype or dtype

@@ -81,7 +81,8 @@ def _pairs(value, real):
         yield value.optional or (value.shape is None and ss.UNKNOWN), True
     elif isinstance(value, ss.Tensor):
         if not isinstance(real, torch.Tensor):
-            real = torch.tensor(real, dtype=torch.float64 if isinstance(real, float) else None)
+            widest = {float: torch.float64, complex: torch.complex128}.get(type(real))
+            real = torch.tensor(real, dtype=widest)
         yield value.dtype or ss.UNKNOWN, str(real.dtype).removeprefix("torch.")
         yield ss.UNKNOWN if value.shape is None else len(value.shape), real.dim()
         yield from zip(value.shape or (), real.shape, strict=False)

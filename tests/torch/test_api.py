@@ -68,3 +68,7 @@ def test_a_users_rule_comes_before_the_built_in_one(program):
     rules = ss.Registry()
     rules.add("aten.linalg_det", "... n n -> int8[...]")
     assert str(analyze(program, registry=rules)["linalg_det"]) == "int8[]"
+
+
+def test_the_module_of_a_program_gives_the_same(program):
+    assert analyze(program.module())["add"] == analyze(program)["add"]

@@ -66,7 +66,7 @@ def test_an_unbacked_integer_in_a_shape_may_be_negative():
     graph.output(graph.call_function(torch.ops.aten.slice.Tensor, (*graph.nodes, 0, 0, 2)))
     analysis = analyze(torch.fx.GraphModule({}, graph))
     assert ss.evaluate(analysis.inputs["x"].shape[0], {"x_dim0_root": -2}) == 1
-    assert analysis.facts.bounds(analysis["slice_tensor"].shape[0]) == (0, 2)
+    assert ss.evaluate(analysis["slice_tensor"].shape[0], {"x_dim0_root": -2}) == 1
 
 
 def test_anything_else_is_refused():

@@ -10,7 +10,7 @@ from typing import Any
 
 from shapesym import UNKNOWN, Dim, Facts, Tensor, all_of, eq, ops
 from shapesym.rules import FALSE, axis_indices, axis_size, broadcast_onto, product, ranked
-from shapesym.torch.dtypes import is_integral
+from shapesym.torch.dtypes import common, is_integral, shared
 from shapesym.torch.shapes import is_empty
 from shapesym.torch.tables import AtenRules, Dtypes, broadcast, reduce_axis, signature
 
@@ -24,7 +24,7 @@ def _product(text: str, contracts: bool = True) -> Callable[..., Tensor]:
         result: Tensor = multiply(facts, a, b)
         if contracts:
             _count_macs(facts, a, axis_size(b, -1) if b.rank != 1 else 1)
-        return result.like(out_dtype or result.dtype)
+        return result.like(out_dtype or common([a.dtype, b.dtype]))
 
     return rule
 
@@ -66,8 +66,7 @@ def linear(facts: Facts, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tens
 @rules.aten("einsum")
 def einsum(facts: Facts, equation: str, tensors: list[Tensor]) -> Tensor:
     # Mixed dtypes are promoted, and integers widened, only on some of PyTorch's paths.
-    dtypes = {x.dtype for x in tensors}
-    dtype = dtypes.pop() if len(dtypes) == 1 else None
+    dtype = shared(*tensors)
     stays = dtype == "int64" or not is_integral(dtype)
     return ops.einsum(
         facts, *[x.like(dtype if stays else None) for x in tensors], equation=equation

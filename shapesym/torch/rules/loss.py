@@ -6,6 +6,7 @@ from typing import Any
 
 from shapesym import UNKNOWN, Facts, Tensor, ops
 from shapesym.rules import axis_size, equal_shapes
+from shapesym.torch.dtypes import is_integral, shared
 from shapesym.torch.tables import AtenRules, Dtypes, broadcast, reduce_axis
 
 rules = AtenRules()
@@ -24,8 +25,11 @@ def elementwise_loss(facts: Facts, *arguments: Any, reduction: int, dtypes: Dtyp
 
 
 @rules.aten("cross_entropy_loss nll_loss_nd nll_loss nll_loss2d")
-def class_loss(facts: Facts, x: Tensor, target: Tensor, *, reduction: int) -> Tensor:
-    dtype = x.dtype if target.dtype in ("int64", "uint8", x.dtype) else None
+def class_loss(
+    facts: Facts, x: Tensor, target: Tensor, weight: Tensor | None, *, reduction: int
+) -> Tensor:
+    """The target holds either classes or their probabilities."""
+    dtype = shared(x, weight) if is_integral(target.dtype) else shared(x, weight, target)
     each = reduce_axis(facts, x.like(dtype), 0 if x.rank == 1 else 1)
     if target.dtype == "int64" and (x.rank or 0) > 1:
         each = Tensor(equal_shapes(facts, each.shape, target.shape), dtype)
@@ -34,7 +38,7 @@ def class_loss(facts: Facts, x: Tensor, target: Tensor, *, reduction: int) -> Te
 
 @rules.aten("nll_loss_forward nll_loss2d_forward")
 def class_loss_with_weight(facts: Facts, x: Tensor, target: Tensor, *, reduction: int) -> Any:
-    return class_loss(facts, x, target, reduction=reduction), Tensor((), x.dtype)
+    return class_loss(facts, x, target, None, reduction=reduction), Tensor((), x.dtype)
 
 
 @rules.aten("multi_margin_loss")

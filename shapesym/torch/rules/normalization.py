@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from shapesym import UNKNOWN, Dim, Facts, Tensor, ops
 from shapesym.rules import axis_size, product, require_last_sizes
+from shapesym.torch.dtypes import shared
 from shapesym.torch.tables import AtenRules, broadcast
 
 rules = AtenRules()
@@ -87,8 +88,6 @@ def rms_norm_with_statistic(facts: Facts, x: Tensor, sizes: list[Dim]) -> list[T
 
 
 rules.table({
-    "_weight_norm": lambda facts, v, g: (
-        broadcast(facts, v.dtype if v.dtype == g.dtype else None, v, g)
-    ),
+    "_weight_norm": lambda facts, v, g: broadcast(facts, shared(v, g), v, g),
     "_weight_norm_interface": lambda facts, v, g: (v.like(v.dtype), g.like(_statistic_dtype(g))),
 })  # fmt: skip

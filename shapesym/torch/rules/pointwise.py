@@ -93,6 +93,7 @@ def _keep_data(facts: Facts, x: Any) -> Any:
     return x
 
 
+rules.add("prims.fma.default", pointwise)
 rules.table({
     "add": _promoting(ops.add),
     "sub subtract": _promoting(ops.subtract),

@@ -1,13 +1,16 @@
 """Subgraphs, against real runs."""
 
 import itertools
+import operator
 
 import pytest
 
 torch = pytest.importorskip("torch")
 
-import shapesym.torch  # noqa: E402
-from tests.support.torch_runs import at, check  # noqa: E402
+from torch.fx.experimental.proxy_tensor import make_fx  # noqa: E402
+
+from shapesym.torch import analyze  # noqa: E402
+from tests.support.torch_runs import at, check, compare  # noqa: E402
 
 
 def test_subgraphs():
@@ -30,11 +33,11 @@ def test_a_flag_and_a_squeeze_give_cases():
 
     example, dynamic = (torch.ones(3, 4), torch.tensor(True)), ({0: torch.export.Dim("n")}, None)
     program = torch.export.export(Program(), example, dynamic_shapes=dynamic)
-    analysis = shapesym.torch.analyze(program)
+    analysis = analyze(program)
     for n, flag in itertools.product((1, 3), (False, True)):
         (shape,) = analysis.shape_function()({"x": (n, 4), "flag": ()}, {"flag": flag}).values()
         assert shape == Program()(torch.ones(n, 4), flag).shape
-    (fixed,) = shapesym.torch.analyze(program, values={"flag": True}).outputs.values()
+    (fixed,) = analyze(program, values={"flag": True}).outputs.values()
     assert str(fixed) == "float32[2*n, 4]"
 
 
@@ -56,3 +59,23 @@ def test_scan_and_map():
         return last, sums, map_rows(lambda row, other: torch.cat([row, other]), x, last)
 
     assert not check(program, ["n,m"], at("nm", (5, 3), (1, 1), (2, 7)), decompose=[False])
+
+
+def test_a_subgraph_that_is_called_twice_and_an_associative_scan():
+    def module(build, **parts):
+        graph = torch.fx.Graph()
+        graph.output(build(graph, graph.placeholder("x"), *map(graph.get_attr, parts)))
+        return torch.fx.GraphModule(parts, graph)
+
+    def outer(graph, x, twice, add):
+        x.meta["val"] = torch.ones(3, 2)
+        for _ in range(2):
+            call = graph.call_function(torch.ops.higher_order.invoke_subgraph, (twice, "twice", x))
+            x = graph.call_function(operator.getitem, (call, 0))
+        return graph.call_function(torch.ops.higher_order.associative_scan, (add, [x], ()))
+
+    twice = module(lambda graph, x: [graph.call_function(torch.ops.aten.cat.default, ([x, x],))])
+    program = module(
+        outer, twice=twice, add=make_fx(lambda a, b: [a + b])(torch.ones(2), torch.ones(2))
+    )
+    assert not compare(program, analyze(program), [torch.ones(3, 2)], {})
