@@ -1,6 +1,6 @@
 """The peak of memory that shapesym gives, against what onnxruntime allocates for one run.
 
-    python benchmarks/memory.py
+    python -m benchmarks.memory
 
 What onnxruntime allocates is the rise of a new process's resident memory over making the inputs and
 running once, with the session built beforehand. It needs Linux.
@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-from workloads import layers
 
 import shapesym
 import shapesym.onnx
+from benchmarks.workloads import layers
 
 ATTENTION = Path(__file__).parent.parent / "docs/examples/attention.onnxtxt"
 
