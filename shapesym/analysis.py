@@ -1,4 +1,4 @@
-"""`Analysis`, the face that users hold."""
+"""`analyze`, and the `Analysis` that it returns."""
 
 from __future__ import annotations
 

@@ -29,7 +29,7 @@ class ShapeError(ValueError):
 
 
 class InputError(ValueError):
-    """A text, file, graph or argument is not what it should be."""
+    """A string, file, graph or argument is malformed."""
 
 
 class LimitError(ValueError):

@@ -7,7 +7,7 @@ A constant that only tunes a heuristic stays beside that heuristic.
 
 MAX_TEXT = 100_000  # characters; Python's parser reads them, at a cost that we cannot budget
 MAX_DEPTH = 64  # every pass recurses over a formula, and must stay inside Python's stack
-MAX_SIZE = 10_000  # nodes as a tree; sharing could otherwise hide a text of exponential length
+MAX_SIZE = 10_000  # nodes as a tree; sharing could otherwise hide an exponentially long string
 MAX_TERMS = 1_000  # the normal form multiplies out, which is exponential in the factors
 MAX_EXPONENT = 64  # a power is stored as a repeated factor
 
@@ -37,8 +37,8 @@ SLICE_SENTINEL = 10**8 - 1
 FLOAT32_INTEGERS = 1 << 24  # up to here every integer is a float32, in which runtimes scale sizes
 MAX_DATA = 256  # tracked elements of a tensor; each costs a formula at every node
 MAX_FLOATS = 8  # read from a constant; floats steer shapes only as scales, and more are weights
-MAX_NAMED_ELEMENTS = 8  # unknown integers of one tensor that get symbols; more are no shape
-MAX_FLOAT_OPERATIONS = 48  # of one float; a longer chain computes data, and no size
+MAX_NAMED_ELEMENTS = 8  # unknown integers of one tensor that get symbols; more are not a shape
+MAX_FLOAT_OPERATIONS = 48  # of one float; a longer chain computes data, not a size
 MAX_FORMULA = 250  # nodes of a dim; a longer one helps nobody, and slows down all that follows
 MAX_PIECES = 1 << 16  # of a split, each of which is a value of its own
 MAX_GATHER_CHOICES = 4  # elements under a symbolic index; each is one more conditional

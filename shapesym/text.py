@@ -22,7 +22,7 @@ def suggestion(name: str, choices: Iterable[str]) -> str:
 
 
 def split_outside_brackets(text: str, separators: str = ",") -> list[str]:
-    """The stripped parts of a text. Nothing is split in brackets or in backticks."""
+    """The stripped parts of a string. Nothing is split in brackets or in backticks."""
     parts, depth = [""], 0
     for token in re.findall(r"`[^`]*`|.", text, re.DOTALL):
         depth += (token in "([") - (token in ")]")

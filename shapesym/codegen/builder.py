@@ -74,16 +74,16 @@ class ProgramBuilder:
                 if (condition := self._express(part)) is not None:
                     self.checks.condition(condition, why)
 
-    def require_value(self, label: object, item: Any) -> None:
+    def require_defined(self, label: object, item: Any) -> None:
         """Refuse the sizes at which a result is undefined."""
         for formula in map(self._express, dims_of(item)):
             if formula is not None:
-                self.checks.has_value(formula, _to_compute(label))
+                self.checks.check_defined(formula, _to_compute(label))
 
     def require_results(self, results: Mapping[Any, Any]) -> None:
         """For results that no analysis vouches for: refuse negative dims too."""
         for label, item in results.items():
-            self.require_value(label, item)
+            self.require_defined(label, item)
             for size in map(self._express, dims_of(item) if isinstance(item, ShapeOrData) else ()):
                 if size is not None:
                     self.checks.unless_proved(is_non_negative(size), _to_compute(label))
@@ -203,10 +203,10 @@ class Checks:
         )
 
     def condition(self, condition: Condition, why: str) -> None:
-        self.has_value(condition, why)
+        self.check_defined(condition, why)
         self._check(condition, why)
 
-    def has_value(self, formula: Known | Condition, why: str) -> None:
+    def check_defined(self, formula: Known | Condition, why: str) -> None:
         """Refuse the sizes at which a formula is undefined."""
         with suppress(LimitError):
             for condition in domain(formula):

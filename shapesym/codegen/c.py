@@ -93,7 +93,7 @@ class _Header:
         return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
 
     def _name(self, symbol: Symbol) -> str:
-        return f"{self._identifiers[symbol]}_"  # which is no keyword, and no system's macro
+        return f"{self._identifiers[symbol]}_"  # which is not a keyword, and no system's macro
 
     def _compute(self) -> Iterator[str]:
         program = self._program

@@ -92,7 +92,7 @@ def analysis_function(result: Result, value_names: Iterable[str] | None = None) 
     builder.check(result.requirements, "required")
     results = {name: values[name] for name in names}
     for value, name in {value: name for name, value in results.items()}.items():
-        builder.require_value(name, value)
+        builder.require_defined(name, value)
     return _finish(builder, results, _BY_NAME)
 
 
@@ -140,7 +140,7 @@ def read_items(items: Items) -> dict[Any, Any]:
 
 def read_name(name: object) -> str:
     if not isinstance(name, str):
-        raise InputError(f"a name is a text, not {name!r}")
+        raise InputError(f"a name must be a string, not {name!r}")
     return str.__str__(name)  # a subclass could write itself as anything
 
 

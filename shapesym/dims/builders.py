@@ -205,7 +205,7 @@ def evaluate(source: DimLike | ConditionLike, sizes: Mapping[Any, int]) -> int:
     """
     parsed = formula(source)
     if isinstance(parsed, Unknown):
-        raise InputError("an unknown has no value")
+        raise InputError("cannot evaluate an unknown")
     given = {getattr(key, "name", key): size for key, size in sizes.items()}
     used = [found for found in symbols_in(parsed) if found.name in given]
     return value_at(parsed, {found.name: _integer(found, given[found.name]) for found in used})

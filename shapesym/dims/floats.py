@@ -58,7 +58,7 @@ class Float:
 
     @property
     def inputs(self) -> set[Symbol]:
-        """Those of its symbols that are no integers."""
+        """Those of its symbols that are not integers."""
         return {part.args[0] for part in self.operations() if part.op == "input"}
 
     def __str__(self) -> str:
@@ -217,7 +217,7 @@ def _masked(text: str) -> str:
 
 
 def is_float_text(text: str) -> bool:
-    """Whether a string is meant for `parse`, and is no dim or condition."""
+    """Whether a string is meant for `parse`, and is not a dim or condition."""
     return _CONVERSION.search(_masked(text)) is not None
 
 
@@ -247,7 +247,7 @@ def parse(text: str) -> Real:
             case ast.Call(ast.Name(name), [arg], []) if name in SIGNIFICAND_BITS:
                 is_real = is_float_text(source(arg)) or re.fullmatch(r"-?\d[-+.e\d]*", source(arg))
                 return operation("cast", name, read(arg, name) if is_real else dim(source(arg)))
-        raise InputError(f"`{text[span]}` is no operation on floats")
+        raise InputError(f"`{text[span]}` is not an operation on floats")
 
     def source(node: ast.expr) -> str:
         return text[node.col_offset : node.end_col_offset]

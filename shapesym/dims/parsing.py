@@ -98,7 +98,7 @@ def condition(source: object, signed: Names = _NONE) -> Truth:
     if isinstance(source, bool):
         raise TypeError(
             f"expected a condition, not the bool {source}: `==` compares the structure of dims,"
-            " so write eq(a, b) or the text 'a == b'"
+            " so write eq(a, b) or the string 'a == b'"
         )
     result = _as_truth(formula(source, signed))
     if not isinstance(result, (Condition, Unknown)):
@@ -116,7 +116,7 @@ def _as_truth(item: Dim | Condition) -> Dim | Condition:
 def known_condition(source: object, signed: Names = _NONE) -> Condition:
     result = condition(source, signed)
     if isinstance(result, Unknown):
-        raise InputError("a condition on an unknown size says nothing")
+        raise InputError("a condition cannot contain an unknown size")
     return result
 
 

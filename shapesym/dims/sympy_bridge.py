@@ -177,7 +177,7 @@ def _fraction(expression: Any) -> _Fraction:
         test, then, otherwise = expression.args
         return _piecewise([(then, test), (otherwise, sympy.true)])
     if name not in _FUNCTIONS:
-        raise InputError(f"`{expression}` is no integer formula: {name} is not supported")
+        raise InputError(f"`{expression}` is not an integer formula: {name} is not supported")
     return _FUNCTIONS[name](*map(_fraction, expression.args))
 
 
@@ -263,7 +263,7 @@ def _condition(expression: Any) -> Condition:
         left, right = map(_fraction, expression.args)
         return _RELATIONS[name](_with_positive_bottom(_sum(left, _negative(right))).top)
     if name not in _CONNECTIVES:
-        raise InputError(f"`{expression}` is no condition on sizes: {name} is not supported")
+        raise InputError(f"`{expression}` is not a condition on sizes: {name} is not supported")
     return _CONNECTIVES[name](*map(_condition, expression.args))
 
 

@@ -36,7 +36,7 @@ def map_operands(formula: Expr, change: Callable[[Any], Any]) -> Known: ...
 @overload
 def map_operands(formula: Condition, change: Callable[[Any], Any]) -> Condition: ...
 def map_operands(formula: Formula, change: Callable[[Any], Any]) -> Any:
-    """Apply `change` to each operand that is no constant, and normalise the result.
+    """Apply `change` to each operand that is not a constant, and normalise the result.
 
     Raises ArithmeticError if the result is undefined everywhere.
     """
@@ -174,7 +174,7 @@ class Substitution:
         return self._results[formula]
 
     def _replace(self, formula: Any) -> Any:
-        # Sums and products are flat, so `a + b` is no node of `a + b + c`: divide it out.
+        # Sums and products are flat, so `a + b` is not a node of `a + b + c`: divide it out.
         if type(formula) in (Sum, nodes.Product):
             for old, new in self._compounds:
                 if found := _occurrence(old, formula):

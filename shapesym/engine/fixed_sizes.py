@@ -23,7 +23,7 @@ from shapesym.text import suggestion
 from shapesym.values import Tensor, Value, free_symbols
 from shapesym.values.passes import MapFormulas
 
-Pins = Mapping[Symbol, int]
+FixedSizes = Mapping[Symbol, int]
 
 
 def symbols_in_order(values: Iterable[Value]) -> list[Symbol]:
@@ -36,10 +36,10 @@ def symbols_in_order(values: Iterable[Value]) -> list[Symbol]:
     return list(dict.fromkeys(found))
 
 
-def read_pins(at: Mapping[Any, int], symbols: Iterable[Symbol]) -> dict[Symbol, int]:
+def read_fixed_sizes(at: Mapping[Any, int], symbols: Iterable[Symbol]) -> dict[Symbol, int]:
     """Numbers by symbol, from numbers by name. Raises InputError for a wrong name or number."""
     known = {symbol.name: symbol for symbol in symbols}
-    pins = {}
+    fixed = {}
     for key, size in at.items():
         name = key.name if isinstance(key, Symbol) else str(key)
         if name not in known:
@@ -52,8 +52,8 @@ def read_pins(at: Mapping[Any, int], symbols: Iterable[Symbol]) -> dict[Symbol, 
         least = 0 if known[name].is_size else -(2**63)
         if not hasattr(size, "__index__") or not least <= index(size) < 2**63:
             raise InputError(f"{name} is a size, so it cannot be {size!r}")
-        pins[known[name]] = index(size)
-    return pins
+        fixed[known[name]] = index(size)
+    return fixed
 
 
 def by_own_names(sizes: Mapping[Any, int], result: Result) -> dict[Any, int]:
@@ -67,20 +67,20 @@ def by_own_names(sizes: Mapping[Any, int], result: Result) -> dict[Any, int]:
     return found
 
 
-def refuse_unmet(result: Result, pins: Pins) -> None:
-    """Raise ShapeError, with the nearest sizes that run, if the pins break a condition."""
+def refuse_unmet(result: Result, fixed: FixedSizes) -> None:
+    """Raise ShapeError, with the nearest sizes that run, if the fixed sizes break a condition."""
     statements = [*result.assumptions, *_declarations(result), *result.requirements]
     conditions = [statement.condition for statement in statements]
-    every = _with_floats(result, pins)
-    if not pins or may_hold(conditions, every):
+    every = _with_floats(result, fixed)
+    if not fixed or may_hold(conditions, every):
         return
     first = next(n for n in range(len(conditions)) if not may_hold(conditions[: n + 1], every))
     broken = statements[first]
     why = "assumed" if first < len(result.assumptions) else "required"
     why += f" by {broken.origin}" if broken.origin else ""
-    blamed = [symbol for symbol in every if symbol in broken.condition.symbols] or pins
+    blamed = [symbol for symbol in every if symbol in broken.condition.symbols] or fixed
     sizes = ", ".join(f"{symbol} = {every[symbol]}" for symbol in blamed)
-    advice = ", ".join(_advice(result, conditions, pins))
+    advice = ", ".join(_advice(result, conditions, fixed))
     # Outside what the analysis chose to assume, the model may well run.
     is_chosen = first < len(result.assumptions) and broken.origin
     nearest = "the analysis covers" if is_chosen else "run"
@@ -95,10 +95,10 @@ def _declarations(result: Result) -> Iterator[Statement]:
             yield Statement(fits, (f"the input {name}",))
 
 
-def _advice(result: Result, conditions: Sequence[Condition], pins: Pins) -> Iterator[str]:
+def _advice(result: Result, conditions: Sequence[Condition], fixed: FixedSizes) -> Iterator[str]:
     """Sizes are kept in order as long as they fit together. Each other one gets its nearest."""
     kept: dict[Symbol, int] = {}
-    for symbol, size in pins.items():
+    for symbol, size in fixed.items():
         if may_hold(conditions, _with_floats(result, {**kept, symbol: size})):
             kept[symbol] = size
     rest = left_at(conditions, kept)
@@ -107,7 +107,7 @@ def _advice(result: Result, conditions: Sequence[Condition], pins: Pins) -> Iter
         left = left_at(rest, _with_floats(result, {**kept, symbol: candidate}))
         return FALSE not in left and find_sizes(left) is not None
 
-    for symbol, size in pins.items():
+    for symbol, size in fixed.items():
         with suppress(InputError):  # no size at all meets the conditions
             if symbol not in kept and (found := _nearest(rest, symbol, size, runs)):
                 yield f"{symbol} = {' or '.join(map(str, found))}"
@@ -129,13 +129,13 @@ def _nearest(
     return [candidate for candidate in found if candidate or not symbol.is_size] or found
 
 
-def may_hold(conditions: Iterable[Condition], pins: Pins) -> bool:
-    return not entails(left_at(conditions, pins), FALSE)
+def may_hold(conditions: Iterable[Condition], fixed: FixedSizes) -> bool:
+    return not entails(left_at(conditions, fixed), FALSE)
 
 
-def left_at(conditions: Iterable[Condition], pins: Pins) -> tuple[Condition, ...]:
-    """What the conditions still say once the pins are put in."""
-    substitution = Substitution(dict[Expr, int](pins.items()))
+def left_at(conditions: Iterable[Condition], fixed: FixedSizes) -> tuple[Condition, ...]:
+    """What the conditions still say once the fixed sizes are put in."""
+    substitution = Substitution(dict[Expr, int](fixed.items()))
     try:
         return tuple(left for left in map(substitution, conditions) if left is not TRUE)
     except ArithmeticError:
@@ -150,14 +150,16 @@ class Sizes:
 
     def __init__(self, result: Result, sizes: Mapping[Any, int]) -> None:
         sizes = by_own_names(sizes, result)
-        pins = read_pins(sizes, (*symbols_in_order(result.inputs.values()), *result.fresh_symbols))
-        refuse_unmet(result, pins)
-        self.equalities = [known_condition(eq(symbol, size)) for symbol, size in pins.items()]
-        pins = _with_floats(result, pins)
-        self._substitute = Substitution(_with_defined_symbols(result, pins))
+        fixed = read_fixed_sizes(
+            sizes, (*symbols_in_order(result.inputs.values()), *result.fresh_symbols)
+        )
+        refuse_unmet(result, fixed)
+        self.equalities = [known_condition(eq(symbol, size)) for symbol, size in fixed.items()]
+        fixed = _with_floats(result, fixed)
+        self._substitute = Substitution(_with_defined_symbols(result, fixed))
         self._facts = Facts()
         stated = (statement.condition for statement in (*result.assumptions, *result.requirements))
-        for condition in (*self.equalities, *left_at(stated, pins)):
+        for condition in (*self.equalities, *left_at(stated, fixed)):
             self._facts.learn(condition)
 
     def formula(self, formula: Any) -> Any:
@@ -174,20 +176,20 @@ class Sizes:
             return UNKNOWN
 
 
-def _with_defined_symbols(result: Result, pins: Pins) -> dict[Expr, int]:
-    """The pins, and each fresh symbol whose definition they settle."""
-    numbers = dict[Expr, int](pins.items())
+def _with_defined_symbols(result: Result, fixed: FixedSizes) -> dict[Expr, int]:
+    """The fixed sizes, and each fresh symbol whose definition they settle."""
+    numbers = dict[Expr, int](fixed.items())
     substitute = Substitution(numbers)
     for symbol, definition in result.definitions.items():
-        if symbols_in(definition) <= pins.keys():
+        if symbols_in(definition) <= fixed.keys():
             with suppress(UndefinedError):
                 numbers.setdefault(symbol, substitute(definition))
     return numbers
 
 
-def _with_floats(result: Result, pins: Pins) -> dict[Symbol, int]:
-    """The pins, and each fresh symbol that is defined by a float which they settle."""
-    numbers = dict(pins)
+def _with_floats(result: Result, fixed: FixedSizes) -> dict[Symbol, int]:
+    """The fixed sizes, and each fresh symbol that is defined by a float which they settle."""
+    numbers = dict(fixed)
     for symbol, number in result.floats.items():
         defined = _with_defined_symbols(result, numbers)
         found = float_at(number, {s.name: n for s, n in defined.items() if isinstance(s, Symbol)})

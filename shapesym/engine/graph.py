@@ -133,7 +133,7 @@ def flattened(items: Iterable[Any]) -> Iterator[Any]:
 
 
 def check_values(values: Mapping[str, object]) -> None:
-    """Raise TypeError for an input or a constant that is no value."""
+    """Raise TypeError for an input or a constant that is not a value."""
     for name, value in values.items():
         if not isinstance(value, Value):
             raise TypeError(f"{name!r} must be a value such as Tensor(['n', 3]), not {value!r}")

@@ -28,7 +28,7 @@ class Problems:
         """Record what a node's rule raised, or raise it again if the walk must not go on."""
         if isinstance(error, ShapeLimitError):
             raise ShapeLimitError(f"{node}: {error}") from None
-        # A malformed node says nothing about sizes, so its region is not dead for it.
+        # A malformed node says nothing about sizes, so it does not make its region dead.
         kills_region = in_region and not isinstance(error, InputError)
         if self._strict and in_region and not kills_region:
             raise InputError(f"{node}: {error}")
@@ -48,7 +48,7 @@ class Problems:
         elif self._strict:
             error.add_note(f"in the rule for {node}")
             raise error
-        else:  # that a rule broke says nothing about the graph, so no region dies of it
+        else:  # a bug in a rule says nothing about the graph, so it makes no region dead
             self.failures[node] = f"its rule failed with {error!r}"
 
     def forget(self, node: Node) -> None:

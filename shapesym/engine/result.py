@@ -53,7 +53,7 @@ class GraphResult:
             among = [key] if isinstance(key, Node) and key in found.regions else found.graph.nodes
             nodes = [node for node in among if node is key or key in node.outputs]
             if not nodes:
-                raise InputError(f"{key!r} is no node of the graph, nor the output of one")
+                raise InputError(f"{key!r} is not a node of the graph, nor the output of one")
             if not isinstance(name, str) or name not in nodes[0].regions:
                 known = ", ".join(nodes[0].regions) or "none"
                 raise InputError(f"{nodes[0]} has no region {name!r}; it has {known}")

@@ -673,7 +673,7 @@ def factor_connective(condition: Condition, ask: Oracle) -> Iterator[Condition]:
 
 
 def atoms_in_terms(dim: Known) -> Iterator[tuple[Known, Known, Any]]:
-    """Each atom of each term that is no symbol, as `term, cofactor, atom`."""
+    """Each atom of each term that is not a symbol, as `term, cofactor, atom`."""
     for monomial, coefficient in terms_of(dim)[0]:
         for atom in factors_of(monomial):
             if atom.depth:

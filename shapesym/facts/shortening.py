@@ -150,7 +150,7 @@ class _Search:
                 yield self._simplify(replace(formula, operand, self._shortest(operand)))
 
     def _with_shorter_groups(self, formula: Formula) -> Iterator[Any]:
-        """The formula with some operands shortened together, though they are no node of it."""
+        """The formula with some operands shortened together, though they are not a node of it."""
         if type(formula) is Sum and len(formula.terms) <= 2 * _MAX_PAIRED:
             for factors, rest in islice(groupings(formula), 2):
                 yield self._simplify(prod(map(self._shortest, factors)) + rest)

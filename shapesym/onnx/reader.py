@@ -224,7 +224,7 @@ class Attributes(Mapping[str, Any]):
 
 
 class Declared(Mapping[str, Value]):
-    """The types that a graph declares. A label that is no input's may stand for several sizes."""
+    """The types that a graph declares. A label that no input has may stand for several sizes."""
 
     def __init__(self, graph: GraphProto, inputs: Inputs) -> None:
         self._graph = graph

@@ -38,7 +38,7 @@ DTYPE_CODES: dict[str | None, int] = {name: code for code, name in DTYPE_NAMES.i
 def element_type(code: int) -> str:
     """The dtype that an attribute names."""
     if code not in DTYPE_NAMES:
-        raise InputError(f"{code!r} is no element type")
+        raise InputError(f"{code!r} is not an element type")
     return DTYPE_NAMES[code]
 
 

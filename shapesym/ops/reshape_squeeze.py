@@ -87,7 +87,7 @@ def _size(facts: Facts, x: Tensor, wanted: Shape, axis: int, allow_zero: bool) -
         return size
     if facts.proves(any_of(ge(size, 1), eq(copied, 0))) or _assume_non_empty(facts, x, size):
         return size
-    # Copying is no option if it would fill a tensor that has no elements.
+    # Copying is not an option if it would fill a tensor that has no elements.
     others = [ge(other, 1) for index, other in enumerate(wanted) if index != axis]
     if x.shape is not None and facts.proves(
         any_of(ge(size, 1), all_of(eq(product(x.shape), 0), *others))

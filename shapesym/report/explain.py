@@ -68,7 +68,9 @@ class Explainer:
                     suspects |= dict.fromkeys(operand.dim for operand in operands)
         helpful = [
             Line(1, [str(assumption), str(value)], _VALUE_INKS)
-            for assumption, value in remedies(self._result, definition.name, list(suspects))
+            for assumption, value in resolving_assumptions(
+                self._result, definition.name, list(suspects)
+            )
         ]
         blocks = ([title], lines, section("an assumption would help", helpful))
         return [text for block in blocks for text in aligned(block, colour)]
@@ -223,7 +225,9 @@ def _listed(items: Sequence[object]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def remedies(result: Result, name: str, suspects: list[Any]) -> Iterator[tuple[Condition, Value]]:
+def resolving_assumptions(
+    result: Result, name: str, suspects: list[Any]
+) -> Iterator[tuple[Condition, Value]]:
     """Assumptions, with what each makes of a value. `suspects` met where it became unknown."""
     if name not in result.top.values:
         return

@@ -14,7 +14,7 @@ from shapesym.engine.control_flow.scopes import replaced
 from shapesym.engine.fixed_sizes import (
     by_own_names,
     left_at,
-    read_pins,
+    read_fixed_sizes,
     refuse_unmet,
     symbols_in_order,
 )
@@ -74,21 +74,21 @@ class _Search:
     def __init__(self, result: Result, names: Sequence[str], at: Mapping[str, int]) -> None:
         self._result = result
         inputs = symbols_in_order(result.inputs.values())
-        self._pins = read_pins(by_own_names(at, result), (*inputs, *result.fresh_symbols))
-        self._varied = list(read_pins(by_own_names(dict.fromkeys(names, 0), result), inputs))
+        self._fixed = read_fixed_sizes(by_own_names(at, result), (*inputs, *result.fresh_symbols))
+        self._varied = list(read_fixed_sizes(by_own_names(dict.fromkeys(names, 0), result), inputs))
         for size in self._varied:
-            if size in self._pins:
+            if size in self._fixed:
                 raise InputError(f"{size} is to be made largest, so it cannot be given too")
-        refuse_unmet(result, self._pins)
+        refuse_unmet(result, self._fixed)
         stated = [statement.condition for statement in (*result.assumptions, *result.requirements)]
         self._conditions = [*stated, *non_negative_sizes(result.inputs)]
-        known = {*self._pins, *self._varied}
+        known = {*self._fixed, *self._varied}
         self.followers: dict[Symbol, Known] = {}
         for size in inputs:
             if size not in known and (formula := self._follower(size, known)) is not None:
                 self.followers[size] = formula
         facts = facts_of(result)
-        for condition in left_at(self._conditions, self._pins):
+        for condition in left_at(self._conditions, self._fixed):
             facts.learn(condition)
         bounds = [facts.bounds(size) for size in self._varied]
         self.bounds = (
@@ -116,7 +116,7 @@ class _Search:
         return max(found, key=lambda option: option[:2])[2] if found else None
 
     def _sizes(self, value: int) -> dict[Symbol, int]:
-        sizes = self._pins | dict.fromkeys(self._varied, value)
+        sizes = self._fixed | dict.fromkeys(self._varied, value)
         by_name = {symbol.name: size for symbol, size in sizes.items()}
         return sizes | {s: value_at(formula, by_name) for s, formula in self.followers.items()}
 

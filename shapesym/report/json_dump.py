@@ -23,7 +23,7 @@ VERSION = 2  # raise it whenever an older release would misread a dump
 
 T = TypeVar("T")
 
-_KINDS = {dict: "an object", list: "a list", str: "a text", int: "an integer"}
+_KINDS = {dict: "an object", list: "a list", str: "a string", int: "an integer"}
 
 
 def to_json(result: Result) -> str:
@@ -141,13 +141,13 @@ def _laid_out(item: Any, indent: str) -> str:
 
 
 def from_json(text: str | bytes) -> Result:
-    """Raises InputError for a text that is no dump, is damaged, or has a newer version."""
+    """Raises InputError for a string that is not a dump, is damaged, or has a newer version."""
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"the dump is not valid JSON: {error}") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InputError(f'this is no dump of an analysis: it lacks "format": "{FORMAT}"')
+        raise InputError(f'this is not a dump of an analysis: it lacks "format": "{FORMAT}"')
     version = document.get("version")
     if type(version) is int and version > VERSION:
         raise InputError(
@@ -195,7 +195,7 @@ def _formula(item: Any) -> Any:
 
 def _symbol(text: str) -> Symbol:
     if not isinstance(found := dim(text), Symbol):
-        raise InputError(f"{text!r} is no symbol")
+        raise InputError(f"{text!r} is not a symbol")
     return found
 
 
@@ -213,7 +213,7 @@ def _fresh_symbol(entry: dict[str, Any]) -> tuple[Symbol, Source]:
     known = None if isinstance(definition, Unknown) else definition
     number = None if (text := _optional(entry, "from_float", str)) is None else floats.parse(text)
     if number is not None and not isinstance(number, floats.Float):
-        raise InputError(f"{text!r} is no float that depends on a symbol")
+        raise InputError(f"{text!r} is not a float that depends on a symbol")
     source = Source(_field(entry, "origin", str), known, low, high, number)
     return _symbol(_field(entry, "symbol", str)), source
 

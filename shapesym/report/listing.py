@@ -298,7 +298,7 @@ def matching(result: Result, pattern: str) -> list[Row]:
     try:
         search = re.compile(pattern).search
     except (re.error, RecursionError, OverflowError) as error:
-        raise InputError(f"{pattern!r} is no regular expression: {error}") from None
+        raise InputError(f"{pattern!r} is not a regular expression: {error}") from None
     picked: list[Row] = []
     above: list[Row] = []  # the rows that the current one stands under, unless shown already
     for row in everything(result):

@@ -154,7 +154,7 @@ def peak_memory(result: Result, at: Mapping[Any, int] | None = None) -> Memory:
     for moment in liveness.undominated(facts):
         peak = _at_last_trip(facts, result, liveness.peak(moment))
         first.setdefault(peak.bytes, peak)
-    peaks = tuple(first[size] for size in contenders(facts, list(first), points))
+    peaks = tuple(first[size] for size in possible_maxima(facts, list(first), points))
     used = frozenset().union(*(symbols_in(peak.bytes) for peak in peaks))
     return Memory(
         peaks,
@@ -172,7 +172,7 @@ def live_bytes(result: Result) -> list[Peak]:
     return list(map(liveness.peak, liveness.moments))
 
 
-def contenders(facts: Facts, sizes: Sequence[Known], points: Sequence[Point]) -> list[Known]:
+def possible_maxima(facts: Facts, sizes: Sequence[Known], points: Sequence[Point]) -> list[Known]:
     """The sizes that are not proved to lose everywhere, those that win at the points first.
 
     The points also pick the proofs that are worth trying, of which there is a fixed number.

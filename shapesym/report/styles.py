@@ -39,7 +39,7 @@ class Style(Protocol):
     def formula(self, formula: Any) -> str: ...
 
     def legend(self) -> Iterator[tuple[str, str]]:
-        """Each name that the style made up, with what it stands for."""
+        """Each name that the style generated, with what it stands for."""
 
 
 class Plain:

@@ -34,7 +34,7 @@ class BroadcastableShapes(NamedTuple):
 
 
 def _sizes(symbols: Symbols, unknowns: bool) -> st.SearchStrategy[Dim]:
-    """Dims that have a value of at least 0 at all sizes."""
+    """Dims that are defined and at least 0 at all sizes."""
     named = as_symbols(symbols)
     if strangers := [symbol for symbol in named if not symbol.is_size]:
         raise InputError(f"`{strangers[0]}` may be negative, so it cannot stand in a shape")

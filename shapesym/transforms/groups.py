@@ -95,5 +95,5 @@ def _nodes(found: GraphResult, members: Iterable[Node | str]) -> Iterable[Node]:
     for member in [members] if isinstance(members, str) else members:
         if member not in known:
             hint = suggestion(member, found.values) if isinstance(member, str) else ""
-            raise InputError(f"{member!r} is no node of the graph, nor the output of one{hint}")
+            raise InputError(f"{member!r} is not a node of the graph, nor the output of one{hint}")
         yield known[member]

@@ -372,7 +372,7 @@ def _nesting(item: object) -> int:
 
 
 def guarded(facts: Facts, test: Truth, item: Any, slot: Slot) -> Any:
-    """A formula that means something only where `test` holds, given a value everywhere."""
+    """A formula that means something only where `test` holds, made defined everywhere."""
     if not isinstance(item, Expr):
         return item
     if is_total(item) and (slot is Slot.ELEMENT or facts.proves(ge(item, 0))):

@@ -66,7 +66,7 @@ class Rewriter(Visitor[Value]):
 
 
 class MapFormulas(Rewriter):
-    """Changes every dim and condition that is no constant. The result may be `UNKNOWN`."""
+    """Changes every dim and condition that is not a constant. The result may be `UNKNOWN`."""
 
     def __init__(self, change: Callable[[Any], Any]) -> None:
         self._change = change
@@ -174,7 +174,7 @@ _PARTS = _Parts()
 
 
 def formulas_in(value: Value) -> list[Formula]:
-    """The distinct dims and conditions of a value that are no constants, in order."""
+    """The distinct dims and conditions of a value that are not constants, in order."""
     return list({part: None for part in _PARTS.visit(value) if isinstance(part, Formula)})
 
 
@@ -263,7 +263,7 @@ def substitute(item: Any, replacements: Mapping[Any, DimLike]) -> Any:
         try:
             return substitution(part)
         except ArithmeticError as error:
-            raise ShapeError(f"{part} has no value at these sizes: {error}") from None
+            raise ShapeError(f"{part} is undefined at these sizes: {error}") from None
 
     return _apply(change, item)
 

@@ -305,7 +305,7 @@ Value: TypeAlias = ShapeOrData | Unknown  # with `UNKNOWN`, not even the kind is
 
 
 def require_values(function: str, *values: object) -> None:
-    """Raise TypeError for an argument that is no value."""
+    """Raise TypeError for an argument that is not a value."""
     for value in values:
         if not isinstance(value, Value):
             raise TypeError(f"{function} takes values such as Tensor, not {value!r}")
@@ -334,5 +334,5 @@ class Visitor(ABC, Generic[T]):
     def visit_array(self, value: RankedTensorArray) -> T: ...
 
     def visit_unknown(self, value: Unknown) -> T:
-        """`UNKNOWN` is no variant; override this to accept it."""
+        """`UNKNOWN` is not a variant; override this to accept it."""
         raise TypeError(f"{type(self).__name__} does not take a value of unknown kind")

@@ -116,7 +116,7 @@ def test_every_kind_of_value_is_compared(check, graph):
 
 
 @pytest.mark.parametrize("missing", [[], ["w"], ["w", "v"]])
-def test_only_missing_weights_are_made_up(check, tmp_path, missing):
+def test_only_missing_weights_are_generated(check, tmp_path, missing):
     model = parse("(float[n, 400] x) => (y) { t = Sum (x, w, v) y = Expand (t, to) }")
     weight = np.ones(400, "f")
     for name, array in (("w", weight), ("v", weight), ("to", np.array([5, 1, 1]))):
@@ -126,7 +126,7 @@ def test_only_missing_weights_are_made_up(check, tmp_path, missing):
     for name in missing:
         (tmp_path / name).unlink()
     status, out, err = check(model)
-    assert (f"made up the missing weights ({len(missing)})" in err) == bool(missing)
+    assert (f"used random data for the missing weights ({len(missing)})" in err) == bool(missing)
     assert status == 0 and out.endswith("no difference in 6 runs\n")
 
 
@@ -147,7 +147,7 @@ def test_a_refusal_is_not_a_wrong_shape(check):
         (TRANSPOSE, ["--at", "n=-1"], "cannot be -1"),
         (TRANSPOSE, ["--at", "n=1", "--at", "n=2"], "'n' is given twice"),
         (TRANSPOSE, ["--input", "x=1,2", "--input", "x=2,2"], "'x' is given twice"),
-        (TRANSPOSE, ["--at", "n=100000000000"], "too large to make up"),
+        (TRANSPOSE, ["--at", "n=100000000000"], "too large to generate"),
         (TRANSPOSE, ["--assume", "n*n == 2*m*m", "--assume", "m > 0"], "found no input sizes"),
         ("(float[] x) => (y) { y = Relu (x) }", [], "--input 'x=n,4'"),
     ],

@@ -68,9 +68,9 @@ def test_a_failed_requirement_names_what_it_clashes_with():
 
 def test_equal_symbols_become_one_and_the_users_name_stays():
     facts = Facts()
-    made_up = facts.fresh()
-    facts.require_equal(made_up, n)
-    assert facts.simplify(made_up + n) == 2 * n
+    fresh = facts.fresh()
+    facts.require_equal(fresh, n)
+    assert facts.simplify(fresh + n) == 2 * n
 
 
 def test_a_sum_is_not_turned_into_a_difference():

@@ -94,7 +94,7 @@ def changed(change):
         (b"\xff\xfe\xfa", "not valid JSON"),
         ("[" * 100_000, "not valid JSON"),
         (VERSION_1.read_text()[:500], "not valid JSON"),
-        ("[]", "no dump of an analysis"),
+        ("[]", "not a dump of an analysis"),
         (changed(lambda d: d.update(version=3)), "version 3, and this shapesym reads up to 2"),
         (changed(lambda d: d.update(version="1")), "'version' must be an integer"),
         (changed(lambda d: d.pop("requirements")), "damaged: 'requirements' is missing"),

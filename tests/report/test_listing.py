@@ -173,7 +173,7 @@ def test_grep_keeps_what_a_value_stands_under():
     ("options", "reason"),
     [
         ({"grep": "nowhere"}, "no value's name matches 'nowhere'"),
-        ({"grep": "("}, "is no regular expression"),
+        ({"grep": "("}, "is not a regular expression"),
         ({"style": "mlir"}, "the styles are plain, paddle"),
         ({"at": {"sequence": 2}}, "did you mean 'seq'"),
         ({"at": {"seq": -2}}, "cannot be -2"),

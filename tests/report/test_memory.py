@@ -8,7 +8,7 @@ import pytest
 
 import shapesym.onnx
 from shapesym import UNKNOWN, Facts, Graph, Tensor, analyze, dim, evaluate, value
-from shapesym.report.memory import byte_count, contenders, live_bytes
+from shapesym.report.memory import byte_count, live_bytes, possible_maxima
 from tests.support import runtime
 from tests.support.runtime import parse
 from tests.support.toy_graphs import everything, toy
@@ -154,7 +154,7 @@ def test_sizes_that_never_win_are_dropped():
     )
     points = [{"b": 1, "n": 99, "m": 9}, {"b": 1, "n": 9, "m": 99}, {"b": 50, "n": 9, "m": 9}]
     facts = Facts(["b >= 1"])
-    assert set(contenders(facts, sizes, points)) == set(
+    assert set(possible_maxima(facts, sizes, points)) == set(
         map(dim, ["b*n", "4*b + n", "b*m", "5*b*b"])
     )
 

@@ -94,7 +94,7 @@ def test_a_key_is_first_the_name_of_a_symbol():
     [
         ("n", {"n": -1}, ss.InputError, "n is a size"),
         ("n", {3: 4}, ss.InputError, "only symbols and formulas"),
-        ("n // m", {"m": 0}, ss.ShapeError, "no value at these sizes"),
+        ("n // m", {"m": 0}, ss.ShapeError, "undefined at these sizes"),
         (Tensor(["n - 2"]), {"n": 1}, ss.ShapeError, "cannot be negative"),
     ],
 )

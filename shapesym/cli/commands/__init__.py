@@ -3,7 +3,7 @@
 A module's docstring is its help, and it defines `EXAMPLES` (command lines, one a line),
 `add_arguments(parser)` and `run(arguments, console)`, which returns the exit status. All are
 imported at every start, so a host is imported only inside `run`. With `TAKES_FORMULA = True`, an
-argument such as `-n` is no option.
+argument such as `-n` is not an option.
 """
 
 from importlib import import_module

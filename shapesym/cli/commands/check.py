@@ -88,7 +88,7 @@ def run(arguments: Namespace, console: Console) -> Status:
     verdicts: Counter[Verdict] = Counter()
     with closing(Checker(model, path)) as checker:
         if checker.random_weights:
-            console.warn(f"made up the missing weights ({checker.random_weights})")
+            console.warn(f"used random data for the missing weights ({checker.random_weights})")
         try:
             for trial in checker.trials(analysis.result, feeds, runs, arguments.at or {}):
                 _show(trial, console)

@@ -27,7 +27,12 @@ from shapesym.dims import (
     symbols_in,
 )
 from shapesym.engine import Result
-from shapesym.engine.fixed_sizes import by_own_names, read_pins, refuse_unmet, symbols_in_order
+from shapesym.engine.fixed_sizes import (
+    by_own_names,
+    read_fixed_sizes,
+    refuse_unmet,
+    symbols_in_order,
+)
 from shapesym.errors import InputError, LimitError
 from shapesym.facts.prover import find_sizes
 from shapesym.limits import MAX_FLOATS, MAX_RANDOM_ELEMENTS
@@ -49,12 +54,12 @@ FLOATS = ("float16", "bfloat16", "float32", "float64")
 class SizeChooser:
     """Gives a value to each size of the inputs, and to each of their elements that matters."""
 
-    def __init__(self, result: Result, fixed: Mapping[str, int]) -> None:
+    def __init__(self, result: Result, at: Mapping[str, int]) -> None:
         self._result = result
         given = symbols_in_order(result.inputs.values())
-        pins = read_pins(by_own_names(fixed, result), given)
-        refuse_unmet(result, pins)
-        self._conditions = _known([*_conditions(result), *map(eq, pins, pins.values())])
+        fixed = read_fixed_sizes(by_own_names(at, result), given)
+        refuse_unmet(result, fixed)
+        self._conditions = _known([*_conditions(result), *map(eq, fixed, fixed.values())])
         steering = {symbol for condition in self._conditions for symbol in condition.symbols}
         self._symbols = [s for s in given if s.is_size or s.is_flag or s in steering]
 
@@ -170,13 +175,13 @@ def make_input(name: str, value: Value, sizes: Mapping[str, int], fill: Sequence
         ]
         return [make_input(name, item, sizes, fill) for item in items]
     if not isinstance(value, Tensor) or value.shape is None or value.dtype not in DTYPE_CODES:
-        problem = f"cannot make up the input {name!r}, which is only {value}"
+        problem = f"cannot generate the input {name!r}, which is only {value}"
         if isinstance(value, Tensor):
             problem += f"; give its shape, as in --input '{name}=n,4', or use --feed"
         raise InputError(problem)
     shape = [evaluate(size, sizes) for size in value.shape]
     if prod(filter(None, shape)) > MAX_RANDOM_ELEMENTS:
-        raise LimitError(f"the input {name!r} would have the shape {shape}, too large to make up")
+        raise LimitError(f"the input {name!r} would have the shape {shape}, too large to generate")
     random = np.random.default_rng([*shape, *name.encode()])
     is_uniform = value.dtype in FLOATS and (len(fill) > 1 or not _may_be_scales(value))
     drawn = random.uniform(-1, 1, shape) if is_uniform else random.choice(fill, shape)

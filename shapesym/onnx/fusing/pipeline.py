@@ -18,7 +18,7 @@ from shapesym.engine.fixed_sizes import (
     by_own_names,
     left_at,
     may_hold,
-    read_pins,
+    read_fixed_sizes,
     refuse_unmet,
     symbols_in_order,
 )
@@ -77,9 +77,9 @@ def fusion(source: ModelProto | PathLike, at: Mapping[str, int], options: Option
         shapes = (options.get("inputs") or {}).items()
         options |= {"values": None, "inputs": {n: shape for n, shape in shapes if n not in values}}
     first = _runnable(analyze(model, **options).result, model, options)
-    pins = valid_pins(first, at)
-    options["assume"] = [*options["assume"], *(eq(symbol, size) for symbol, size in pins.items())]
-    is_stale = bool(model.functions or pins or first.trusted)
+    fixed = valid_fixed_sizes(first, at)
+    options["assume"] = [*options["assume"], *(eq(symbol, size) for symbol, size in fixed.items())]
+    is_stale = bool(model.functions or fixed or first.trusted)
     if first.trusted:
         options["registry"] = _distrusting(first, options.get("registry"))
     bare = _without_weights(model)
@@ -167,7 +167,7 @@ class _Fuser:
             assumptions += result.assumptions
         result = replace(result, assumptions=tuple(without_repeats(assumptions)))
         facts = Analysis(result).facts
-        result = pinned(result, facts)
+        result = with_fixed_sizes(result, facts)
         if options.get("freeze_initializers") and model.ir_version >= 4:
             keep_named(model.graph.input, result.inputs)
         assumptions = [*inherited_assumptions(model, result.inputs), *result.assumptions]
@@ -231,7 +231,7 @@ def _runnable(result: Result, model: ModelProto, options: Options) -> Result:
     as_declared: Options = {**unassuming, "inputs": None, "may_be_empty": None}
     for looser in (unassuming, as_declared):
         if not (general := run(model, **looser)).errors:
-            valid_pins(general, implied_sizes(general, result))
+            valid_fixed_sizes(general, implied_sizes(general, result))
             break
     raise result.errors[0]
 
@@ -247,15 +247,15 @@ def _distrusting(result: Result, registry: Registry | None) -> Registry:
     return rules
 
 
-def valid_pins(result: Result, at: Mapping[str, int]) -> dict[Symbol, int]:
+def valid_fixed_sizes(result: Result, at: Mapping[str, int]) -> dict[Symbol, int]:
     """Sizes by symbol. Raises ShapeError, with the nearest that do, if they do not run."""
-    pins = read_pins(by_own_names(at, result), symbols_in_order(result.inputs.values()))
+    fixed = read_fixed_sizes(by_own_names(at, result), symbols_in_order(result.inputs.values()))
     given = tuple(statement for statement in result.assumptions if not statement.origins)
     chosen = [statement.condition for statement in result.assumptions if statement.origins]
     # The requirements rest on what the analysis chose to assume; outside it, they say nothing.
-    required = result.requirements if may_hold(chosen, pins) else ()
-    refuse_unmet(replace(result, assumptions=given, requirements=required), pins)
-    return pins
+    required = result.requirements if may_hold(chosen, fixed) else ()
+    refuse_unmet(replace(result, assumptions=given, requirements=required), fixed)
+    return fixed
 
 
 def implied_sizes(general: Result, special: Result) -> dict[str, int]:
@@ -270,25 +270,25 @@ def implied_sizes(general: Result, special: Result) -> dict[str, int]:
     return found
 
 
-def pinned(result: Result, facts: Facts) -> Result:
+def with_fixed_sizes(result: Result, facts: Facts) -> Result:
     """The result with a number for each input size that can have only one value."""
     # A sequence's length has no place in its type, so that stays an assumption.
     tensors = (clear_data(v) for v in result.inputs.values() if isinstance(v, Tensor))
     sizes = {symbol: facts.simplify(symbol) for symbol in symbols_in_order(tensors)}
-    pins = {symbol: size for symbol, size in sizes.items() if isinstance(size, int)}
-    if not pins:
+    fixed = {symbol: size for symbol, size in sizes.items() if isinstance(size, int)}
+    if not fixed:
         return result
 
     def restated(statements: Iterable[Statement]) -> tuple[Statement, ...]:
         return tuple(
             Statement(left, statement.origins)
             for statement in statements
-            for left in left_at([statement.condition], pins)
+            for left in left_at([statement.condition], fixed)
         )
 
     return replace(
         result,
-        inputs={name: substitute(value, pins) for name, value in result.inputs.items()},
+        inputs={name: substitute(value, fixed) for name, value in result.inputs.items()},
         requirements=restated(result.requirements),
         assumptions=restated(result.assumptions),
     )

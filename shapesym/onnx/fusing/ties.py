@@ -38,7 +38,7 @@ class Tie(NamedTuple):
 def find_ties(inputs: Mapping[str, Value], given: Collection[str]) -> tuple[list[Tie], list[Tie]]:
     """The axes that repeat the name of an earlier one, and those labelled with a formula of others.
 
-    A formula in a shape that the user has `given` is no label.
+    A formula in a shape that the user has `given` is not a label.
     """
     alone = {size for value in inputs.values() for size in _shape(value)}
     taken = set[Symbol]().union(*map(free_symbols, inputs.values()))

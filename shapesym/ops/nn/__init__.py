@@ -1,1 +1,1 @@
-"""The layers of neural networks, and classical machine learning."""
+"""The layers of neural networks."""

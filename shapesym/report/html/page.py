@@ -31,7 +31,7 @@ from shapesym.dims import (
 )
 from shapesym.dims.printing import to_text as formula_text
 from shapesym.engine import GraphResult, Result
-from shapesym.engine.fixed_sizes import read_pins, symbols_in_order
+from shapesym.engine.fixed_sizes import read_fixed_sizes, symbols_in_order
 from shapesym.engine.inputs import non_negative_sizes
 from shapesym.engine.result import facts_of
 from shapesym.engine.unknowns import float_inputs
@@ -147,10 +147,12 @@ class _Page(Visitor[_Parts]):
         """Each starts as given, or else at a realistic size that the model accepts."""
         result = self._result
         floats = float_inputs(result.inputs.values())
-        pins = read_pins(at, (*symbols_in_order(result.inputs.values()), *result.fresh_symbols))
+        fixed = read_fixed_sizes(
+            at, (*symbols_in_order(result.inputs.values()), *result.fresh_symbols)
+        )
         point = realistic_points(result, facts_of(result, QUICK))[0]
         given = [s for s in self._symbols if s not in result.fresh_symbols and s not in floats]
-        wanted = pins | {s: point.get(s.name, 1) for s in given if s not in pins}
+        wanted = fixed | {s: point.get(s.name, 1) for s in given if s not in fixed}
         start = {symbol.name: size for symbol, size in wanted.items()}
         conditions = tuple(found.condition for found in (*result.assumptions, *result.requirements))
         with suppress(InputError, LimitError):
@@ -166,7 +168,7 @@ class _Page(Visitor[_Parts]):
             yield {
                 "name": printable(self._labels.get(symbol, symbol.name)),
                 "kind": "float" if symbol in floats else kind,
-                "start": str(pins.get(symbol, start[symbol.name])) if symbol in wanted else "",
+                "start": str(fixed.get(symbol, start[symbol.name])) if symbol in wanted else "",
                 "note": printable(note),
                 "advice": accepted.safe_choice() if accepted else "",
                 "isFresh": source is not None,

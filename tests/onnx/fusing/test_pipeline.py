@@ -22,7 +22,7 @@ def dims(info):
     return [dim.dim_param or dim.dim_value for dim in info.type.tensor_type.shape.dim]
 
 
-def test_pinned_sizes_are_static():
+def test_fixed_sizes_are_static():
     result = fusion(SKIP, {"batch": 1, "height": 32, "width": 8}, {})
     onnx.checker.check_model(result.model, full_check=True)
     assert dims(result.model.graph.input[0]) == [1, 1, 32, 8]
@@ -77,7 +77,7 @@ def test_an_error_that_no_size_mends_is_raised_as_it_is():
         fuse(model, inputs={"x": "2,3"})
 
 
-def test_a_size_that_follows_from_the_pinned_ones_is_static_too():
+def test_a_size_that_follows_from_the_fixed_ones_is_static_too():
     model = parse(
         """(float[p, 1] past, float[s, 1] new, float[t, 1] mask) => (y) {
             all = Concat <axis = 0> (past, new)
@@ -93,12 +93,12 @@ def test_a_size_that_follows_from_the_pinned_ones_is_static_too():
     ("at", "complaint"),
     [({"hieght": 16}, "did you mean 'height'"), ({"batch": -1}, "cannot be -1")],
 )
-def test_bad_pins(at, complaint):
+def test_bad_fixed_sizes(at, complaint):
     with pytest.raises(ss.InputError, match=complaint):
         fuse(SKIP, at=at)
 
 
-def test_a_pinned_length_of_a_sequence_is_listed_as_assumed():
+def test_a_fixed_length_of_a_sequence_is_listed_as_assumed():
     model = parse("(seq(float[3]) x) => (y) { y = SequenceLength (x) }")
     length = ss.onnx.analyze(model)["x"].size
     (assumption,) = fusion(model, {length.name: 2}, {}).assumptions

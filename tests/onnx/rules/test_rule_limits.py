@@ -67,7 +67,7 @@ def analysis_of(node, opset=22):
         ("STFT (m, step)", "cannot be 0 apart"),
         ("DFT (x)", "cannot have 5 parts"),
         ("Trilu (v)", "holds no matrix"),
-        ("EyeLike <dtype = 999> (m)", "999 is no element type"),
+        ("EyeLike <dtype = 999> (m)", "999 is not an element type"),
     ],
 )
 def test_a_node_that_can_never_run_names_the_cause(node, message):
