@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
-from shapesym import Facts, InputError, ShapeError, Tensor, ops
+from shapesym import Facts, InputError, ShapeError, Tensor, ops, scalars
 
 X = Tensor(["n", 3, "h", "w"], "float32")
 WEIGHT = Tensor([8, 3, 3, 3], "float32")
@@ -69,3 +69,10 @@ def test_an_unknown_way_to_keep_the_aspect_is_refused():
 
 def test_an_operator_pickles_and_takes_its_facts_by_name():
     assert pickle.loads(pickle.dumps(ops.add))(facts=Facts(), a=X, b=X) == X
+
+
+def test_every_public_operator_and_scalar_has_its_own_name():
+    for module in (ops, scalars):
+        for name in module.__all__:
+            if inspect.isfunction(function := getattr(module, name)):
+                assert function.__qualname__ == name

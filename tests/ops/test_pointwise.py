@@ -3,7 +3,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from shapesym import UNKNOWN, Facts, ShapeError, Tensor, dim, ops
+from shapesym import UNKNOWN, Facts, ShapeError, Tensor, dim, evaluate, ops
 from shapesym.ops import pointwise
 
 A = Tensor([2, 1], "int64", ["a - 3", "2*a"])
@@ -131,3 +131,16 @@ def test_add_n_takes_nested_lists_and_does_not_broadcast():
 @pytest.mark.parametrize("name", ops.__all__)
 def test_an_operator_has_its_own_name(name):
     assert getattr(ops, name).__qualname__ == name
+
+
+@pytest.mark.parametrize("op", ["bitwise_and", "bitwise_or", "bitwise_xor"])
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "int64"])
+def test_bits_of_a_size_and_a_constant_are_numpys(op, dtype):
+    ends = np.iinfo(dtype)
+    for mask in (0, 7, 0b1011100, ends.max, ends.min, ends.min // 16):
+        size, constant = Tensor([], dtype, ["n"]), Tensor([], dtype, [mask])
+        data = getattr(ops, op)(Facts(["n <= 127"]), size, constant).data
+        assert data or mask not in (0, 7, 0b1011100)
+        if data:
+            expected = getattr(np, op)(np.arange(128, dtype=dtype), np.array(mask, dtype))
+            assert [evaluate(data[0], {"n": n}) for n in range(128)] == expected.tolist()

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from shapesym import dims
 from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Dim, Expr, Truth, all_of, any_of, ge, le
@@ -22,6 +21,7 @@ Scalar: TypeAlias = Callable[..., Element]
 
 _INTEGER = (int, Expr)
 _FLOAT = (Fraction, Float, Ratio)
+_HEADROOM = 256  # a formula whose constant is within this factor of a dtype's end may overflow it
 
 
 def fitted(facts: Facts, value: Dim, dtype: str | None) -> Dim:
@@ -36,34 +36,14 @@ def fitted(facts: Facts, value: Dim, dtype: str | None) -> Dim:
     if dtype in ("int32", "int64"):
         terms, constant = terms_of(value)
         largest = max(abs(constant), *[abs(coefficient) for _, coefficient in terms])
-        if largest < high >> 8:
+        if largest < high // _HEADROOM:
             return value
     fits = all_of(ge(value, low), TRUE if dtype == "uint64" else le(value, high))
     return value if facts.proves(fits) else UNKNOWN
 
 
-def _arithmetic(
-    on_integers: Callable[..., Dim], on_floats: Callable[..., Element] | None
-) -> Scalar:
-    def scalar(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
-        if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
-            return fitted(facts, on_integers(facts, a, b), dtype)
-        return UNKNOWN if on_floats is None else on_floats(a, b, dtype)
-
-    return scalar
-
-
-def _on_floats(op: str) -> Callable[..., Element]:
-    return lambda a, b, dtype: floats.apply(op, dtype, a, b)
-
-
 def _nonzero(facts: Facts, divisor: Dim) -> None:
     facts.require(dims.ne(divisor, 0), "an integer is divided by {}", divisor)
-
-
-def _floor_quotient(facts: Facts, a: Dim, b: Dim) -> Dim:
-    _nonzero(facts, b)
-    return a // b
 
 
 def truncated_quotient(facts: Facts, a: Dim, b: Dim) -> Dim:
@@ -88,19 +68,55 @@ def _truncated_remainder(facts: Facts, a: Dim, b: Dim) -> Dim:
     return a - b * _quotient(facts, a, b)
 
 
-def _remainder(facts: Facts, a: Dim, b: Dim) -> Dim:
-    _nonzero(facts, b)
-    return a % b
+def add(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+    """`a + b`."""
+    if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
+        return fitted(facts, a + b, dtype)
+    return floats.apply("+", dtype, a, b)
 
 
-add = _arithmetic(lambda _, a, b: a + b, _on_floats("+"))
-subtract = _arithmetic(lambda _, a, b: a - b, _on_floats("-"))
-multiply = _arithmetic(lambda _, a, b: a * b, _on_floats("*"))
-divide = _arithmetic(_quotient, _on_floats("/"))  # integers round toward zero, as in C
-floor_divide = _arithmetic(_floor_quotient, None)  # as in Python
-remainder = _arithmetic(_remainder, None)  # with the sign of the divisor, as in Python
-# With the sign of the dividend, as in C.
-truncated_remainder = _arithmetic(_truncated_remainder, floats.truncated_remainder)
+def subtract(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+    """`a - b`."""
+    if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
+        return fitted(facts, a - b, dtype)
+    return floats.apply("-", dtype, a, b)
+
+
+def multiply(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+    """`a * b`."""
+    if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
+        return fitted(facts, a * b, dtype)
+    return floats.apply("*", dtype, a, b)
+
+
+def divide(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+    """`a / b`. Integers round toward zero, as in C."""
+    if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
+        return fitted(facts, _quotient(facts, a, b), dtype)
+    return floats.apply("/", dtype, a, b)
+
+
+def floor_divide(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+    """`a // b` of integers, as in Python."""
+    if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
+        _nonzero(facts, b)
+        return fitted(facts, a // b, dtype)
+    return UNKNOWN
+
+
+def remainder(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+    """`a % b` of integers, with the sign of the divisor as in Python."""
+    if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
+        _nonzero(facts, b)
+        return fitted(facts, a % b, dtype)
+    return UNKNOWN
+
+
+def truncated_remainder(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+    """The remainder with the sign of the dividend, as in C."""
+    if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
+        return fitted(facts, _truncated_remainder(facts, a, b), dtype)
+    return floats.truncated_remainder(a, b, dtype)
 
 
 def power(facts: Facts, dtype: str | None, base: Element, exponent: Element) -> Element:
@@ -121,19 +137,22 @@ def power(facts: Facts, dtype: str | None, base: Element, exponent: Element) -> 
     return base if exponent == 1 else UNKNOWN
 
 
-def _extreme(on_integers: Callable[..., Dim], on_constants: Callable[..., Fraction]) -> Scalar:
-    def scalar(facts: Facts, dtype: str | None, a: Any, b: Any) -> Element:
-        if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
-            return on_integers(a, b)
-        if isinstance(a, Fraction) and isinstance(b, Fraction):
-            return on_constants(a, b)
-        return floats.apply(on_constants.__name__, dtype, a, b)
-
-    return scalar
+def minimum(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+    """`min(a, b)`."""
+    if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
+        return dims.minimum(a, b)
+    if isinstance(a, Fraction) and isinstance(b, Fraction):
+        return min(a, b)
+    return floats.apply("min", dtype, a, b)
 
 
-minimum = _extreme(dims.minimum, min)
-maximum = _extreme(dims.maximum, max)
+def maximum(facts: Facts, dtype: str | None, a: Element, b: Element) -> Element:
+    """`max(a, b)`."""
+    if isinstance(a, _INTEGER) and isinstance(b, _INTEGER):
+        return dims.maximum(a, b)
+    if isinstance(a, Fraction) and isinstance(b, Fraction):
+        return max(a, b)
+    return floats.apply("max", dtype, a, b)
 
 
 def negative(facts: Facts, dtype: str | None, a: Element) -> Element:
@@ -205,13 +224,19 @@ def truth(item: Element) -> Truth:
     return item if isinstance(item, Condition) else UNKNOWN
 
 
-def _logical(connect: Callable[..., Truth]) -> Scalar:
-    return lambda facts, dtype, *items: connect(*map(truth, items))
+def logical_and(facts: Facts, dtype: str | None, a: Element, b: Element) -> Truth:
+    """`a and b`."""
+    return all_of(truth(a), truth(b))
 
 
-logical_and = _logical(all_of)
-logical_or = _logical(any_of)
-logical_not = _logical(operator.invert)
+def logical_or(facts: Facts, dtype: str | None, a: Element, b: Element) -> Truth:
+    """`a or b`."""
+    return any_of(truth(a), truth(b))
+
+
+def logical_not(facts: Facts, dtype: str | None, a: Element) -> Truth:
+    """`not a`."""
+    return ~truth(a)
 
 
 def where(facts: Facts, dtype: str | None, test: Element, a: Element, b: Element) -> Element:

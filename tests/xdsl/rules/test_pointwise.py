@@ -79,7 +79,10 @@ def test_shifts_and_wrapping():
     assert on_constants("addi", 127, 1) == -128
 
 
-@pytest.mark.parametrize(("op", "number"), [("andi", 7), ("andi", -8), ("shli", 3), ("shrsi", 2)])
+@pytest.mark.parametrize(
+    ("op", "number"),
+    [*product(["andi", "ori", "xori"], [7, -8, 0b10110, -6, 0, -1]), ("shli", 3), ("shrsi", 2)],
+)
 def test_bits_of_a_formula(op, number):
     body = f"%b = arith.constant {number} : index\n%r = arith.{op} %a, %b : index"
     program = module("%a: index", body, "index")
