@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shapesym import UNKNOWN, Facts, Registry, Tensor, all_of, ge, ops
+from shapesym import UNKNOWN, Facts, Registry, Tensor, ops
 from shapesym.onnx.shapes.classical_ml import count_terms, filter_words, split_strings
 from shapesym.rules import Vector, ranked, require_shape
 
@@ -38,16 +38,6 @@ def tf_idf_vectorizer(facts: Facts, x: Tensor, *, ngram_indexes: tuple[int, ...]
 @rules.rule("ImageDecoder", deterministic=True)
 def image_decoder(facts: Facts, stream: Tensor, *, pixel_format: str = "RGB") -> Tensor:
     return Tensor((UNKNOWN, UNKNOWN, 1 if pixel_format == "Grayscale" else 3), "uint8")
-
-
-@rules.rule("com.microsoft.Tokenizer", deterministic=True)
-def tokenizer(facts: Facts, x: Tensor) -> Tensor:
-    """The tokens of each string on a new last axis, which an empty input does not get."""
-    if x.shape is not None and 0 in x.shape:
-        return Tensor((*x.shape[:-1], 0), "string")
-    if x.shape is None or not facts.try_assume(all_of(*[ge(size, 1) for size in x.shape])):
-        return Tensor(None, "string")
-    return Tensor((*x.shape, facts.fresh()), "string")
 
 
 @rules.rule("EfficientNMS_TRT", "TRT.EfficientNMS_TRT", "trt.plugins.EfficientNMS_TRT")

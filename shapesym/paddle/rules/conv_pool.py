@@ -1,4 +1,4 @@
-"""Convolutions, pools and interpolation."""
+"""Convolutions, pools, unfold and fold."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from shapesym import (
     UNKNOWN,
     Dim,
     Facts,
+    Registry,
     ShapeError,
     Tensor,
-    Value,
     any_of,
     eq,
     free_symbols,
@@ -20,7 +20,7 @@ from shapesym import (
     ops,
     truncdiv,
 )
-from shapesym.paddle.rules.common import channels_first, emptiness, items_of, table
+from shapesym.paddle.rules.common import channels_first, emptiness
 from shapesym.rules import (
     Shape,
     Vector,
@@ -29,11 +29,10 @@ from shapesym.rules import (
     product,
     ranked,
     require_multiple,
-    scalar,
     sizes,
 )
 
-rules = table({"grid_sample": ops.grid_sample, "affine_grid": ops.affine_grid})
+rules = Registry()
 
 
 def _paddings(
@@ -255,51 +254,3 @@ def fold(
     batch, depth, _ = ranked(x, 3, "the input")
     channels = require_multiple(facts, depth, product(kernel_sizes))
     return Tensor((batch, channels, *output_sizes), x.dtype)
-
-
-@rules.rule(
-    "linear_interp",
-    "nearest_interp",
-    "bilinear_interp",
-    "bicubic_interp",
-    "trilinear_interp",
-    "interp_antialias",
-)
-def interpolate(
-    facts: Facts,
-    x: Tensor,
-    size: Tensor | None = None,
-    size_list: Value | None = None,
-    factors: Tensor | None = None,
-    *,
-    data_format: str,
-    out_d: int,
-    out_h: int,
-    out_w: int,
-    scale: Sequence[float],
-) -> Tensor:
-    """The new sizes come from the first that is given of the operands and the attributes."""
-    if x.shape is None:
-        return Tensor(None, x.dtype)
-    axes = range(2, len(x.shape))
-
-    def resized(x: Tensor) -> Tensor:
-        wanted: Sequence[Dim] | None = [out_d, out_h, out_w][-len(axes) :]
-        if size_list is not None:
-            wanted = [scalar(item) for item in items_of(size_list) or ()]
-        elif size is not None:
-            wanted = integers(size)
-        elif factors is not None:
-            each = ops.broadcast_to(facts, ops.cast(facts, factors, "float64"), [len(axes)])
-            return ops.rescale(facts, x, each, axes, precision="float64")
-        elif scale:
-            return ops.resize_by_scale(facts, x, scale, axes)
-        return ops.resize(facts, x, wanted or [UNKNOWN] * len(axes), axes)
-
-    def checked(x: Tensor) -> Tensor:
-        result = resized(x)
-        for length in ranked(result, len(axes) + 2)[2:]:
-            facts.require(ge(length, 1), "cannot interpolate to a size of {}", length)
-        return result
-
-    return channels_first(facts, x, data_format, checked)

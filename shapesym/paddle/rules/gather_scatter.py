@@ -1,10 +1,8 @@
-"""Operators that read or write at indices, and those whose sizes the data decides."""
+"""Operators that read or write at indices."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from shapesym import UNKNOWN, Facts, Tensor, Value, ops, select
+from shapesym import Facts, Tensor, ops, select
 from shapesym.paddle.rules.common import emptiness, table
 from shapesym.rules import FALSE, axis_index, scalar
 
@@ -16,10 +14,8 @@ rules = table({
     """scatter scatter_nd_add put_along_axis index_put index_add gather_tree index_elementwise_put
     index_elementwise_put_with_tensor""": lambda facts, x, *others: x.like(x.dtype),
     "searchsorted": lambda facts, edges, x, *, out_int32: x.like("int32" if out_int32 else "int64"),
-    "bincount": lambda facts, x, *others: Tensor([UNKNOWN]),
     "histogram": lambda facts, x, *weights, bins: Tensor([bins]),
 })  # fmt: skip
-rules.rule("masked_select", deterministic=True)(ops.masked_select)
 
 
 def _flat(facts: Facts, index: Tensor) -> Tensor:
@@ -40,23 +36,6 @@ def gather(facts: Facts, x: Tensor, index: Tensor, axis: Tensor) -> Tensor:
     # With nothing to copy, the kernel may leave the shape that a gather on axis 0 has.
     pairs = zip(result.shape or (), (*index.shape, *x.shape[1:]), strict=True)
     return Tensor([a if a == b else select(is_empty, b, a) for a, b in pairs], x.dtype)
-
-
-@rules.rule("nonzero", deterministic=True)
-def nonzero(facts: Facts, x: Tensor) -> Tensor:
-    return ops.transpose(facts, ops.nonzero(facts, x))
-
-
-@rules.rule("unique", deterministic=True)
-def unique(facts: Facts, x: Tensor, *, axis: Sequence[int], dtype: str) -> list[Value]:
-    distinct, *indices = ops.unique(facts, x, *axis[:1])
-    return [distinct, *[found.like(dtype) for found in indices]]
-
-
-@rules.rule("unique_consecutive", deterministic=True)
-def unique_consecutive(facts: Facts, x: Tensor, *, axis: Sequence[int], dtype: str) -> list[Value]:
-    runs, _, inverse, counts = unique(facts, x.like(x.dtype), axis=axis, dtype=dtype)
-    return [runs, inverse, counts]
 
 
 @rules.rule("multinomial")
