@@ -14,7 +14,7 @@ from functools import reduce
 from typing import Any, TypeAlias
 
 from shapesym.dims import FALSE, TRUE, Condition, Formula, Known, Symbol, ne, nodes
-from shapesym.dims.factoring import split_factors
+from shapesym.dims.factoring import proper_factors
 from shapesym.dims.floats import Float
 from shapesym.dims.polynomial import from_sorted_terms, terms_of
 from shapesym.dims.traversal import is_total
@@ -169,10 +169,9 @@ class Lowering:
         return is_total(divisor) and isinstance(claim, Condition) and self._proves(claim)
 
     def _sum(self, formula: nodes.Sum) -> Term:
-        if 1 < len(formula.terms) <= _MAX_FACTORED_TERMS:
-            common, *sums = split_factors(formula)
-            if len(sums) + (common not in (1, -1)) > 1:
-                return self._fold("*", [self(f) for f in (*sums, common) if f != 1])
+        if 1 < len(formula.terms) <= _MAX_FACTORED_TERMS and (factors := proper_factors(formula)):
+            common, *sums = factors
+            return self._fold("*", [self(f) for f in (*sums, common) if f != 1])
         added, taken, constant = _sides(formula)
         if added == 0:
             return self.step("-", constant, self(taken))

@@ -56,6 +56,12 @@ def split_factors(dim: Expr) -> tuple[Known, ...]:
     return (common, rest, *sums)
 
 
+def proper_factors(dim: Expr) -> tuple[Known, ...] | None:
+    """`split_factors`, if that finds more than a sign and one factor."""
+    common, *sums = factors = split_factors(dim)
+    return factors if len(sums) >= (2 if common in (1, -1) else 1) else None
+
+
 def groupings(dim: Sum) -> Iterator[tuple[tuple[Known, ...], Known]]:
     """Ways to write a sum as a product plus a rest, the most promising first.
 
@@ -64,10 +70,9 @@ def groupings(dim: Sum) -> Iterator[tuple[tuple[Known, ...], Known]]:
     """
     counts = Counter(atom for m, _ in dim.terms for atom in dict.fromkeys(factors_of(m)))
     shares_an_atom = max(counts.values()) > 1
-    if len(dim.terms) > 1 and (shares_an_atom or common_factor(dim) != 1):
-        common, *sums = split_factors(dim)
-        if len(sums) + (common not in (1, -1)) > 1:
-            yield (common, *sums), 0
+    may_factor = len(dim.terms) > 1 and (shares_an_atom or common_factor(dim) != 1)
+    if may_factor and (factors := proper_factors(dim)):
+        yield factors, 0
     if shares_an_atom:
         yield from _powers(dim)
     repeated = [(atom, count) for atom, count in counts.most_common() if count > 1]

@@ -47,7 +47,7 @@ from shapesym.dims.polynomial import (
 )
 from shapesym.errors import UndefinedError
 
-_MAX_COMPARED = 16  # comparing operands in pairs is quadratic
+_MAX_PAIRWISE = 16  # comparing operands in pairs is quadratic
 
 
 @cached
@@ -266,7 +266,7 @@ def _extreme(kind: type[Expr], dims: Iterable[Known]) -> Known:
     operands = flat_operands(kind, dims)
     if constants := [dim for dim in operands if isinstance(dim, int)]:
         operands[-len(constants) :] = [min(constants) if kind is Min else max(constants)]
-    if len(operands) <= _MAX_COMPARED:
+    if len(operands) <= _MAX_PAIRWISE:
         for dim in operands.copy():
             if any(other != dim and never_beats(dim, other) for other in operands):
                 operands.remove(dim)

@@ -85,7 +85,7 @@ def generated_symbols(inputs: Mapping[str, Value]) -> set[Symbol]:
 
 def axis_aliases(inputs: Mapping[str, Value]) -> dict[str, Symbol]:
     """The sizes that are whole axes, by `axis_name`, where no size has that name already."""
-    taken = {symbol.name for symbol in _symbols_in_order(inputs)}
+    taken = {symbol.name for symbol in _input_symbols(inputs)}
     found: dict[str, Symbol] = {}
     for name, value in inputs.items():
         if isinstance(value, Tensor):
@@ -143,13 +143,13 @@ class _NameInput(Rewriter):
 def name_inputs(graph: Graph) -> tuple[dict[str, Value], list[Symbol], set[Symbol]]:
     """The inputs with a symbol for each unknown, their symbols in order, and the generated ones."""
     check_values(graph.inputs)
-    taken = {symbol.name for symbol in _symbols_in_order(graph.inputs)}
+    taken = {symbol.name for symbol in _input_symbols(graph.inputs)}
     generated = set(graph.unnamed)
     inputs = {name: _NameInput(name, taken, generated)(x) for name, x in graph.inputs.items()}
-    return inputs, _symbols_in_order(inputs), generated
+    return inputs, _input_symbols(inputs), generated
 
 
-def _symbols_in_order(inputs: Mapping[str, Value]) -> list[Symbol]:
+def _input_symbols(inputs: Mapping[str, Value]) -> list[Symbol]:
     found = [item for value in dict.fromkeys(inputs.values()) for item in formulas_in(value)]
     return list(dict.fromkeys(s for item in found for s in sorted(item.symbols, key=sort_key)))
 
@@ -176,7 +176,7 @@ def assume_of_inputs(
     facts: Facts, assumptions: Sequence[ConditionLike], inputs: dict[str, Value]
 ) -> None:
     """Take the user's assumptions, which may name the inputs' symbols and no others."""
-    own = _symbols_in_order(inputs) if assumptions else []
+    own = _input_symbols(inputs) if assumptions else []
     known = [symbol.name for symbol in own]
     aliases = axis_aliases(inputs) if assumptions else {}
     for assumption in assumptions:
@@ -214,7 +214,7 @@ def with_element_types(stated: Condition, own: Iterable[Symbol]) -> Condition:
 
 def sizes_named(names: SizeNames, inputs: dict[str, Value]) -> frozenset[Symbol]:
     """The symbols of the inputs that `may_be_empty` names."""
-    known = {symbol.name: symbol for symbol in _symbols_in_order(inputs)}
+    known = {symbol.name: symbol for symbol in _input_symbols(inputs)}
     if isinstance(names, (str, Symbol)):
         names = [names] if isinstance(names, Symbol) or names in known else symbols(names)
     listed = [name.name if isinstance(name, Symbol) else name for name in names]

@@ -265,8 +265,10 @@ class _Reader:
             graph.nodes.append(node := self._node(item, regions))
             if regions:
                 found.regions[node] = regions
+        if not is_top and not found.values:  # a region that never runs
+            return found
         made = (name for node in graph.nodes for name in node.outputs if name)
-        for name in (*graph.inputs, *graph.constants, *made) if is_top or found.values else ():
+        for name in (*graph.inputs, *graph.constants, *made):
             if name not in found.values:
                 raise InputError(f"the value of {name!r} is missing")
         return found

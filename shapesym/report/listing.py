@@ -11,7 +11,7 @@ from itertools import groupby
 from textwrap import wrap
 from typing import Any, NamedTuple
 
-from shapesym.dims import TRUE, UNKNOWN, Expr, Formula, Known, Symbol, floats, symbols_in
+from shapesym.dims import TRUE, UNKNOWN, Expr, Formula, Known, Symbol, Unknown, floats, symbols_in
 from shapesym.dims.nodes import Division
 from shapesym.dims.traversal import Substitution, subformulas
 from shapesym.engine import GraphResult, Node, Result
@@ -28,10 +28,12 @@ from shapesym.report.styles import STYLES, Style, short_labels, shortest_spellin
 from shapesym.report.terminal import Ink, Line, aligned, counted, heading, section
 from shapesym.text import printable
 from shapesym.values import (
+    Null,
     RankedTensorArray,
     Tensor,
     TensorList,
     Value,
+    Visitor,
     clear_data,
     free_symbols,
     substitute,
@@ -334,7 +336,7 @@ def _nodes(result: Result, graph: GraphResult, depth: int) -> Iterator[Row]:
         for index, name in outputs:
             maker = _call(node) if index == outputs[0][0] else f"{node.op}, output {index}"
             yield Row(depth, name, graph.values.get(name, UNKNOWN), maker)
-        for name, region in regions_of(graph, node).items() if node.regions else ():
+        for name, region in regions_of(graph, node).items():
             if has_run(region):
                 yield Row(depth + 1, f"{name}:")
                 yield from _region(result, region, depth + 2)
@@ -399,18 +401,28 @@ def _symbols_of(values: Iterable[Value]) -> frozenset[Symbol]:
 def _graphs(graph: GraphResult) -> Iterator[GraphResult]:
     yield graph
     for node in graph.nodes:
-        for region in regions_of(graph, node).values() if node.regions else ():
+        for region in regions_of(graph, node).values():
             yield from _graphs(region)
 
 
-def _has_unknown(value: Value) -> bool:
-    if isinstance(value, TensorList):
-        return any(map(_has_unknown, value.items))
-    if isinstance(value, Tensor) and value.cases:
-        return any(_has_unknown(tensor) for _, tensor in value.cases)
-    if isinstance(value, RankedTensorArray):
+class _HasUnknown(Visitor[bool]):
+    def visit_null(self, value: Null) -> bool:
+        return False
+
+    def visit_tensor(self, value: Tensor) -> bool:
+        if value.cases:
+            return any(self.visit(tensor) for _, tensor in value.cases)
+        return value.shape is None or UNKNOWN in value.shape
+
+    def visit_list(self, value: TensorList) -> bool:
+        return any(map(self.visit, value.items))
+
+    def visit_array(self, value: RankedTensorArray) -> bool:
         is_empty = value.blank or value.size == 0
         return not is_empty and (value.shape_hint is None or UNKNOWN in value.shape_hint)
-    if isinstance(value, Tensor):
-        return value.shape is None or UNKNOWN in value.shape
-    return value is UNKNOWN
+
+    def visit_unknown(self, value: Unknown) -> bool:
+        return True
+
+
+_has_unknown = _HasUnknown().visit

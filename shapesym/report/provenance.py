@@ -32,6 +32,8 @@ class Definition:
 
 def regions_of(graph: GraphResult, node: Node) -> dict[str, GraphResult]:
     """The results of a node's regions, which are empty where no rule ran them."""
+    if not node.regions:  # as for nearly every node
+        return {}
     empty = {name: GraphResult(region, region.nodes, {}) for name, region in node.regions.items()}
     return empty | graph.regions.get(node, {})
 

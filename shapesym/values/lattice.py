@@ -367,7 +367,7 @@ def _nesting(item: object) -> int:
     depths: dict[object, int] = {}
     for part in subformulas(item):
         inner = max((depths.get(operand, 0) for operand in part.args), default=0)
-        depths[part] = inner + (type(part) is Select)
+        depths[part] = inner + 1 if type(part) is Select else inner
     return depths.get(item, 0)
 
 

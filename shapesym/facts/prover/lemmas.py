@@ -13,6 +13,7 @@ from shapesym.facts.prover.polynomials import (
     Poly,
     above,
     below,
+    term_count,
     times,
     value_in,
     variables_of,
@@ -147,7 +148,7 @@ class Lemmas:
         )
         self.inequalities_with: dict[int, list[Poly]] = {}
         for inequality in inequalities:
-            if len(inequality) - (1 in inequality) > 1:
+            if term_count(inequality) > 1:
                 for monomial in inequality:
                     self.inequalities_with.setdefault(monomial, []).append(inequality)
 

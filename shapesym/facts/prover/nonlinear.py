@@ -34,6 +34,7 @@ from shapesym.facts.prover.polynomials import (
     exact_value,
     minus,
     plus,
+    term_count,
     times,
     value_in,
     variables_of,
@@ -294,7 +295,7 @@ def name_operands(problem: Problem) -> bool:
     changed = False
     while problem.operands:
         operand = problem.operands.pop(0)
-        if len(operand) - (1 in operand) > 1:
+        if term_count(operand) > 1:
             for variable in _linear_variables(operand, named):
                 if abs(sign := operand[variable]) == 1:
                     name = problem.fresh()
@@ -302,7 +303,7 @@ def name_operands(problem: Problem) -> bool:
                     problem.replace(variable, {m: c * sign for m, c in rest.items()})
                     operand, changed = name, True
                     break
-        if len(operand) - (1 in operand) == 1:
+        if term_count(operand) == 1:
             named.update(v for monomial in operand for v in variables_of(monomial))
     return changed
 

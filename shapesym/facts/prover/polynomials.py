@@ -35,6 +35,11 @@ def variables_of(monomial: int) -> tuple[int, ...]:
     return tuple(found)
 
 
+def term_count(poly: Poly) -> int:
+    """The number of terms besides the constant."""
+    return len(poly) - 1 if 1 in poly else len(poly)
+
+
 def plus(a: Poly, b: Poly, scale: int = 1) -> Poly:
     """`a + scale * b`."""
     if not scale:

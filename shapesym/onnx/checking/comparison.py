@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from fractions import Fraction
 from math import ceil, floor, isfinite
@@ -19,7 +19,16 @@ from shapesym.engine.graph import Scheduler
 from shapesym.limits import MAX_DATA
 from shapesym.onnx.checking.session import Arrays, Unseen
 from shapesym.onnx.rules import RULES as SPECIFIED_RULES
-from shapesym.values import Element, Null, RankedTensorArray, Ratio, Tensor, TensorList, Value
+from shapesym.values import (
+    Element,
+    Null,
+    RankedTensorArray,
+    Ratio,
+    Tensor,
+    TensorList,
+    Value,
+    Visitor,
+)
 from shapesym.values.cases import cases_of
 
 # What is claimed of a value, what a run has there, and how to name the place in a message.
@@ -147,21 +156,39 @@ def _kind_fault(value: Value, real: Any) -> str | None:
     return next(filter(None, map(_kind_fault, _items(value, len(real)), real)), None)
 
 
-def _claims(value: Value, real: Any) -> Iterator[Claim]:
+def _claims(value: Value, real: Any) -> Iterable[Claim]:
     if real is None or isinstance(real, dict) or _kind_fault(value, real):
-        return
-    if isinstance(value, Tensor):
+        return ()
+    return _Claims(real).visit(value)
+
+
+class _Claims(Visitor[Iterable[Claim]]):
+    """What a value says of a run's result, which has its kind and its rank."""
+
+    def __init__(self, real: Any) -> None:
+        self._real = real
+
+    def visit_null(self, value: Null) -> Iterable[Claim]:
+        return ()
+
+    def visit_unknown(self, value: Unknown) -> Iterable[Claim]:
+        return ()
+
+    def visit_tensor(self, value: Tensor) -> Iterable[Claim]:
         for axis, size in enumerate(value.shape or ()):
-            yield size, real.shape[axis], f"axis {axis}"
-        if isinstance(real, np.ndarray) and real.size:
-            yield from _content_claims(value, real)
-    elif isinstance(value, (TensorList, RankedTensorArray)):
-        for item, array in zip(_items(value, len(real)), real, strict=True):
+            yield size, self._real.shape[axis], f"axis {axis}"
+        if isinstance(self._real, np.ndarray) and self._real.size:
+            yield from _content_claims(value, self._real)
+
+    def visit_list(self, value: TensorList | RankedTensorArray) -> Iterable[Claim]:
+        for item, array in zip(_items(value, len(self._real)), self._real, strict=True):
             yield from _claims(item, array)
-    if isinstance(value, RankedTensorArray):
-        yield value.size, len(real), "the length"
+
+    def visit_array(self, value: RankedTensorArray) -> Iterable[Claim]:
+        yield from self.visit_list(value)
+        yield value.size, len(self._real), "the length"
         for axis, total in enumerate(value.totals or ()):
-            yield total, sum(array.shape[axis] for array in real), f"the total of axis {axis}"
+            yield total, sum(array.shape[axis] for array in self._real), f"the total of axis {axis}"
 
 
 def _content_claims(value: Tensor, real: np.ndarray[Any, Any]) -> Iterator[Claim]:
