@@ -23,6 +23,10 @@ class TooFewRuns(Exception):
     pass
 
 
+class TooLarge(Exception):
+    pass
+
+
 class GrowingGraph:
     """`runs` holds, for each run, the array of every value and the size of every symbol."""
 
@@ -31,6 +35,7 @@ class GrowingGraph:
         self.runs = [dict(choice) for choice in sizes]
         self.inputs, self.constants, self.nodes = [], [], []
         self._count = 0
+        self._runners = {}  # for each node, by its first result
 
     def __getitem__(self, name):
         """A value in the first run. Its dtype, and usually its rank, is that of every run."""
@@ -68,7 +73,7 @@ class GrowingGraph:
                 survivors.append(run)
         if not survivors:
             raise TooFewRuns
-        self.runs = survivors
+        self.runs, self._runners[names[0]] = survivors, runner
         self.nodes.append(helper.make_node(op, operands, names, **attributes))
         return names[0]
 
@@ -85,6 +90,29 @@ class GrowingGraph:
             self.runs = runs
             for items, length in zip(lists, lengths, strict=True):
                 del items[length:]
+
+    def input_shapes(self, sizes):
+        dims = {info.name: info.type.tensor_type.shape.dim for info in self.inputs}
+        return {x: [sizes.get(d.dim_param, d.dim_value) for d in own] for x, own in dims.items()}
+
+    def refusal(self, arrays):
+        """Why the graph does not run on some inputs and constants, or None. Raises TooLarge."""
+        for node in self.nodes:
+            operands = [arrays[name] if name else None for name in node.input]
+            if _is_unsafe(node.op_type, operands):
+                if node.op_type not in ("Conv", "Div", "Mod"):
+                    raise TooLarge
+                return f"{node.op_type} by zero"
+            feeds = {f"in{index}": x for index, x in enumerate(operands) if x is not None}
+            try:
+                found = self._runners[node.output[0]].run(None, feeds)
+            except (*REFUSALS, state.NotImplemented) as error:
+                shapes = [list(x.shape) for x in feeds.values()]
+                return f"{node.op_type} {node.output[0]} {shapes}: {str(error).strip()[-110:]}"
+            if any(prod(filter(None, x.shape)) > 20 * MAX_ELEMENTS for x in found):
+                raise TooLarge
+            arrays.update(zip(node.output, found, strict=True))
+        return None
 
     def values(self):
         return [i.name for i in self.inputs] + [name for n in self.nodes for name in n.output]
