@@ -42,6 +42,8 @@ MAX_FLOAT_OPERATIONS = 48  # of one float; a longer chain computes data, not a s
 MAX_FORMULA = 250  # nodes of a dim; a longer one helps nobody, and slows down all that follows
 MAX_PIECES = 1 << 16  # of a split, each of which is a value of its own
 MAX_GATHER_CHOICES = 4  # elements under a symbolic index; each is one more conditional
+MAX_JOINED_RANGES = 4  # index tensors of a concat; each may be empty, which doubles the formulas
+MAX_MASK_CHAIN = 16  # nodes from a mask back to one that it counts like; each is applied again
 MAX_LIST_CHOICES = 8  # the same for the tensors of a list
 ORDINARY_SIZE = 4_096  # an assumption that sizes are small must let every size be this large
 

@@ -109,9 +109,9 @@ class NameUnknowns(Rewriter):
             cases = tuple([(test, self._case(tensor)) for test, tensor in value.cases])
             return value if cases == value.cases else of_cases(cases)
         may_be_shape = value.dtype in _MAY_BE_SIZES
-        ends = (*(value.extremes or ()), *(value.columns or ()))
+        ends = (*(value.extremes or ()), *(value.columns or ()), value.true_count)
         if any(isinstance(end, Expr) and end.size > MAX_FORMULA for end in ends):
-            value = replace(value, extremes=None, columns=None)
+            value = replace(value, extremes=None, columns=None, true_count=None)
         if value.shape is None:
             content = self._vector_name(value.data_name) if may_be_shape else None
             return replace(value, shape_name=self._vector_name(value.shape_name), data_name=content)

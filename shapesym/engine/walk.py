@@ -20,10 +20,11 @@ from shapesym.engine.bindings import (
 )
 from shapesym.engine.control_flow.guards import apply_by_cases, guarded_among
 from shapesym.engine.control_flow.regions import Region
-from shapesym.engine.graph import Graph, Node, Operand, Scheduler, require_graph
+from shapesym.engine.graph import Graph, Node, Operand, Scheduler, flattened, require_graph
 from shapesym.engine.input_values import Values, with_values
 from shapesym.engine.inputs import SizeNames, assume_of_inputs, declare_inputs, sizes_named
 from shapesym.engine.kv_caches import kv_cache_lengths
+from shapesym.engine.masks import MaskCounts, is_mask
 from shapesym.engine.premises import under_premises
 from shapesym.engine.problems import Problems, emptiness_warnings
 from shapesym.engine.result import GraphResult, Result
@@ -81,6 +82,7 @@ class Walk:
         # Results with fresh symbols, by the names of the operands that determine them.
         self._common_subexpressions: dict[tuple[Any, ...] | None, _Application] = {}
         self._visible: dict[Operand, Any] = {"": None}
+        self._masks = MaskCounts(facts, registry, self._operands)
         self._depth = 0
 
     def _enter(self, graph: Graph, inputs: Iterable[Value]) -> GraphResult:
@@ -187,11 +189,14 @@ class Walk:
         regions = {name: Region(self, region) for name, region in node.regions.items() if rule}
         operands = self._operands(node.inputs)
         fresh_count = len(self.facts.fresh_symbols)
+        has_mask = is_deterministic and any(map(is_mask, flattened(operands)))
         try:
             if rule is None:
                 outputs = self._take_on_trust(node, graph, operands)
             else:
                 seen = with_bound_attributes(node, rule, bindings) if bindings else node
+                if has_mask:
+                    operands = self._masks.counted(seen, operands, found)
                 if self.table.has_guarded and not regions and guarded_among(operands):
                     apply = partial(rule, self.facts, seen, regions=regions)
                     outputs = apply_by_cases(self.facts, apply, operands)
@@ -210,7 +215,7 @@ class Walk:
             # The result rests on the facts so far, and ends with their scope.
             remember = self.facts.remember
             application = _Application(outputs, self.facts.origin_lists(), node)
-            if len(self.facts.fresh_symbols) == fresh_count:
+            if len(self.facts.fresh_symbols) == fresh_count and not has_mask:
                 remember(self._applications, key, application)
             elif expression:
                 remember(self._common_subexpressions, expression, application)

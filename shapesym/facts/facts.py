@@ -34,15 +34,15 @@ from shapesym.dims.floats import Float
 from shapesym.dims.nodes import Max
 from shapesym.dims.normal_form import disjoin
 from shapesym.dims.parsing import Names, conditions_in, signed_names, written_domain
-from shapesym.dims.traversal import domain, subformulas
+from shapesym.dims.traversal import domain, is_total, subformulas
 from shapesym.errors import InputError, LimitError, ShapeError
 from shapesym.facts.prover import entails, find_sizes
 from shapesym.facts.reasoner import Reasoner
 from shapesym.facts.requirements import Ledger, Statement, clashing
 from shapesym.facts.store import tightest_bounds
-from shapesym.facts.symbolic_bounds import Bounds, symbolic_bounds
+from shapesym.facts.symbolic_bounds import Bounds, projected, symbolic_bounds
 from shapesym.facts.symbols import Source, SymbolTable
-from shapesym.limits import THOROUGH
+from shapesym.limits import MAX_FRESH_IN_QUESTION, THOROUGH
 
 Assumptions = ConditionLike | Iterable[ConditionLike]
 
@@ -198,9 +198,18 @@ class Facts:
             for bound in bounds:
                 self.require(bound, reason, *clash)
             simplified = self._reasoner.simplify(needed)
+        if simplified is not FALSE and self._has_bounded_fresh_symbol(simplified):
+            of_inputs = projected(self._reasoner, simplified, self._symbols.input_names())
+            self.require(of_inputs, reason, *clash)
+            simplified = self._reasoner.simplify(needed)
         if simplified is FALSE:
             raise self._failure(needed, reason, clash)
         self._ledger.require(needed, simplified, learnt=self._reasoner.learn(simplified))
+
+    def _has_bounded_fresh_symbol(self, needed: Condition) -> bool:
+        fresh = [self._symbols.sources[s] for s in self._reasoner.known.fresh_in(needed)]
+        is_bounded = any(isinstance(end, Expr) for s in fresh for end in (s.low, s.high))
+        return is_bounded and len(fresh) < MAX_FRESH_IN_QUESTION and is_total(needed)
 
     def _implied_unclamping(self, needed: Condition) -> list[Condition]:
         """The bounds that a requirement implies and that take a `max(size, 1)` out of it.

@@ -16,8 +16,8 @@ from contextlib import suppress
 from math import prod
 from typing import TypeAlias
 
-from shapesym.dims import Condition, Expr, Known, ge, nodes, symbols_in
-from shapesym.dims.normal_form import greatest, least
+from shapesym.dims import TRUE, Condition, Expr, Known, ge, nodes, symbols_in
+from shapesym.dims.normal_form import conjoin, disjoin, greatest, is_non_negative, least
 from shapesym.dims.polynomial import from_sorted_terms, primitive_part, terms_of
 from shapesym.dims.traversal import is_total
 from shapesym.errors import LimitError
@@ -32,9 +32,29 @@ _MAX_STEPS = 2000  # eliminations tried, for each of the two bounds
 
 
 def symbolic_bounds(reasoner: Reasoner, size: Known, chosen: frozenset[str]) -> Bounds:
-    negated_low = _Search(reasoner, chosen).proved_upper_bound(-size)
-    high = _Search(reasoner, chosen).proved_upper_bound(size)
+    negated_low, high = (_Search(reasoner, chosen).proved_upper_bound(s) for s in (-size, size))
     return None if negated_low is None else _negated(negated_low), high
+
+
+def projected(reasoner: Reasoner, needed: Condition, chosen: frozenset[str]) -> Condition:
+    """What a condition says of the chosen symbols: given `_u0 <= n`, `_u0 >= 6` says `n >= 6`."""
+
+    def may_be_non_negative(size: Known) -> Condition:
+        high = _Search(reasoner, chosen).proved_upper_bound(size)
+        return TRUE if high is None else is_non_negative(high)
+
+    if not reasoner.known.fresh_in(needed):
+        return needed
+    if isinstance(needed, (nodes.And, nodes.Or)):
+        parts = [projected(reasoner, part, chosen) for part in needed.args]
+        return conjoin(parts) if isinstance(needed, nodes.And) else disjoin(parts)
+    assert isinstance(needed, nodes.Comparison)
+    size = needed.operand
+    if isinstance(needed, nodes.NonZero):
+        return disjoin([may_be_non_negative(size - 1), may_be_non_negative(-size - 1)])
+    if isinstance(needed, nodes.Zero):
+        return conjoin([may_be_non_negative(size), may_be_non_negative(-size)])
+    return may_be_non_negative(size)
 
 
 def _negated(size: Known) -> Known:

@@ -81,6 +81,10 @@ class SymbolTable:
     def is_input(self, symbol: Symbol) -> bool:
         return self.rank(symbol)[0] < FRESH
 
+    def input_names(self) -> frozenset[str]:
+        """The names of the declared symbols of the inputs."""
+        return frozenset(symbol.name for symbol, rank in self._ranks.items() if rank[0] < FRESH)
+
     def describe(self, symbol: Symbol, **fields: Any) -> None:
         """Add to the source of a fresh symbol."""
         self.sources[symbol] = self.sources[symbol]._replace(**fields)

@@ -165,6 +165,7 @@ def pool(
     batch, channels, *spatial = image_shape(x, len(kernel_shape))
     moves = windows(facts, tuple(kernel_shape), **conv_pool.movement(attributes))
     count = _count_rounded_up if attributes.get("ceil_mode") else _count_truncated
+    facts.require(any_of(ge(channels, 1), eq(batch, 0)), "cannot pool {} channels", channels)
     counts = []
     for window, kernel, size in zip(moves, kernel_shape, spatial, strict=True):
         facts.require(ge(size, 1), "cannot pool an axis of {}", size)
@@ -229,10 +230,17 @@ def _count_rounded_up(facts: Facts, window: Window, size: Dim) -> Dim:
 def conv_transpose(
     facts: Facts, x: Tensor, w: Tensor, b: Tensor | None = None, **attributes: Any
 ) -> Value:
-    """Under SAME it never pads by a negative amount, so the result may be short of `n*stride`."""
-    if not attributes.get("auto_pad", "").startswith("SAME") or attributes.get("output_shape"):
+    """Under SAME it never pads by a negative amount, so the result may be short of `n*stride`.
+
+    No spatial axis of the result may be empty.
+    """
+    if attributes.get("output_shape"):
         return AS_SPECIFIED
     same = conv_pool.conv_transpose(facts, x, w, b, **attributes)
+    if not attributes.get("auto_pad", "").startswith("SAME"):
+        for size in (same.shape or ())[2:]:
+            facts.require(ge(size, 1), "the padding leaves an axis of {}", size)
+        return same
     unpadded = conv_pool.conv_transpose(facts, x, w, b, **attributes | {"auto_pad": "VALID"})
     if same.shape is None or unpadded.shape is None:
         return same
@@ -265,13 +273,19 @@ def resize_in_float32(
     axes: Sequence[int] = (),
     keep_aspect_ratio_policy: str = "stretch",
 ) -> Value:
-    """A region of interest changes no size. To keep an aspect ratio, it skips negative axes."""
+    """A region of interest changes no size. To keep an aspect ratio, it skips negative axes.
+
+    Only an empty axis may be resized to 0.
+    """
     given = resize.scales_or_sizes(scales, sizes)
     policy = resize.aspect_policy(keep_aspect_ratio_policy)
     if given is scales:
         return rescale(facts, x, given, axes or None, precision="float32")
     if policy is None:
-        return AS_SPECIFIED
+        resized = ops.resize(facts, x, given, axes or None)
+        for old, new in zip(x.shape or (), resized.shape or (), strict=False):
+            facts.require(any_of(ge(new, 1), eq(old, 0)), "cannot resize {} to {}", old, new)
+        return resized
     wanted = integers(given)
     if wanted is not None and len(wanted) == len(axes):
         wanted = tuple(size for size, axis in zip(wanted, axes, strict=True) if axis >= 0)

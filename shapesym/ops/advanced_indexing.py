@@ -9,7 +9,7 @@ from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.data_dependent import nonzero
 from shapesym.ops.gather_scatter import gather, require_in_range
-from shapesym.ops.operands import axis_index, equal_shapes, extremes_of
+from shapesym.ops.operands import axis_index, equal_shapes, extremes_of, rearranged
 from shapesym.ops.pointwise import broadcast_onto, elementwise
 from shapesym.ops.reshape_squeeze import at_least_rank
 from shapesym.values import Shape, Tensor, broadcast_shapes
@@ -84,4 +84,5 @@ def index_select(facts: Facts, x: Tensor, index: Tensor, axis: int) -> Tensor:
 def masked_select(facts: Facts, x: Tensor, mask: Tensor) -> Tensor:
     """The elements where a mask is true, once the two are broadcast together."""
     both = elementwise(facts, x, mask, dtype="bool")
-    return Tensor([count_nonzero(facts, mask if both.shape == mask.shape else both)], x.dtype)
+    spread = mask if both.shape == mask.shape else rearranged(mask, both.shape, None)
+    return Tensor([count_nonzero(facts, spread)], x.dtype)

@@ -19,7 +19,8 @@ from shapesym.dims import (
 )
 from shapesym.errors import LimitError, ShapeError
 from shapesym.facts import Facts
-from shapesym.limits import MAX_PIECES
+from shapesym.limits import MAX_JOINED_RANGES, MAX_PIECES
+from shapesym.ops import index_ranges
 from shapesym.ops.operands import (
     Tensors,
     Vector,
@@ -69,6 +70,9 @@ def concat(facts: Facts, tensors: Tensors, axis: int = 0) -> Tensor:
     if axis == rank - 1 and dtype == "int64" and all(shape[-1] == 1 for shape in shapes):
         ends = [end for piece in pieces for end in extremes_of(piece) or (UNKNOWN, UNKNOWN)]
         return Tensor(result, dtype, columns=ends)
+    if any(piece.extremes for piece in pieces) and len(pieces) <= MAX_JOINED_RANGES:
+        parts = [(extremes_of(piece), index_ranges.is_empty(piece.shape)) for piece in pieces]
+        return Tensor(result, dtype, extremes=index_ranges.union(facts, parts))
     return Tensor(result, dtype)
 
 
@@ -187,7 +191,7 @@ def _varying(x: Tensor, axis: int, count: Dim, covers: bool = True) -> RankedTen
 def _consecutive(facts: Facts, x: Tensor, axis: int, lengths: Sequence[Dim]) -> TensorList:
     starts: list[Dim] = [0]
     for length in lengths[:-1]:
-        starts.append(starts[-1] + length if x.data else UNKNOWN)
+        starts.append(starts[-1] + length if x.data or x.step else UNKNOWN)
     return _pieces(facts, x, axis, zip(starts, lengths, strict=False))
 
 
@@ -197,7 +201,11 @@ def _pieces(facts: Facts, x: Tensor, axis: int, runs: Iterable[tuple[Dim, Dim]])
     def piece(start: Dim, length: Dim) -> Tensor:
         if x.data and isinstance(start, int) and isinstance(length, int):
             return strided_slice(facts, x, [start], [start + length], [axis])
-        return with_axis_size(x, axis, length)
+        part = with_axis_size(x, axis, length)
+        if x.extremes is None or part.shape is None:
+            return part
+        starts = with_size((0,) * len(part.shape), axis % len(part.shape), start)
+        return index_ranges.sliced(x, part.shape, [(first, 1) for first in starts])
 
     return TensorList(piece(start, facts.simplify(length)) for start, length in runs)
 

@@ -71,7 +71,8 @@ def arange(facts: Facts, start: Tensor, limit: Tensor, step: Tensor) -> Tensor:
     rising = facts.decide(ge(stride, 1))
     if rising is None:
         return Tensor([count], dtype)
-    return Tensor([count], dtype, extremes=ends if rising else ends[::-1])
+    step_size = stride if isinstance(stride, int) else None
+    return Tensor([count], dtype, extremes=ends if rising else ends[::-1], step=step_size)
 
 
 def step_count(facts: Facts, distance: Dim, step: Dim) -> Dim:

@@ -67,12 +67,14 @@ def nonzero(facts: Facts, x: Tensor) -> Tensor:
     """The indices of the elements that are not zero, with a row for each axis."""
     if x.shape is None:
         return Tensor((UNKNOWN, facts.fresh()), "int64")
+    if x.true_count is not None:
+        return Tensor((len(x.shape), x.true_count), "int64")
     truths = _truths(facts, x)
     if truths is None and x.extremes and facts.proves(ge(x.extremes[0], 1)):
         # Opsets without Range count this way.
         count = product(x.shape)
         ends = (0, count - 1) if len(x.shape) == 1 else None
-        return Tensor((len(x.shape), count), "int64", extremes=ends)
+        return Tensor((len(x.shape), count), "int64", extremes=ends, step=1)
     shape = (len(x.shape), _count(facts, truths, product(x.shape)))
     if truths is None or not _is_decided(truths) or not can_hold_data(shape):
         return Tensor(shape, "int64")
@@ -94,6 +96,8 @@ def compress(facts: Facts, x: Tensor, mask: Tensor, axis: int | None = None) -> 
         return Tensor(None, x.dtype)
     axis = axis_index(axis, len(x.shape))
     size, truths = x.shape[axis], _truths(facts, mask)
+    if mask.true_count is not None and facts.proves(ge(size, length)):
+        return Tensor(with_size(x.shape, axis, mask.true_count), x.dtype)
     if truths is not None:
         truths = [facts.simplify(all_of(test, lt(i, size))) for i, test in enumerate(truths)]
     if truths is not None and _is_decided(truths):

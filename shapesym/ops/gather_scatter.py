@@ -10,6 +10,7 @@ from shapesym.dims import UNKNOWN, Dim, Expr, any_of, eq, le, maximum, minimum, 
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.limits import MAX_GATHER_CHOICES
+from shapesym.ops.index_ranges import only_value
 from shapesym.ops.operands import (
     Vector,
     axis_index,
@@ -155,11 +156,20 @@ def gather_nd(facts: Facts, x: Tensor, indices: Tensor, batch_dims: int = 0) -> 
         return gather(facts, x, rearranged(indices, tuple(outer), indices.data))
     if depth == 1:
         require_in_range(facts, indices, x.shape[batch_dims])
-    if indices.columns:
-        for column in range(depth):
-            extremes = indices.columns[2 * column : 2 * column + 2]
-            _require_extremes_fit(facts, indices.shape, extremes, x.shape[batch_dims + column])
+    else:
+        for column, size in enumerate(x.shape[batch_dims : batch_dims + depth]):
+            _require_extremes_fit(facts, indices.shape, _column(indices, column, depth), size)
     return Tensor((*outer, *x.shape[batch_dims + depth :]), x.dtype)
+
+
+def _column(indices: Tensor, column: int, depth: int) -> Sequence[Dim] | None:
+    """The extremes of one place in the index tuples."""
+    if indices.columns:
+        return indices.columns[2 * column : 2 * column + 2]
+    if indices.data:
+        items = indices.data[column::depth]
+        return extremes_of(Tensor([len(items)], indices.dtype, items))
+    return None if only_value(indices) is UNKNOWN else indices.extremes
 
 
 def scatter_nd(

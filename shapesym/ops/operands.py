@@ -24,8 +24,10 @@ from shapesym.dims import (
     lt,
     maximum,
     minimum,
+    product as count_of,
     symbols_in,
 )
+from shapesym.dims.polynomial import divide_exactly
 from shapesym.dims.traversal import Substitution
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
@@ -270,8 +272,20 @@ def extremes_of(x: Tensor) -> tuple[Known, Known] | None:
     return cast(Known, minimum(*items)), cast(Known, maximum(*items))
 
 
+def long_axes(shape: Shape | None) -> list[Dim]:
+    """The sizes of a shape that are not 1."""
+    return [size for size in shape or () if size != 1]
+
+
 def rearranged(x: Tensor, shape: Shape | None, data: Iterable[Element] | None) -> Tensor:
-    """A tensor that has every element of `x`, unless it is empty, and no other."""
+    """A tensor that has every element of `x` equally often, and no other."""
     if data is not None and can_hold_data(shape):
         return Tensor(shape, x.dtype, data)
-    return Tensor(shape, x.dtype, extremes=extremes_of(x))
+    step = x.step if x.step and shape and long_axes(shape) == long_axes(x.shape) else None
+    if x.true_count is not None and shape is not None and x.shape is not None:
+        after, before = count_of(shape), count_of(x.shape)
+        is_known = UNKNOWN not in (after, before)
+        times = divide_exactly(cast(Known, after), cast(Known, before)) if is_known else None
+        count = None if times is None else times * x.true_count
+        return Tensor(shape, x.dtype, step=step, true_count=count)
+    return Tensor(shape, x.dtype, extremes=extremes_of(x), step=step)

@@ -8,6 +8,7 @@ from functools import reduce
 from shapesym.dims import UNKNOWN, Expr, Known, any_of, eq, ge
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
+from shapesym.ops import index_ranges
 from shapesym.ops.operands import (
     Tensors,
     broadcast_elements,
@@ -15,6 +16,7 @@ from shapesym.ops.operands import (
     equal_shapes,
     extremes_of,
     flat_tensors,
+    long_axes,
     shared_dtype,
 )
 from shapesym.ops.scalar import arithmetic, bits
@@ -77,7 +79,7 @@ def _binary(name: str, scalar: Scalar, doc: str, dtype: str | None = None) -> Bi
     return operator
 
 
-def _shifted(result: Tensor, a: Tensor, b: Tensor, sign: int) -> Tensor:
+def _shifted(facts: Facts, result: Tensor, a: Tensor, b: Tensor, sign: int) -> Tensor:
     """Carry the extremes through `a + sign*b`, where every pair of elements meets."""
     if result.data or (a.extremes is None and b.extremes is None):
         return result
@@ -85,10 +87,17 @@ def _shifted(result: Tensor, a: Tensor, b: Tensor, sign: int) -> Tensor:
     if left is None or right is None:
         return result
     if left[0] != left[1] and right[0] != right[1] and not _is_outer(a, b):
-        return result
+        return index_ranges.summed(result, a, b, sign)
     low, high = right if sign > 0 else right[::-1]
     ends: tuple[Known, Known] = (left[0] + sign * low, left[1] + sign * high)
-    return Tensor(result.shape, result.dtype, extremes=ends if a.dtype == "int64" else None)
+    step = None
+    if right[0] == right[1] and long_axes(result.shape) == long_axes(a.shape):
+        step = a.step
+    elif left[0] == left[1] and long_axes(result.shape) == long_axes(b.shape):
+        step = b.step and sign * b.step
+    if any(arithmetic.fitted(facts, end, result.dtype) != end for end in ends):
+        return result
+    return Tensor(result.shape, result.dtype, extremes=ends, step=step)
 
 
 def _is_outer(a: Tensor, b: Tensor) -> bool:
@@ -105,49 +114,72 @@ def multiply(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
         if x.extremes and x.dtype == "int64" and factor.data and len(factor.data) == 1:
             (stride,) = factor.data
             if isinstance(stride, (int, Expr)) and facts.proves(ge(stride, 0)):
-                return Tensor(result.shape, x.dtype, extremes=[end * stride for end in x.extremes])
+                ends = [end * stride for end in x.extremes]
+                step = x.step * stride if x.step and isinstance(stride, int) else None
+                return Tensor(result.shape, x.dtype, extremes=ends, step=step)
     return result
 
 
 def add(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
     """`a + b`."""
-    return _shifted(_map(facts, arithmetic.add, (a, b), shared_dtype(a, b)), a, b, 1)
+    return _shifted(facts, _map(facts, arithmetic.add, (a, b), shared_dtype(a, b)), a, b, 1)
 
 
 def subtract(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
     """`a - b`."""
-    return _shifted(_map(facts, arithmetic.subtract, (a, b), shared_dtype(a, b)), a, b, -1)
+    return _shifted(facts, _map(facts, arithmetic.subtract, (a, b), shared_dtype(a, b)), a, b, -1)
 
 
-divide = _binary(
-    "divide", arithmetic.divide, "`a / b`, which for integers rounds toward zero, as in C."
+# For an operator whose result never falls as one operand rises, while the other is fixed.
+def _rising(name: str, scalar: Scalar, doc: str, *, is_division: bool = False) -> Binary:
+    def operator(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+        result = _map(facts, scalar, (a, b), shared_dtype(a, b))
+        x, other = (a, b) if is_division or a.extremes else (b, a)
+        if x.extremes is None or (fixed := index_ranges.only_value(other)) is UNKNOWN:
+            return result
+        if is_division and not facts.proves(ge(fixed, 1)):
+            return result
+        return index_ranges.mapped(result, x, lambda end: scalar(facts, x.dtype, end, fixed))
+
+    operator.__name__ = operator.__qualname__ = name
+    operator.__doc__ = doc
+    return operator
+
+
+def remainder(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+    """`a % b`, with the sign of `b`, as in Python."""
+    result = _map(facts, arithmetic.remainder, (a, b), shared_dtype(a, b))
+    return index_ranges.wrapped(facts, result, a, b) if a.extremes else result
+
+
+def truncated_remainder(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+    """`a % b`, with the sign of `a`."""
+    if a.extremes and facts.proves(ge(a.extremes[0], 0) & ge(index_ranges.only_value(b), 0)):
+        return remainder(facts, a, b)
+    return _map(facts, arithmetic.truncated_remainder, (a, b), shared_dtype(a, b))
+
+
+divide = _rising(
+    "divide",
+    arithmetic.divide,
+    "`a / b`, which for integers rounds toward zero, as in C.",
+    is_division=True,
 )
-floor_divide = _binary("floor_divide", arithmetic.floor_divide, "`a // b`, as in Python.")
-remainder = _binary(
-    "remainder", arithmetic.remainder, "`a % b`, with the sign of `b`, as in Python."
-)
-truncated_remainder = _binary(
-    "truncated_remainder", arithmetic.truncated_remainder, "`a % b`, with the sign of `a`."
+floor_divide = _rising(
+    "floor_divide", arithmetic.floor_divide, "`a // b`, as in Python.", is_division=True
 )
 shift_left = _binary("shift_left", bits.shift_left, "`a << b`.")
 shift_right = _binary("shift_right", bits.shift_right, "`a >> b`.")
 bitwise_and = _binary("bitwise_and", bits.bitwise_and, "`a & b`.")
 bitwise_or = _binary("bitwise_or", bits.bitwise_or, "`a | b`.")
 bitwise_xor = _binary("bitwise_xor", bits.bitwise_xor, "`a ^ b`.")
-minimum = _binary("minimum", arithmetic.minimum, "The lesser of `a` and `b`.")
-maximum = _binary("maximum", arithmetic.maximum, "The greater of `a` and `b`.")
+minimum = _rising("minimum", arithmetic.minimum, "The lesser of `a` and `b`.")
+maximum = _rising("maximum", arithmetic.maximum, "The greater of `a` and `b`.")
 equal = _binary("equal", arithmetic.equal, "`a == b`.", "bool")
 not_equal = _binary("not_equal", arithmetic.not_equal, "`a != b`.", "bool")
-less = _binary("less", arithmetic.less, "`a < b`.", "bool")
-greater_equal = _binary("greater_equal", arithmetic.greater_equal, "`a >= b`.", "bool")
-greater = _binary("greater", lambda f, t, a, b: arithmetic.less(f, t, b, a), "`a > b`.", "bool")
-less_equal = _binary(
-    "less_equal", lambda f, t, a, b: arithmetic.greater_equal(f, t, b, a), "`a <= b`.", "bool"
-)
 logical_and = _binary("logical_and", arithmetic.logical_and, "`a and b`.", "bool")
 logical_or = _binary("logical_or", arithmetic.logical_or, "`a or b`.", "bool")
 
-logical_not = _unary("logical_not", arithmetic.logical_not, "`not x`.")
 negative = _unary("negative", arithmetic.negative, "`-x`.")
 absolute = _unary("absolute", arithmetic.absolute, "`abs(x)`.")
 sign = _unary("sign", arithmetic.sign, "-1, 0 or 1.")
@@ -161,6 +193,38 @@ reciprocal = _unary("reciprocal", arithmetic.reciprocal, "`1 / x`.")
 square_root = _unary("square_root", arithmetic.square_root, "The square root of `x`.")
 
 
+def less(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+    """`a < b`."""
+    shared_dtype(a, b)
+    result = _map(facts, arithmetic.less, (a, b), "bool")
+    return index_ranges.compared(result, a, b) if a.step or b.step else result
+
+
+def greater(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+    """`a > b`."""
+    return less(facts, b, a)
+
+
+def greater_equal(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+    """`a >= b`."""
+    if a.step or b.step:  # of integers, none of which is NaN
+        return logical_not(facts, less(facts, a, b))
+    shared_dtype(a, b)
+    return _map(facts, arithmetic.greater_equal, (a, b), "bool")
+
+
+def less_equal(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
+    """`a <= b`."""
+    return greater_equal(facts, b, a)
+
+
+def logical_not(facts: Facts, x: Tensor) -> Tensor:
+    """`not x`."""
+    if x.true_count is not None:
+        return index_ranges.complement(x)
+    return _map(facts, arithmetic.logical_not, (x,), x.dtype)
+
+
 def power(facts: Facts, base: Tensor, exponent: Tensor) -> Tensor:
     """`base ** exponent`, in the dtype of the base."""
     return _map(facts, arithmetic.power, (base, exponent), base.dtype)
@@ -168,7 +232,9 @@ def power(facts: Facts, base: Tensor, exponent: Tensor) -> Tensor:
 
 def where(facts: Facts, test: Tensor, a: Tensor, b: Tensor) -> Tensor:
     """`a if test else b`."""
-    return _map(facts, arithmetic.where, (test, a, b), shared_dtype(a, b))
+    result = _map(facts, arithmetic.where, (test, a, b), shared_dtype(a, b))
+    has_range = a.extremes or b.extremes or test.step
+    return index_ranges.chosen(facts, result, test, a, b) if has_range else result
 
 
 def cast(facts: Facts, x: Tensor, dtype: str | None) -> Tensor:
@@ -179,7 +245,7 @@ def cast(facts: Facts, x: Tensor, dtype: str | None) -> Tensor:
         return Tensor(x.shape, dtype, [arithmetic.cast(facts, item, dtype) for item in x.data])
     ends = x.extremes if dtype in ("int32", "int64") else None
     if ends and all(arithmetic.fitted(facts, end, dtype) == end for end in ends):
-        return Tensor(x.shape, dtype, extremes=x.extremes)
+        return Tensor(x.shape, dtype, extremes=x.extremes, step=x.step)
     return x.like(dtype)
 
 

@@ -9,6 +9,7 @@ from itertools import product
 from shapesym.dims import (
     UNKNOWN,
     Dim,
+    Expr,
     Truth,
     all_of,
     any_of,
@@ -27,6 +28,7 @@ from shapesym.dims.traversal import Substitution, subformulas
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.limits import FAR, SLICE_SENTINEL
+from shapesym.ops import index_ranges
 from shapesym.ops.creation import step_count
 from shapesym.ops.gather_scatter import gather
 from shapesym.ops.operands import (
@@ -87,7 +89,7 @@ def strided_slice(
     if tuple(shape) == x.shape and all(step == 1 for _, step in runs):
         return x
     if x.data is None or not all(type(n) is int for run in (shape, *runs) for n in run):
-        return Tensor(shape, x.dtype)
+        return index_ranges.sliced(x, tuple(shape), runs)
     lengths = zip(map(constant_shape, runs), constant_shape(tuple(shape)), strict=True)
     indices = [range(first, first + n * step, step) for (first, step), n in lengths]
     return Tensor(shape, x.dtype, picked(x, enumerate(indices)))
@@ -168,7 +170,7 @@ def narrow(facts: Facts, x: Tensor, axis: int, start: Dim, length: Dim) -> Tenso
     first = facts.simplify(select(lt(start, 0), start + size, start))
     fits = all_of(ge(first, 0), ge(length, 0), le(first + length, size))
     facts.require(fits, "{} elements from {} on do not fit in {}", length, start, size)
-    if x.data:
+    if x.data or x.extremes:
         return strided_slice(facts, x, [first], [first + length], [axis])
     return Tensor(with_size(x.shape, axis, length), x.dtype)
 
@@ -251,7 +253,10 @@ def pad(
         if head != 0 or tail != 0:
             result[axis], offsets[axis] = _padded(facts, shape, axis, head, tail, mode), head
     if x.data is None or mode != "constant" or not can_hold_data(tuple(result)):
-        return Tensor(result, x.dtype)
+        filled = fill if mode == "constant" else None
+        return Tensor(
+            result, x.dtype, extremes=_padded_extremes(facts, x, (*heads, *tails), filled)
+        )
     return Tensor(result, x.dtype, _padded_data(x, constant_shape(tuple(result)), offsets, fill))
 
 
@@ -266,6 +271,19 @@ def _padded(facts: Facts, shape: Shape, axis: int, head: Dim, tail: Dim, mode: s
         nothing_to_copy = [eq(other, 0) for index, other in enumerate(shape) if index != axis]
         facts.require(any_of(fits, le(most, 0), *nothing_to_copy), reason, kept, most)
     return result
+
+
+def _padded_extremes(
+    facts: Facts, x: Tensor, amounts: Dims, fill: Element | None
+) -> index_ranges.Ends | None:
+    """Those of `x` and of the `fill`, if there is one, as long as nothing is cropped."""
+    if x.extremes is None or not all(facts.proves(ge(amount, 0)) for amount in amounts):
+        return None
+    if not isinstance(fill, (int, Expr)):
+        return x.extremes if fill is None else None
+    no_fill = all_of(*[eq(amount, 0) for amount in amounts])
+    parts = [(x.extremes, index_ranges.is_empty(x.shape)), ((fill, fill), no_fill)]
+    return index_ranges.union(facts, parts)
 
 
 def _padded_data(

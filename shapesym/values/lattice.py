@@ -184,6 +184,9 @@ def _join_null(how: _Joining, a: Null, b: ShapeOrData) -> Value:
 @_join.case(Tensor, Tensor)
 def _join_tensors(how: _Joining, a: Tensor, b: Tensor) -> Tensor:
     shape = how.each(a.shape, b.shape, Slot.SIZE)
+    counted = [None if x.true_count is None else (x.true_count,) for x in (a, b)]
+    count = how.each(counted[0], counted[1], Slot.ELEMENT)
+    is_same_axis = a.shape == b.shape or a.rank == b.rank == 1
     return Tensor(
         shape,
         _same(a.dtype, b.dtype),
@@ -194,6 +197,8 @@ def _join_tensors(how: _Joining, a: Tensor, b: Tensor) -> Tensor:
         shape_name=_same(a.shape_name, b.shape_name),
         data_name=_same(a.data_name, b.data_name),
         cases=_same(a.cases, b.cases),
+        step=_same(a.step, b.step) if is_same_axis else None,
+        true_count=count[0] if count else None,
     )
 
 
@@ -295,6 +300,8 @@ def _meet_tensors(facts: Facts, a: Tensor, b: Tensor) -> Tensor:
         shape_name=_either(a.shape_name, b.shape_name),
         data_name=_either(a.data_name, b.data_name),
         cases=_either(a.cases, b.cases),
+        step=_either(a.step, b.step),
+        true_count=_either(a.true_count, b.true_count),
     )
 
 

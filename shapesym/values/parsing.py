@@ -131,13 +131,20 @@ def _tensor(group: _Group) -> Tensor:
     fields: dict[str, Any] = {}
     rest = group.rest
     while rest:
-        if not re.match(r"(=|in|columns)\s*\[", rest):
+        if not re.match(r"(=|in|count|step|columns)\s*\[", rest):
             raise InputError(f"expected `= [data]` or `in [least .. greatest]`, not {rest!r}")
         sign, _, items, rest = _first_group(rest, ".." if rest.startswith("in") else ",")
         if sign == "in":
             if len(items) != 2:
                 raise InputError("expected `in [least .. greatest]`")
             _set_once(fields, "extremes", _dims(items))
+        elif sign == "count":
+            _set_once(fields, "true_count", *_dims([",".join(items)]))
+        elif sign == "step":
+            (step,) = _dims([",".join(items)])
+            if not isinstance(step, int):
+                raise InputError(f"a step is a number, not {step}")
+            _set_once(fields, "step", step)
         elif sign == "columns":
             _set_once(fields, "columns", _dims(items))
         elif (name := _vector_name(items)) is not None:

@@ -101,8 +101,9 @@ class MapFormulas(Rewriter):
     def visit_tensor(self, value: Tensor) -> Value:
         if value.cases:
             return self._by_cases(value, value.cases)
-        old = value.shape, value.extremes, value.columns
-        shape, extremes, columns = new = tuple(map(self._dims, old))
+        counted = None if value.true_count is None else (value.true_count,)
+        old = value.shape, value.extremes, value.columns, counted
+        shape, extremes, columns, count = new = tuple(map(self._dims, old))
         data = value.data and tuple([map_element(item, self._change) for item in value.data])
         names = self._name(value.shape_name), self._name(value.data_name)
         if (new, data, names) == (old, value.data, (value.shape_name, value.data_name)):
@@ -113,6 +114,8 @@ class MapFormulas(Rewriter):
             data,
             extremes=extremes,
             columns=columns,
+            step=value.step,
+            true_count=count[0] if count else None,
             optional=value.optional,
             shape_name=names[0],
             data_name=names[1],
@@ -128,7 +131,9 @@ class _ClearData(Rewriter):
     def visit_tensor(self, value: Tensor) -> Value:
         if value.cases:
             return value.like(value.dtype)
-        return replace(value, data=None, extremes=None, columns=None, data_name=None)
+        return replace(
+            value, data=None, extremes=None, columns=None, true_count=None, data_name=None
+        )
 
 
 def clear_data(value: V) -> V:
@@ -161,7 +166,7 @@ class _Parts(Visitor[list[object]]):
                 parts += item.formulas
             else:
                 parts.append(item)
-        return [*parts, value.shape_name, value.data_name]
+        return [*parts, value.true_count, value.shape_name, value.data_name]
 
     def visit_list(self, value: TensorList) -> list[object]:
         return [part for item in value.items for part in self.visit_tensor(item)]

@@ -95,6 +95,10 @@ class _Text(Visitor[str]):
             text += f" = [*{value.data_name}]"
         if value.extremes is not None:
             text += f" in [{' .. '.join(map(self._formula, value.extremes))}]"
+        if value.true_count is not None:
+            text += f" count [{self._formula(value.true_count)}]"
+        if value.step is not None:
+            text += f" step [{value.step}]"
         if value.columns is not None:
             text += f" columns [{', '.join(map(self._formula, value.columns))}]"
         return text
@@ -146,6 +150,8 @@ class _Source(Visitor[str]):
             value.dtype is not None and repr(value.dtype),
             value.data is not None and f"data={_literal(value.data)}",
             value.extremes is not None and f"extremes={_literal(value.extremes)}",
+            value.true_count is not None and f"true_count={value.true_count!r}",
+            value.step is not None and f"step={value.step}",
             value.columns is not None and f"columns={_literal(value.columns)}",
             value.optional and "optional=True",
             value.shape_name is not None and f"shape_name={value.shape_name!r}",

@@ -89,7 +89,9 @@ class Tensor(Variant):
     `data` is the flat content of a small tensor with a constant shape. `extremes` stands in for
     it in a larger integer tensor: the least and the greatest element, if there are any.
     `columns` has that pair for each index of the last axis in turn, as index tuples need.
-    An `optional` value may be absent.
+    `true_count` stands in for the data of a mask. With `step`, only one axis is not 1, and along it
+    integers go from one extreme to the other by that much, or a mask turns true (1) or false (-1)
+    once. An `optional` value may be absent.
 
     Where not even a length is known, a symbol keeps uses tied together: `data_name` names the
     content of a vector, and `shape_name` the vector that is this tensor's shape.
@@ -107,6 +109,8 @@ class Tensor(Variant):
     shape_name: Symbol | None
     data_name: Symbol | None
     cases: tuple[Case, ...] | None
+    step: int | None
+    true_count: Known | None
 
     def __init__(
         self,
@@ -120,6 +124,8 @@ class Tensor(Variant):
         shape_name: Symbol | None = None,
         data_name: Symbol | None = None,
         cases: Iterable[Case] | None = None,
+        step: int | None = None,
+        true_count: Dim | None = None,
     ) -> None:
         sizes = None if shape is None else as_shape(shape)
         dtype = dtype_name(dtype)
@@ -131,6 +137,9 @@ class Tensor(Variant):
         _set(self, "optional", optional)
         _set(self, "shape_name", shape_name if shape is None else None)
         _set(self, "data_name", data_name)
+        _set(self, "true_count", None if true_count is UNKNOWN else true_count)
+        has_ends = step and (self.extremes or self.true_count is not None)
+        _set(self, "step", step if has_ends else None)
         _set(self, "cases", None if cases is None else _fitting(tuple(cases), self))
 
     def __setstate__(self, state: Sequence[Any]) -> None:
@@ -156,7 +165,7 @@ class Tensor(Variant):
             cases = [(test, tensor.like(dtype)) for test, tensor in self.cases]
             return Tensor(self.shape, dtype, cases=cases)
         has_content = self.data or self.extremes or self.columns or self.data_name is not None
-        if dtype == self.dtype and not has_content:
+        if dtype == self.dtype and not has_content and self.true_count is None:
             return self
         return Tensor(self.shape, dtype, shape_name=self.shape_name)
 
@@ -187,8 +196,9 @@ def _fitting(cases: tuple[Case, ...], whole: Tensor) -> tuple[Case, ...] | None:
             raise TypeError(f"a case is a condition and a Tensor, not {(test, tensor)!r}")
         if tensor.shape is None or tensor.cases or tensor.optional:
             raise InputError(f"a case is a tensor of one known rank, not {tensor}")
-    notes = whole.data, whole.extremes, whole.columns, whole.shape_name, whole.data_name
-    if whole.optional or any(note is not None for note in notes):
+    notes = whole.data, whole.extremes, whole.columns, whole.true_count
+    names = whole.shape_name, whole.data_name
+    if whole.optional or any(note is not None for note in (*notes, *names)):
         return None
     is_same_dtype = all(tensor.dtype == whole.dtype for _, tensor in cases)
     return cases if is_same_dtype and whole.shape == shape_by_cases(cases) else None

@@ -1,18 +1,15 @@
 """Random graphs, run in onnxruntime: no shape or datum is wrong, and no requirement is broken."""
 
 import random
-from fractions import Fraction
-from math import ceil, floor
 
 import onnx
 from hypothesis import given, note, settings, strategies as st
 
 import shapesym.onnx
-from shapesym.dims import UNKNOWN, evaluate
-from shapesym.ops.scalar.floats import as_ratio
-from shapesym.values import Ratio
+from shapesym.dims import UNKNOWN
 from tests.support.random_graphs import SYMBOLS, random_graph
-from tests.support.runtime import broken, compare
+from tests.support.refusals import refusals
+from tests.support.runtime import broken, compare, compare_content
 
 
 def check_graph(graph):
@@ -28,30 +25,6 @@ def check_graph(graph):
                 compare_content(name, value, run[name], sizes)
         unmet = broken(analysis.requirements, sizes)
         assert unmet is None, f"a run at {sizes} breaks the requirement {unmet}"
-
-
-def compare_content(name, value, actual, sizes):
-    """Hold the bounds of a tensor's elements, and its symbolic floats, against the real ones."""
-
-    def is_bound(*formulas):
-        return all(s.name in sizes for f in formulas for s in getattr(f, "symbols", ()))
-
-    def message():
-        return f"{name} is {value!r}, but ran as {actual} at {sizes}"
-
-    if value.extremes and actual.size and is_bound(*value.extremes):
-        ends = [evaluate(end, sizes) for end in value.extremes]
-        assert ends == [actual.min(), actual.max()], message()
-    for item, real in zip(value.data or (), actual.flat, strict=False):
-        if not isinstance(item := as_ratio(item), Ratio):
-            continue
-        parts = item.provided, item.numerator, item.denominator
-        if is_bound(*parts) and evaluate(item.provided, sizes):
-            exact = Fraction(evaluate(item.numerator, sizes), evaluate(item.denominator, sizes))
-            found = Fraction(real.item())
-            if item.rounded:  # near enough to round to the same integer, whichever way
-                found, exact = ([way(n) for way in (floor, ceil, round)] for n in (found, exact))
-            assert found == exact, message()
 
 
 @settings(max_examples=2 * settings().max_examples)
@@ -70,3 +43,9 @@ def test_the_graphs_reach_the_hard_operators_and_empty_inputs():
     assert sum(bool(graph.nodes) for graph in graphs) >= 75
     inputs = [[run[i.name] for run in graph.runs for i in graph.inputs] for graph in graphs]
     assert sum(any(array.size == 0 for array in arrays) for arrays in inputs) >= 20
+
+
+def test_sizes_that_meet_every_condition_seldom_are_refused():
+    accepted, refused = refusals(range(40))
+    assert accepted >= 200
+    assert len(refused) < accepted / 50, refused  # of so few graphs, one can be 2%

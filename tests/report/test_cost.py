@@ -66,21 +66,27 @@ def test_a_recurrent_layer_costs_what_pytorch_s_does(op, gates):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    "text",
+    ("text", "batch"),
     [
-        """(float[b, 4, n, 6] q, float[b, 2, n, 6] k, float[b, 2, m, 6] past) => (y) {
+        (
+            """(float[b, 4, n, 6] q, float[b, 2, n, 6] k, float[b, 2, m, 6] past) => (y) {
         y, a, c = Attention (q, k, k, "", past, past) }""",
-        """(float[b, n, 24] q, float[b, n, 12] k, float[b, 2, m, 6] past, int32[b] ends) => (y)
+            2,
+        ),
+        (
+            """(float[b, n, 24] q, float[b, n, 12] k, float[b, 2, m, 6] past, int32[b] ends) => (y)
         <int32 total = {21}> { y, a, c = com.microsoft.GroupQueryAttention
         <num_heads = 4, kv_num_heads = 2> (q, k, k, past, past, ends, total) }""",
+            1,
+        ),  # onnxruntime takes no other after a past
     ],
 )
-def test_fused_attention_costs_what_its_products_do(text):
+def test_fused_attention_costs_what_its_products_do(text, batch):
     torch = pytest.importorskip("torch")
-    queries, keys = torch.zeros(2, 4, 14, 6), torch.zeros(2, 4, 14 + 7, 6)
+    queries, keys = torch.zeros(batch, 4, 14, 6), torch.zeros(batch, 4, 14 + 7, 6)
     flops = flop_counter(lambda: queries @ keys.mT @ keys)
     analysis = shapesym.onnx.analyze(parse(text, 23, {"com.microsoft": 1}))
-    assert 2 * analysis.cost(SIZES).macs == flops
+    assert 2 * analysis.cost(SIZES | {"b": batch}).macs == flops
 
 
 def test_attention_with_a_region_has_its_own_work_too():

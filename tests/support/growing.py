@@ -99,7 +99,8 @@ class GrowingGraph:
         """Why the graph does not run on some inputs and constants, or None. Raises TooLarge."""
         for node in self.nodes:
             operands = [arrays[name] if name else None for name in node.input]
-            if _is_unsafe(node.op_type, operands):
+            is_float_division = node.op_type == "Div" and operands[0].dtype.kind == "f"
+            if _is_unsafe(node.op_type, operands) and not is_float_division:
                 if node.op_type not in ("Conv", "Div", "Mod"):
                     raise TooLarge
                 return f"{node.op_type} by zero"

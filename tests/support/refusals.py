@@ -1,6 +1,6 @@
 """How often onnxruntime refuses sizes of a random graph that meet every listed condition.
 
-    python -m tests.support.refusals GRAPHS [FIRST_SEED]
+python -m tests.support.refusals GRAPHS [FIRST_SEED]
 """
 
 import random

@@ -9,6 +9,7 @@ import itertools
 import random
 import re
 from fractions import Fraction
+from math import ceil, floor
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from onnxruntime.capi import onnxruntime_pybind11_state as state
 import shapesym.onnx
 from shapesym.dims import UNKNOWN, Expr, Formula, Symbol, eq, evaluate
 from shapesym.dims.floats import Float, float_at
+from shapesym.ops.scalar.floats import as_ratio
 from shapesym.values import Ratio, Tensor
 
 SIZES = (0, 1, 2, 3, 5, 8)
@@ -129,6 +131,35 @@ def compare(name, value, actual, sizes):
             assert Fraction(claim) == real, f"{message}: {claim} is not {real}"
 
 
+def compare_content(name, value, actual, sizes):
+    """Hold the bounds of a tensor's elements, and its symbolic floats, against the real ones."""
+
+    def is_bound(*formulas):
+        return all(s.name in sizes for f in formulas for s in getattr(f, "symbols", ()))
+
+    def message():
+        return f"{name} is {value!r}, but ran as {actual} at {sizes}"
+
+    if value.extremes and actual.size and is_bound(*value.extremes):
+        ends = [evaluate(end, sizes) for end in value.extremes]
+        assert ends == [actual.min(), actual.max()], message()
+    if value.true_count is not None and is_bound(value.true_count):
+        assert evaluate(value.true_count, sizes) == actual.sum(), message()
+    if value.step:
+        steps = set(np.diff(actual.ravel().astype(int)))
+        assert steps <= ({value.step, 0} if actual.dtype == bool else {value.step}), message()
+    for item, real in zip(value.data or (), actual.flat, strict=False):
+        if not isinstance(item := as_ratio(item), Ratio):
+            continue
+        parts = item.provided, item.numerator, item.denominator
+        if is_bound(*parts) and evaluate(item.provided, sizes):
+            exact = Fraction(evaluate(item.numerator, sizes), evaluate(item.denominator, sizes))
+            found = Fraction(real.item())
+            if item.rounded:  # near enough to round to the same integer, whichever way
+                found, exact = ([way(n) for way in (floor, ceil, round)] for n in (found, exact))
+            assert found == exact, message()
+
+
 def is_exact(value, symbols):
     """Whether a tensor's dtype is known, and each dim is a formula of these symbols."""
     if isinstance(value, Tensor) and value.cases:
@@ -174,6 +205,7 @@ def check(text, opset=22, *, sizes=SIZES, feeds=None, domains=None, exact=True, 
                 assert not exact or is_exact(value, set(choice)), f"{name} is only {value}"
                 if value is not UNKNOWN:
                     compare(name, value, actual, bound)
+                    compare_content(name, value, actual, bound)
         unmet = broken(analysis.requirements, bound)
         assert unmet is None, f"a run at {bound} breaks the requirement {unmet}"
     assert outcome.ran, "onnxruntime ran at none of the sizes"

@@ -51,6 +51,9 @@ def revised(
 ) -> Value:
     """The next guess, from what the body made of this one. The body's scope must still be open."""
 
+    def added(old: Dim, new: Dim) -> Any:
+        return scope.outside(facts.simplify(new - old))
+
     def combine(old: Any, new: Any, slot: Slot) -> Any:
         if old is None:
             return map_element(new, lambda item: scope.outside(item, {trip: UNKNOWN}))
@@ -67,6 +70,8 @@ def revised(
             better = start + covered
         elif is_first and (slot is Slot.ELEMENT or _has_one_sign(facts, step)):
             better = start + step * trip
+        elif _is_linear(old, trip) and (covered := _covered(added(old, new), trip)) is not None:
+            better = start + covered  # an offset that is carried shows its step only now
         elif is_first or (_is_linear(old, trip) and second == scope.outside(new, {trip: 1})):
             better = select(eq(trip, 0), start, second)
         else:

@@ -197,8 +197,11 @@ def group_query_attention(
     held = cache[2] if past_key else 0
     total = scalar(total_length)
     require_table_covers(facts, cos, total)
+    is_padded = len(others) > _QUERY_LENGTHS and others[_QUERY_LENGTHS] is not None
+    if not is_padded:
+        is_simple = any_of(le(batch, 1), le(length, 1), eq(total, length))
+        facts.require(is_simple, "several tokens after a past need a batch of 1, not {}", batch)
     if not sliding_window_cache:
-        is_padded = len(others) > _QUERY_LENGTHS and others[_QUERY_LENGTHS] is not None
         held = _present_length(facts, held, UNKNOWN if is_padded else added, total)
     dtype = past_key.dtype if past_key else None if kv_cache_bit_width else query.dtype
     present = Tensor(with_size(cache, 2, held), dtype)
