@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
-from shapesym.dims import ConditionLike
+from shapesym.dims import Condition, ConditionLike
 from shapesym.engine import Graph, Node, Registry, Result, infer, with_builtin_rules
 from shapesym.engine.input_values import Values
 from shapesym.engine.inputs import SizeNames, non_negative_sizes
@@ -62,6 +62,13 @@ class Analysis(Mapping[str, Value]):
         for nested regions. The values of a region that never runs are unknown.
         """
         return self.result.top.inside(path)
+
+    def requirements_inside(self, *path: Node | str) -> Sequence[Condition]:
+        """What a branch needs when it is taken. The path is as for `inside`.
+
+        There is nothing for a branch that is certain to run, since the graph around it needs that.
+        """
+        return self.result.top.region_at(path).requirements
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.result.top.values)

@@ -7,7 +7,7 @@ import pytest
 from tests.support import api_page
 from tests.support.api_page import ROOT, public_modules, public_names
 
-PUBLIC_ONLY = ["onnx/rules/**", "onnx/shapes", "paddle/**", "torch/rules/**", "xdsl/**"]
+PUBLIC_ONLY = ["onnx/rules/**", "onnx/shapes", "paddle/**", "relax/**", "torch/rules/**", "xdsl/**"]
 
 
 def test_the_page_is_current():

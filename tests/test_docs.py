@@ -39,8 +39,9 @@ def run_commands(text, capsys):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples(page, capsys, tmp_path, monkeypatch):
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
-    if any("import torch" in text for _, text in blocks):
-        pytest.importorskip("torch")
+    for framework in ("torch", "tvm"):
+        if any(f"import {framework}" in text for _, text in blocks):
+            pytest.importorskip(framework)
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "example"}

@@ -33,7 +33,8 @@ def test_the_core_loads_no_heavy_library():
 
 @pytest.mark.parametrize(
     ("extra", "library"),
-    [("onnx", "onnx"), ("torch", "torch"), ("xdsl", "xdsl"), ("strategies", "hypothesis")],
+    [(name, name) for name in ("onnx", "torch", "xdsl")]
+    + [("relax", "tvm"), ("strategies", "hypothesis")],
 )
 def test_a_missing_extra_is_answered_with_the_install_command(extra, library):
     done = run(f"import sys; sys.modules[{library!r}] = None; import shapesym.{extra}")

@@ -7,7 +7,20 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from shapesym.dims import TRUE, UNKNOWN, Dim, Expr, Known, Symbol, Truth, Unknown, ge, le, maximum
+from shapesym.dims import (
+    TRUE,
+    UNKNOWN,
+    Condition,
+    Dim,
+    Expr,
+    Known,
+    Symbol,
+    Truth,
+    Unknown,
+    ge,
+    le,
+    maximum,
+)
 from shapesym.dims.floats import Float
 from shapesym.dims.traversal import is_total
 from shapesym.engine.graph import Graph, Node
@@ -25,7 +38,8 @@ class GraphResult:
 
     `nodes` is in running order, and `values` holds the inputs, constants and nodes' outputs.
     Each time that its node runs, a region runs `repeats` times if `guard` holds. A loop's body also
-    runs once for each `trip` number below `trips`.
+    runs once for each `trip` number below `trips`. A branch that may or may not run has
+    `requirements` of its own.
     """
 
     graph: Graph
@@ -36,6 +50,7 @@ class GraphResult:
     repeats: Dim = 1
     trips: Dim = 1
     trip: Symbol | None = None
+    requirements: Sequence[Condition] = ()
 
     def with_regions(self) -> Iterator[GraphResult]:
         """This result, and those of its regions at any depth."""
@@ -45,7 +60,12 @@ class GraphResult:
                 yield from region.with_regions()
 
     def inside(self, path: Sequence[Node | str]) -> dict[str, Value]:
-        """The values of the region that nodes and names of regions, by turns, lead to."""
+        """The values of the region at a path."""
+        found = self.region_at(path)
+        return {name: found.values.get(name, UNKNOWN) for name in found.graph.names()}
+
+    def region_at(self, path: Sequence[Node | str]) -> GraphResult:
+        """The region that nodes and names of regions, by turns, lead to."""
         if not path or len(path) % 2:
             raise TypeError('name a node and its region, as in inside("y", "body")')
         found = self
@@ -59,7 +79,7 @@ class GraphResult:
                 raise InputError(f"{nodes[0]} has no region {name!r}; it has {known}")
             not_run = GraphResult(nodes[0].regions[name], [], {})
             found = found.regions.get(nodes[0], {}).get(name, not_run)
-        return {name: found.values.get(name, UNKNOWN) for name in found.graph.names()}
+        return found
 
     def in_regions(self) -> dict[str, list[Value]]:
         """For each name that regions define, its value in each. A dead region's are unknown."""

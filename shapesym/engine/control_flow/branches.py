@@ -17,7 +17,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
-from shapesym.dims import UNKNOWN, Expr, Truth, ge, maximum, minimum
+from shapesym.dims import UNKNOWN, Condition, Expr, Truth, ge, maximum, minimum
 from shapesym.dims.nodes import FloorDiv, Zero
 from shapesym.dims.polynomial import terms_of
 from shapesym.dims.traversal import is_total
@@ -40,16 +40,19 @@ def branch(
     counts = [len(region.graph.outputs) for region in (then_branch, else_branch)]
     if counts[0] != counts[1]:
         raise InputError(f"the branches have {counts[0]} and {counts[1]} results")
-    test, live = truth_of(condition), []
+    test = truth_of(condition)
+    live: dict[Region, list[Condition]] = {}
 
     def run(region: Region) -> list[Value]:
         results = region.run()
-        live.append(region)
+        live[region] = facts.all_required()
         return results
 
     results = either(facts, test, partial(run, then_branch), partial(run, else_branch))
     if len(live) == 2:
         then_branch.result.guard, else_branch.result.guard = test, ~test
+        for region, required in live.items():
+            region.result.requirements = required
     return results
 
 
