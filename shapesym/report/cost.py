@@ -87,8 +87,9 @@ class Cost:
         reasons: dict[tuple[str, str], list[Node]] = {}
         for node, why in self.uncounted.items():
             reasons.setdefault((node.op, why), []).append(node)
+        title = "multiply-adds of the nodes counted" if self.uncounted else "multiply-adds"
         blocks = {
-            "multiply-adds, at most" if self.is_upper_bound else "multiply-adds": summary,
+            f"{title}, at most" if self.is_upper_bound else title: summary,
             "by operator": self._dearest(operators),
             "dearest nodes": self._dearest(nodes),
             "not counted": [Line(1, [_first_of(own), why]) for (_, why), own in reasons.items()],
@@ -228,6 +229,12 @@ class _Counter:
             self.is_upper_bound |= then.get(None, 0) != otherwise.get(None, 0)
             is_dearer = self._facts.simplify(ge(then.get(None, 0), otherwise.get(None, 0)))
             found = [(is_dearer, then), (~is_dearer, otherwise)]
+        if len(found) == 2 and found[1][0] is ~found[0][0]:  # one conditional, not a sum of two
+            (test, then), (_, otherwise) = found
+            sides = {key: (then.get(key, 0), otherwise.get(key, 0)) for key in then | otherwise}
+            taken = {key: _known(select(test, *pair)) for key, pair in sides.items()}
+            yield {key: macs for key, macs in taken.items() if macs != 0}
+            return
         for guard, tally in found:
             if guard is not FALSE:
                 yield {key: _known(select(guard, macs, 0)) for key, macs in tally.items()}

@@ -11,8 +11,9 @@ from itertools import groupby
 from typing import Any, TypeAlias
 
 from shapesym.dims import Expr, Known, Symbol, Unknown
+from shapesym.dims.factoring import proper_factors
 from shapesym.dims.nodes import Broadcast, FloorDiv, Max, Min, Mod, Select, sort_key
-from shapesym.dims.polynomial import common_factor, divide_exactly, factors_of, terms_of
+from shapesym.dims.polynomial import factors_of, terms_of
 from shapesym.dims.printing import to_text
 from shapesym.dims.traversal import value_at
 from shapesym.engine import Result
@@ -61,16 +62,14 @@ def size_at(formula: Known, point: Point) -> int:
 
 
 def amount(size: Known, names: Names) -> str:
-    """A count as a common factor times a sum. The shortest form would hide what it grows as."""
+    """A count as a product of flat sums. The shortest form would hide what it grows as."""
     if isinstance(size, int):
         return f"{size:,}"
-    factor = common_factor(size)
-    rest = divide_exactly(size, factor)
-    if rest is None or isinstance(rest, int) or len(terms_of(size)[0]) == 1:
+    factors = proper_factors(size) if len(terms_of(size)[0]) > 1 else None
+    if factors is None or terms_of(size)[0][0][1] < 0:
         return _expanded(size, names)
-    if factor == 1:
-        return _expanded(rest, names)
-    return f"{_expanded(factor, names)}*({_expanded(rest, names)})"
+    common, *sums = (_expanded(factor, names) for factor in factors)
+    return "*".join([common, *(f"({text})" for text in sums)]).removeprefix("1*")
 
 
 def _expanded(size: Known, names: Names) -> str:

@@ -209,7 +209,7 @@ def test_the_text_and_a_rule_of_one_s_own():
     )
     analysis = analyze(graph, rules)
     assert str(analysis.cost()).splitlines() == [
-        "multiply-adds",
+        "multiply-adds of the nodes counted",
         "  208*n",
         "by operator",
         "  192*n    matmul",
@@ -223,3 +223,17 @@ def test_the_text_and_a_rule_of_one_s_own():
     ]
     with pytest.raises(InputError, match="a loaded dump"):
         Analysis.from_json(analysis.to_json()).cost()
+
+
+def test_branches_give_one_conditional():
+    model = parse("""(float[n, 4] x, float[4, 4] w, bool flag) => (y) {
+        y = If (flag) <then_branch = a () => (float[] u) { u = MatMul (x, w) },
+            else_branch = b () => (float[] v) { v = Gemm <transB = 1> (x, x) }> }""")
+    assert shapesym.onnx.analyze(model).cost().macs == dim("16*n if flag[0] else 4*n*n")
+
+
+def test_a_product_of_sums_is_shown_as_one():
+    graph = Graph()
+    x = graph.input("x", Tensor(["h // 4 + 1", "w // 4 + 1"]))
+    graph.add("matmul", x, graph.constant("k", Tensor(["w // 4 + 1", 8])))
+    assert str(analyze(graph).cost()).splitlines()[1] == "  8*(h // 4 + 1)*(w // 4 + 1)"
