@@ -67,7 +67,7 @@ MAX_NODE_PREMISES = 64  # the nearest facts for one node, whose cost is then bou
 
 MAX_EXPLAINED_STEPS = 24  # a longer explanation does not fit on a screen
 MAX_EXPLAINED_DIMS = 16  # likewise
-MAX_PAGE_AXES = 12  # of the inputs; analysing again with a symbol for each of more takes seconds
+MAX_FREED_AXES = 16  # of the inputs, each a symbol in a second analysis; more would take seconds
 MAX_TRIED_ASSUMPTIONS = 8  # each is an analysis of the whole graph
 MAX_PEAKS = 2  # formulas shown for the peak of memory, unless every one is asked for
 MAX_PEAK_PROOFS = 12  # that one such formula never wins; each costs as much as a hundred nodes

@@ -76,8 +76,11 @@ def show_diagnostics(analysis: Analysis, console: Console) -> Status:
     """Write the warnings and the errors, and return the status that they call for."""
     for warning in analysis.warnings:
         console.warn(warning)
-    for error in analysis.errors[:_MAX_TRAILS]:
-        console.err.write(analysis.explain(error, colour=console.err.colour) + "\n")
-    for error in analysis.errors[_MAX_TRAILS:]:
-        console.error(str(error))
+    explained: set[str] = set()  # each layer of a model repeats a clash
+    for error in analysis.errors:
+        if error.reason in explained or len(explained) == _MAX_TRAILS:
+            console.error(str(error))
+        else:
+            explained.add(error.reason)
+            console.err.write(analysis.explain(error, colour=console.err.colour) + "\n")
     return Status.NO if analysis.errors else Status.OK

@@ -35,9 +35,9 @@ _ROUND = 32
 class Explainer:
     """Indexes an analysis once, for any number of questions."""
 
-    def __init__(self, result: Result, *, may_reanalyse: bool = True) -> None:
+    def __init__(self, result: Result) -> None:
         self._result = result
-        self.tracer = Tracer(result, may_reanalyse=may_reanalyse)
+        self.tracer = Tracer(result)
 
     def value(self, name: str, colour: bool) -> str:
         """The trail of each dim. A name that only regions define is explained in each of them."""

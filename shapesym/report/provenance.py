@@ -14,7 +14,9 @@ from shapesym.dims import FALSE, UNKNOWN, Condition, Formula, Symbol, Unknown, s
 from shapesym.dims.floats import Float
 from shapesym.engine import GraphResult, Node, Result
 from shapesym.engine.fixed_sizes import left_at
+from shapesym.engine.inputs import axis_name
 from shapesym.engine.walk import reanalysed
+from shapesym.limits import MAX_FREED_AXES
 from shapesym.values import Null, RankedTensorArray, Ratio, Tensor, TensorList, Value, Visitor
 
 
@@ -178,6 +180,30 @@ class _Slots(Visitor[dict[Slot, Any]]):
         return {Slot(Part.SIZE): value.size, **hint}
 
 
+def _with_free_axes(result: Result) -> dict[str, Value] | None:
+    """The inputs with a symbol on every axis, or None if that takes too many symbols.
+
+    Where there are too many, inputs of one shape share theirs, as a decoder's KV caches do.
+    """
+    tensors = {
+        name: (value, value.shape)
+        for name, value in result.inputs.items()
+        if isinstance(value, Tensor) and value.shape and name not in result.top.graph.defaults
+        if value.data is None or len(value.shape) > 1  # a short vector may be a shape
+    }
+    first = {shape: name for name, (_, shape) in reversed(tensors.items())}
+    are_few = sum(len(shape) for _, shape in tensors.values()) <= MAX_FREED_AXES
+    if sum(map(len, first)) > MAX_FREED_AXES:
+        return None
+    freed: dict[str, Value] = {}
+    for name, (tensor, shape) in tensors.items():
+        axes = [
+            UNKNOWN if are_few else Symbol(axis_name(first[shape], i)) for i in range(len(shape))
+        ]
+        freed[name] = replace(tensor, shape=tuple(axes), data=None)
+    return freed
+
+
 class Tracer:
     """Follows dims back towards the inputs.
 
@@ -185,9 +211,8 @@ class Tracer:
     numbers are looked up in a second analysis, in which every axis of the inputs is a symbol.
     """
 
-    def __init__(self, result: Result, *, may_reanalyse: bool = True) -> None:
+    def __init__(self, result: Result) -> None:
         self.definitions = Definitions(result.top)
-        self._may_reanalyse = may_reanalyse
         self._result = result
         self._slots = cache(slots)
         self._errors = {error.node: error for error in result.errors}
@@ -199,15 +224,9 @@ class Tracer:
 
     @cached_property
     def _general(self) -> Result | None:
-        if not self._may_reanalyse:
-            return None
         top = self._result.top
-        freed: dict[str, Value] = {
-            name: replace(value, shape=(UNKNOWN,) * len(value.shape), data=None)
-            for name, value in self._result.inputs.items()
-            if isinstance(value, Tensor) and value.shape and name not in top.graph.defaults
-            if value.data is None or len(value.shape) > 1  # a short vector may be a shape
-        }
+        if (freed := _with_free_axes(self._result)) is None:
+            return None
         graph = replace(top.graph, inputs=top.graph.inputs | freed)
         unassuming = replace(
             self._result, top=replace(top, graph=graph), assumptions=(), may_be_empty=frozenset()

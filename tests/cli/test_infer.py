@@ -132,6 +132,15 @@ def test_a_graph_that_can_never_run(tmp_path, capsys):
     assert not target.exists()
 
 
+def test_a_repeated_clash_is_explained_once(tmp_path, capsys):
+    model = runtime.parse("(float[2] a, float[3] b) => (y, z) { y = Add (a, b)  z = Mul (a, b) }")
+    onnx.save(model, tmp_path / "twice.onnx")
+    assert main(["infer", str(tmp_path / "twice.onnx")]) == 1
+    lines = capsys.readouterr().err.splitlines()
+    assert lines.count("  operands") == 1
+    assert lines[-1].startswith("error: Mul z") and "cannot broadcast 2 with 3" in lines[-1]
+
+
 def test_strict_stops_at_the_bad_node(capsys):
     assert main(["infer", EXAMPLE, "--input", "past_key=batch,3,past,16", "--strict"]) == 1
     out, err = capsys.readouterr()

@@ -106,6 +106,16 @@ def test_a_clash_leads_to_the_input_and_not_to_a_weight_of_the_same_size():
     assert lines[-1] == "  of the inputs' axes, the node requires x_dim2 >= 7"
 
 
+def test_a_clash_leads_to_one_of_many_inputs_of_one_shape():
+    caches = [f"past{layer}" for layer in range(20)]
+    inputs = ", ".join(f"float[1, 6] {name}" for name in caches)
+    model = parse(f"""({inputs}, float[1, 4] mask) => (y) {{
+        all = Sum ({", ".join(caches)})  y = Concat <axis = 0> (all, mask) }}""")
+    analysis = shapesym.onnx.analyze(model)
+    last = analysis.explain(analysis.errors[0]).splitlines()[-1]
+    assert last == "  of the inputs' axes, the node requires mask_dim1 == past0_dim1"
+
+
 def test_an_error_without_dims_shows_the_operands():
     analysis = toy({"x": ["n"]}, lambda g: g.add("refuse", "x", output="y"))
     assert analysis.explain(analysis.errors[0]).splitlines() == [

@@ -37,7 +37,7 @@ from shapesym.engine.result import facts_of
 from shapesym.engine.unknowns import float_inputs
 from shapesym.errors import InputError, LimitError
 from shapesym.facts.prover import find_sizes
-from shapesym.limits import MAX_EXPLAINED_DIMS, MAX_PAGE_AXES, QUICK
+from shapesym.limits import MAX_EXPLAINED_DIMS, QUICK
 from shapesym.report.accepted_sizes import accepted_sizes
 from shapesym.report.cost import cost
 from shapesym.report.explain import Explainer, maker, origin
@@ -77,8 +77,7 @@ class _Page(Visitor[_Parts]):
     def __init__(self, result: Result) -> None:
         self._result = result
         self._labels = short_labels(result)
-        axes = sum(len(slots(value)) for value in result.inputs.values())
-        self._explainer = Explainer(result, may_reanalyse=axes <= MAX_PAGE_AXES)
+        self._explainer = Explainer(result)
         self._definitions = self._explainer.tracer.definitions.all
         self._values = list(dict.fromkeys(each.value for each in self._definitions))
         self._guards: dict[str, Truth] = {"": TRUE}
