@@ -156,7 +156,8 @@ class Graph:
     `declared` holds what a file only claims, which is trusted for the results of an operator
     without a rule. `unnamed` lists the inputs' symbols that the host generated. `defaults` holds
     the value of each input that a caller may leave out. `premises` holds what `declared` takes for
-    granted of each input size, and under None what it does regardless of them.
+    granted of each input size, and under None what it does regardless of them; with premises, the
+    operands of such an operator are declared too.
 
     A tuple is a Python tuple of names, nested to any depth, so its members may be of any kind.
     """

@@ -192,7 +192,7 @@ class Walk:
         has_mask = is_deterministic and any(map(is_mask, flattened(operands)))
         try:
             if rule is None:
-                outputs = self._take_on_trust(node, graph, operands)
+                outputs = self._take_on_trust(node, graph)
             else:
                 seen = with_bound_attributes(node, rule, bindings) if bindings else node
                 if has_mask:
@@ -232,11 +232,13 @@ class Walk:
             self.bind(found)
         return outputs
 
-    def _take_on_trust(self, node: Node, graph: Graph, operands: list[Any]) -> list[Value]:
+    def _take_on_trust(self, node: Node, graph: Graph) -> list[Value]:
         declared = [(name, graph.declared.get(name, UNKNOWN)) for name in node.outputs]
         self.problems.without_rule[node] = [name for name, v in declared if v is not UNKNOWN]
         values = [self._kept_apart(value) for _, value in declared]
         if graph.premises and self.problems.without_rule[node]:
+            names = [name for name in node.input_names() if name in graph.declared]
+            operands = [(self.table.current(self._visible[x]), graph.declared[x]) for x in names]
             return under_premises(self.facts, graph.premises, operands, values)
         return values
 

@@ -49,10 +49,8 @@ def guards_of(inputs: Inputs) -> list[Guard]:
         sizes = [inputs.meanings.get(symbol.name) for symbol in expression.free_symbols]
         if known := [symbols_in(size) for size in sizes if size is not None]:
             found.append(Guard(inputs.formula(expression), frozenset().union(*known)))
-    if not inputs.shape_env.guards:
-        found += [
-            _saved_guard(inputs, code) for code in getattr(inputs.program, "_guards_code", ())
-        ]
+    if not inputs.shape_env.var_to_sources:  # the program was loaded, and has lost its own guards
+        found += _saved_guards(inputs)
     return [guard for guard in dict.fromkeys(found) if guard.condition is not TRUE]
 
 
@@ -85,8 +83,19 @@ def _traced_ranges(inputs: Inputs, is_checked: bool) -> Iterator[Guard]:
                 yield Guard(bound, symbols_in(size), is_checked)
 
 
+def _saved_guards(inputs: Inputs) -> list[Guard]:
+    """A loaded program keeps its guards as Python, and a module taken out of it has none left."""
+    if not isinstance(inputs.program, ExportedProgram):
+        return [_unreadable(inputs)]
+    return [_saved_guard(inputs, code) for code in inputs.program._guards_code]
+
+
+def _unreadable(inputs: Inputs) -> Guard:
+    return Guard(UNKNOWN, frozenset().union(*map(symbols_in, inputs.meanings.values())))
+
+
 def _saved_guard(inputs: Inputs, code: str) -> Guard:
-    """A guard of a loaded program, which has it only as Python: `L['x'].size()[0] % 2 == 0`."""
+    """Read a guard such as `L['x'].size()[0] % 2 == 0`."""
     program: Any = inputs.program
     call = program.module_call_graph[0].signature
     args, kwargs = pytree.tree_unflatten(list(inputs.examples), call.in_spec)
@@ -104,4 +113,4 @@ def _saved_guard(inputs: Inputs, code: str) -> Guard:
         found = substitute(parsed, {s: sizes[s.name] for s in symbols_in(parsed)})
         return Guard(found, frozenset().union(*map(symbols_in, sizes.values())))
     except (LookupError, InputError, LimitError):
-        return Guard(UNKNOWN, frozenset().union(*map(symbols_in, inputs.meanings.values())))
+        return _unreadable(inputs)

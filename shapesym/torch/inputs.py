@@ -13,17 +13,18 @@ from torch.export.graph_signature import InputKind
 
 from shapesym.dims import UNKNOWN, Dim, DimLike, Symbol, symbol, symbols_in
 from shapesym.engine.inputs import Shapes, axis_name, given_shape
-from shapesym.errors import InputError, LimitError, ShapeError
+from shapesym.errors import InputError
 from shapesym.limits import MAX_DATA
 from shapesym.text import suggestion
 from shapesym.torch.dtypes import literal, name_of, outside_modes
-from shapesym.torch.shape_env import from_sympy, may_be_negative
-from shapesym.values import Null, Tensor, TensorList, Value, substitute
+from shapesym.torch.shape_env import may_be_negative, translated
+from shapesym.values import Null, Tensor, TensorList, Value
 
 Program: TypeAlias = ExportedProgram | fx.GraphModule
 
 TRACE_TO_ATEN = "trace the graph to ATen operators with torch.export, make_fx or AOTAutograd"
 _SYMBOLIC_DTYPES = {torch.SymInt: "int64", torch.SymFloat: "float64", torch.SymBool: "bool"}
+NUMBERS = (int, float, *_SYMBOLIC_DTYPES)
 
 
 class Inputs:
@@ -36,9 +37,7 @@ class Inputs:
             listed = program.graph_signature.input_specs
             specs = {s.arg.name: s for s in listed if s.kind is not InputKind.USER_INPUT}
         self.examples = users = {n: e for n, e in examples.items() if n not in specs}
-        self.numbers = {
-            n for n, e in users.items() if isinstance(e, (int, float, *_SYMBOLIC_DTYPES))
-        }
+        self.numbers = {name for name, x in users.items() if isinstance(x, NUMBERS)}
         self.on_cpu = all(e.is_cpu for e in examples.values() if isinstance(e, torch.Tensor))
         self.unnamed: set[Symbol] = set()
         symbolic = [
@@ -99,17 +98,7 @@ class Inputs:
 
     def formula(self, expression: Any) -> Any:
         """One of PyTorch's expressions in terms of the inputs, or `UNKNOWN`."""
-        if expression.is_Integer:
-            return int(expression)
-        if self.shape_env is None or any(
-            s.name not in self.meanings for s in expression.free_symbols
-        ):
-            return UNKNOWN
-        found = from_sympy(expression, self.shape_env)
-        try:
-            return substitute(found, {s: self.meanings[s.name] for s in symbols_in(found)})
-        except (ShapeError, LimitError):  # such as a division by a size that the user made 0
-            return UNKNOWN
+        return int(expression) if expression.is_Integer else translated(expression, self.meanings)
 
     def value_of(self, example: Any) -> Value:
         """What PyTorch's example of a value says of it, in terms of the inputs' dims."""

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from shapesym.analysis import Analysis
-from shapesym.dims import Condition, Symbol
+from shapesym.dims import UNKNOWN, Condition, Symbol
 from shapesym.dims.bounds import Interval
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.normal_form import is_non_negative
@@ -83,17 +83,26 @@ def compare_ranges(
     sizes = sorted(frozenset().union(*map(_input_sizes, placeholders.given.values())), key=sort_key)
     needed = [s for s in analysis.requirements if s.condition.symbols <= set(sizes)]
     assumed = [statement.condition for statement in analysis.assumptions]
-    guards = [g.condition for g in guards_of(placeholders) if g.is_checked]
-    checked = without_implied([c for c in dict.fromkeys(guards) if isinstance(c, Condition)], ())
+    guards = [guard for guard in guards_of(placeholders) if guard.is_checked]
+    readable = dict.fromkeys(g.condition for g in guards if isinstance(g.condition, Condition))
+    checked = without_implied(list(readable), ())
+    # A guard that cannot be read may refuse the very sizes that seem to be let through.
+    in_doubt = {size for g in guards if g.condition is UNKNOWN for size in g.symbols}
     runs = [*assumed, *(statement.condition for statement in needed)]
     declared = Facts(bound.condition for bound in declared_ranges(placeholders))
     undecided: list[Condition] = []
 
-    def mismatches(claims: Iterable[Statement], given: list[Condition]) -> Iterator[Mismatch]:
+    def mismatches(
+        claims: Sequence[Statement], given: list[Condition], in_doubt: Set[Symbol] = frozenset()
+    ) -> Iterator[Mismatch]:
+        """The claims that fail where `given` holds. An example breaks no other, if it can."""
         for claim in claims:
             if entails(tuple(given), claim.condition, THOROUGH):
                 continue
-            if (found := _example([~claim.condition, *given], sizes)) is None:
+            breaks = [~claim.condition, *given]
+            others = [other.condition for other in claims if other is not claim]
+            found = _example([*breaks, *others], sizes) or _example(breaks, sizes)
+            if found is None or not in_doubt.isdisjoint(claim.condition.symbols):
                 undecided.append(claim.condition)
             else:
                 yield Mismatch(claim.condition, claim.origin, found, _shapes(placeholders, found))
@@ -101,8 +110,8 @@ def compare_ranges(
     return RangeComparison(
         {size.name: declared.bounds(size) for size in sizes},
         {size.name: analysis.facts.bounds(size) for size in sizes},
-        list(mismatches(needed, checked)),
-        [] if analysis.errors else list(mismatches(map(Statement, checked), runs)),
+        list(mismatches(needed, checked, in_doubt)),
+        [] if analysis.errors else list(mismatches(list(map(Statement, checked)), runs)),
         undecided,
         analysis,
     )

@@ -24,8 +24,8 @@ from shapesym.torch.aliases import Aliases
 from shapesym.torch.calls import Arguments, Context, Kind
 from shapesym.torch.dtypes import literal, name_of
 from shapesym.torch.guards import premises
-from shapesym.torch.inputs import TRACE_TO_ATEN, Inputs
-from shapesym.values import Value
+from shapesym.torch.inputs import NUMBERS, TRACE_TO_ATEN, Inputs
+from shapesym.values import Value, clear_data
 
 _KINDS = {
     "Tensor": Kind.TENSOR,
@@ -77,6 +77,9 @@ class _Reader:
         for result in _names_in(results):
             is_current = result in floats and not self._aliases.objects.is_stale(result)
             self._top.outputs.append(str(result) if is_current else self._result(result))
+        for name in filter(self._aliases.memory.is_stale, self._inputs.stored):
+            # The next run starts from what this one has written.
+            self._top.constants[name] = clear_data(self._top.constants[name])
         return self._top
 
     def _module(self, module: Any, prefix: str, operands: Sequence[Any]) -> list[Any]:
@@ -91,9 +94,11 @@ class _Reader:
             elif node.op != "placeholder" and node.target != "_guards_fn":
                 _require_aten(node)
                 found[node] = name = _Name(prefix + node.name)
+                if isinstance(node.meta.get("val"), NUMBERS):
+                    self._numbers.add(name)
                 self._call(name, node.target, args, kwargs)
                 if self._rules.find(self._graph.nodes[-1].op) is None and "val" in node.meta:
-                    self._declare(name, node.meta["val"])
+                    self._declare({found[x]: x for x in (*node.all_input_nodes, node)})
         return []
 
     def _attribute(self, module: Any, prefix: str, node: fx.Node) -> Any:
@@ -109,11 +114,13 @@ class _Reader:
         self._top.constants[prefix + node.name] = describe(found)
         return _Name(prefix + node.name)
 
-    def _declare(self, name: str, example: Any) -> None:
-        """Offer `meta["val"]` for the result of an operator without a rule."""
+    def _declare(self, nodes: dict[Any, fx.Node]) -> None:
+        """Offer `meta["val"]` for the operands and the result of an operator without a rule."""
         if not self._declared:
             self._premises.update(premises(self._inputs))
-        self._declared[name] = self._inputs.value_of(example)
+        for name, node in nodes.items():
+            if isinstance(name, _Name):  # and not a subgraph
+                self._declared[name] = self._inputs.value_of(node.meta.get("val", UNKNOWN))
 
     def _call(self, name: str, target: Any, args: Any, kwargs: Any) -> None:
         if isinstance(target, torch._ops.OpOverload):

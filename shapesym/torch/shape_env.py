@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from shapesym import dims
-from shapesym.dims import TRUE, UNKNOWN, Condition
-from shapesym.errors import InputError, LimitError
+from shapesym.dims import TRUE, UNKNOWN, Condition, Dim
+from shapesym.errors import InputError, LimitError, ShapeError
 from shapesym.facts import Facts
 from shapesym.facts.requirements import without_implied
+from shapesym.values import substitute
 
 
 def from_sympy(expression: Any, shape_env: ShapeEnv) -> Any:
@@ -20,13 +21,23 @@ def from_sympy(expression: Any, shape_env: ShapeEnv) -> Any:
     A symbol is a size only if its range says so, since an unbacked integer may be negative.
     """
     _check(shape_env)
+    meanings = {
+        own.name: dims.symbol(own.name, signed=may_be_negative(own, shape_env))
+        for own in getattr(expression, "free_symbols", ())
+    }
+    return translated(expression, meanings)
+
+
+def translated(expression: Any, meanings: Mapping[str, Dim]) -> Any:
+    """An expression with each symbol replaced by what it means, or `UNKNOWN`."""
     symbols = getattr(expression, "free_symbols", ())
-    if not all(symbol.is_integer for symbol in symbols):
+    if not all(symbol.is_integer and symbol.name in meanings for symbol in symbols):
         return UNKNOWN
-    signed = [symbol.name for symbol in symbols if may_be_negative(symbol, shape_env)]
+    signed = {symbol.name for symbol in symbols if not symbol.is_nonnegative}
     try:
-        return dims.from_sympy(expression, signed=signed)
-    except (InputError, LimitError):
+        found = dims.from_sympy(expression, signed=signed)
+        return substitute(found, {own: meanings[own.name] for own in dims.symbols_in(found)})
+    except (InputError, LimitError, ShapeError):  # the last if it divides by a size that is now 0
         return UNKNOWN
 
 
@@ -48,10 +59,8 @@ def facts_of(shape_env: ShapeEnv, *, guards: bool = True) -> Facts:
     """
     facts = Facts(_ranges(shape_env))
     if guards:
-        for condition in _conditions(
-            [*_guards(shape_env), *_asserts(shape_env)], shape_env
-        ).values():
-            if condition is not UNKNOWN:
+        for expression in (*_guards(shape_env), *_asserts(shape_env)):
+            if (condition := from_sympy(expression, shape_env)) is not UNKNOWN:
                 facts.assume(condition)
     return facts
 
@@ -64,7 +73,7 @@ def minimal_guards(shape_env: ShapeEnv) -> list[Any]:
     """
     given, kept = _ranges(shape_env), []
     for group in (_guards(shape_env), _asserts(shape_env)):
-        conditions = _conditions(group, shape_env)
+        conditions = {expression: from_sympy(expression, shape_env) for expression in group}
         new = [c for c in dict.fromkeys(conditions.values()) if c not in (TRUE, UNKNOWN, *given)]
         needed = set(without_implied(new, given))
         for expression, condition in conditions.items():
@@ -100,7 +109,3 @@ def _asserts(shape_env: ShapeEnv) -> list[Any]:
     return [
         check.expr for checks in shape_env.deferred_runtime_asserts.values() for check in checks
     ]
-
-
-def _conditions(expressions: Iterable[Any], shape_env: ShapeEnv) -> Mapping[Any, Any]:
-    return {expression: from_sympy(expression, shape_env) for expression in expressions}

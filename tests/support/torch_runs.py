@@ -1,5 +1,6 @@
 """Holding the analysis of an exported program against real runs of it."""
 
+import io
 import logging
 from contextlib import suppress
 
@@ -44,6 +45,11 @@ def export(function, shapes, sizes):
     inputs = tuple(tensors(shapes, sizes))
     program = torch.export.export(Function(function), inputs, dynamic_shapes=(dynamic,))
     return program, dict(zip(program.graph_signature.user_inputs, dims, strict=True))
+
+
+def reloaded(program):
+    torch.export.save(program, saved := io.BytesIO())
+    return torch.export.load(io.BytesIO(saved.getvalue()))
 
 
 class _Recorder(torch.fx.Interpreter):

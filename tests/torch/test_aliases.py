@@ -50,3 +50,19 @@ def test_a_write_leaves_other_values_and_later_ones_alone():
         return x.clone().t_() * 2, x * 2
 
     assert not check(program, ["n,3"], at("n", (5,), (2,)), decompose=[False])
+
+
+def test_a_constant_that_one_run_changes_for_the_next_has_no_data():
+    class Counter(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.count, self.step = torch.tensor([2]), torch.tensor([3])
+
+        def forward(self):
+            before = self.count * 1
+            self.count.add_(self.step)
+            return before, self.step * 1
+
+    program = torch.export.export(Counter(), ())
+    assert program.module()()[0] != program.module()()[0]
+    assert [x.data for x in analyze(program).outputs.values()] == [None, (3,)]

@@ -17,6 +17,7 @@ from tests.support.torch_runs import at, compare, tensors  # noqa: E402
 nn, F = torch.nn, torch.nn.functional
 
 
+@pytest.mark.filterwarnings("error::shapesym.SignWarning")
 def test_make_fx_with_an_integer_and_constants():
     counts = torch.tensor([1, 2])
 

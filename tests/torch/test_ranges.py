@@ -5,6 +5,7 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from shapesym.torch import compare_ranges  # noqa: E402
+from tests.support.torch_runs import export  # noqa: E402
 
 
 class Model(torch.nn.Module):
@@ -47,3 +48,29 @@ def test_what_is_refused_runs_without_the_checks(program):
         with pytest.raises(AssertionError, match="Guard failed"):
             program.module()(x)
         program.graph_module(program.state_dict["positions.weight"], x)
+
+
+class Halves(torch.nn.Module):
+    def forward(self, x, y):
+        return x[:10].view(2, -1), y[:7] + 1
+
+
+def test_an_example_breaks_only_the_guard_that_it_is_for():
+    dynamic = [{0: torch.export.Dim.AUTO}] * 2
+    program = torch.export.export(Halves(), (torch.ones(12), torch.ones(9)), dynamic_shapes=dynamic)
+    refused = compare_ranges(program, inputs={"x": "n", "y": "m"}).refused
+    assert {str(mismatch.condition) for mismatch in refused} == {"n >= 10", "m >= 7"}
+    for mismatch in refused:
+        name = "x" if "n" in str(mismatch.condition) else "y"
+        with pytest.raises(AssertionError, match=f"Guard failed: {name}"):
+            program.module()(*map(torch.ones, mismatch.shapes.values()))
+
+
+def test_nothing_is_said_to_be_let_through_that_a_guard_on_floats_may_refuse():
+    def function(x):
+        return torch.ones(64)[torch.arange(x.shape[0])] if x.shape[0] ** 0.5 < 7.5 else x
+
+    program, names = export(function, ["n"], {"n": 5})
+    with pytest.raises(AssertionError, match="Guard failed"):
+        program.module()(torch.ones(65))
+    assert not compare_ranges(program, inputs=names).let_through

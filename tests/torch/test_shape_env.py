@@ -69,6 +69,15 @@ def test_an_unbacked_integer_in_a_shape_may_be_negative():
     assert ss.evaluate(analysis["slice_tensor"].shape[0], {"x_dim0_root": -2}) == 1
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_unbacked_integer_is_a_size_once_its_range_says_so():
+    env = ShapeEnv()
+    u = env.create_unbacked_symint()
+    assert not from_sympy(u.node.expr, env).is_size
+    torch._check(u >= 0)
+    assert from_sympy(u.node.expr, env).is_size
+
+
 def test_anything_else_is_refused():
     with pytest.raises(ss.InputError, match="expected a ShapeEnv, not NoneType"):
         minimal_guards(None)

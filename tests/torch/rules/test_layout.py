@@ -28,7 +28,7 @@ def test_views_joins_and_factories():
             x.new_ones(m), torch.eye(n, m), torch.linspace(0, 1, 5), torch.randint(3, (n,)),
             torch.ones_like(x, dtype=torch.bool).tril(), x.clone().unsqueeze_(0),
             torch.zeros(torch.sym_max(n, m) // 2 + n % 3), torch.zeros(math.ceil(n / 4)),
-            torch.zeros(torch.sym_int(m * 1.5)),
+            torch.zeros(torch.sym_int(m * 1.5)), torch.zeros((n << 2) + (m >> 1)),
         )  # fmt: skip
 
     sizes = at("nm", (9, 11), (1, 1), (2, 5), (0, 3), (4, 0))
