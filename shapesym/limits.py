@@ -40,6 +40,7 @@ MAX_FLOATS = 8  # read from a constant; floats steer shapes only as scales, and 
 MAX_NAMED_ELEMENTS = 8  # unknown integers of one tensor that get symbols; more are not a shape
 MAX_FLOAT_OPERATIONS = 48  # of one float; a longer chain computes data, not a size
 MAX_FORMULA = 250  # nodes of a dim; a longer one helps nobody, and slows down all that follows
+MAX_UNNAMED_OPERATORS = 24  # of a size that inputs' elements decide; a longer one gets a symbol
 MAX_PIECES = 1 << 16  # of a split, each of which is a value of its own
 MAX_GATHER_CHOICES = 4  # elements under a symbolic index; each is one more conditional
 MAX_JOINED_RANGES = 4  # index tensors of a concat; each may be empty, which doubles the formulas

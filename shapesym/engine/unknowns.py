@@ -8,13 +8,14 @@ from dataclasses import replace
 from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Known, Symbol, ge, symbols_in
 from shapesym.dims.floats import Float
 from shapesym.dims.nodes import Broadcast, Select
+from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import subformulas
 from shapesym.engine.graph import check_values
 from shapesym.engine.result import Result
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.facts.symbols import is_content
-from shapesym.limits import MAX_FORMULA, MAX_NAMED_ELEMENTS
+from shapesym.limits import MAX_FORMULA, MAX_NAMED_ELEMENTS, MAX_UNNAMED_OPERATORS
 from shapesym.values import Element, RankedTensorArray, Tensor, Value, clear_data, free_symbols
 from shapesym.values.cases import of_cases, without_cases
 from shapesym.values.passes import MapFormulas, Rewriter, forget, formulas_in
@@ -36,11 +37,14 @@ def may_hold_sizes(tensor: Tensor) -> bool:
 
 
 def as_size(facts: Facts, size: Known) -> Known:
-    """A formula that is the size of something. It gets a name if only a run can tell its data."""
+    """A formula that is the size of something.
+
+    One of tensor data gets a name if only a run can tell that data, or if it is too long to read.
+    """
     data = [symbol for symbol in symbols_in(size) if not symbol.is_size and not symbol.is_flag]
     if isinstance(size, int) or not data:
         return size
-    if not all(map(facts.is_input, data)):
+    if not all(map(facts.is_input, data)) or operator_count(size) > MAX_UNNAMED_OPERATORS:
         return facts.name_size(size)
     if not facts.proves(ge(size, 0)):
         facts.learn(ge(size, 0))

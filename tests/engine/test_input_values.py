@@ -9,6 +9,7 @@ import pytest
 import shapesym as ss
 from shapesym import Tensor
 from shapesym.cli import main
+from shapesym.dims.printing import operator_count
 from shapesym.onnx import analyze, fuse, infer_shapes, load
 from tests.support.runtime import check, parse, session
 
@@ -72,6 +73,18 @@ def test_a_reshape_by_an_input_is_a_formula_for_any_target(target):
     outcome = check(text, sizes=(2, 3, 4, 6), feeds={"k": target}, exact=False)
     assert not outcome.analysis.result.fresh_symbols
     assert not outcome.analysis.assumptions
+
+
+@pytest.mark.parametrize("grid", [[1, 6, 8], [2, -2, 4], [0, 1, -3], [-1, 4, 2]])
+def test_a_long_formula_of_elements_gets_a_name_that_generated_code_computes(grid):
+    model = parse("""(float[n, 4] x, int64[3] grid) => (y) <int64[3] by = {1, 2, 2}> {
+        halves = Div (grid, by) blocks = Reshape (x, halves) y = Flatten <axis = 0> (blocks) }""")
+    analysis = analyze(model)
+    assert max(map(operator_count, (*analysis["blocks"].shape, *analysis["y"].shape))) <= 24
+    assert analysis.result.fresh_symbols
+    feeds = {"x": np.zeros((3, 4), "float32"), "grid": np.array(grid)}
+    found = analysis.shape_function(["blocks", "y"])({"x": (3, 4), "grid": (3,)}, {"grid": grid})
+    assert [*found.values()] == [array.shape for array in session(model).run([*found], feeds)]
 
 
 @pytest.mark.parametrize(
