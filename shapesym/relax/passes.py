@@ -8,7 +8,7 @@ from typing import Any
 
 import tvm
 from tvm import ir, relax
-from tvm_ffi import structural_equal
+from tvm_ffi import register_error, structural_equal
 
 from shapesym import (
     UNKNOWN,
@@ -17,6 +17,7 @@ from shapesym import (
     ConditionLike,
     Dim,
     InputError,
+    LimitError,
     Node,
     Registry,
     ShapeError,
@@ -39,6 +40,10 @@ from shapesym.relax.reader import (
 )
 from shapesym.relax.rules import broadcast_targets
 from shapesym.rules import Truth, scalar, truth_of
+
+# An error that leaves a pass goes through C++, and comes back as a RuntimeError unless registered.
+for _error in (InputError, LimitError, ShapeError):
+    register_error(f"shapesym.{_error.__name__}", _error)
 
 
 def InferShapes(

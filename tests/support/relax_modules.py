@@ -1,5 +1,7 @@
 """Writing small Relax modules, and building and running them."""
 
+from textwrap import indent
+
 import numpy as np
 import tvm
 from tvm import relax
@@ -22,13 +24,13 @@ class Symbols(dict):
         return self[name]
 
 
-def module(inputs, body, *, dataflow=False, builder=None, name="main"):
+def module(inputs, body, *, dataflow=False, symbols=None):
     """A function of `x, y, z, ...` with the types `inputs`. `body` takes `emit` and those."""
-    symbols = Symbols()
+    symbols = Symbols() if symbols is None else symbols
     types = [tensor_type(text, symbols) for text in inputs.split(",")]
     params = [relax.Var(name, ty) for name, ty in zip("xyzuvw", types, strict=False)]
-    builder = builder or relax.BlockBuilder()
-    with builder.function(name, params, private=name != "main"):
+    builder = relax.BlockBuilder()
+    with builder.function("main", params):
         if dataflow:
             with builder.dataflow():
                 result = builder.emit_output(body(builder.emit, *params), "result")
@@ -36,6 +38,11 @@ def module(inputs, body, *, dataflow=False, builder=None, name="main"):
             result = builder.emit(body(builder.emit, *params), "result")
         builder.emit_func_output(result)
     return builder.get()
+
+
+def script(functions):
+    """A module from the TVMScript of its functions."""
+    return tvm.script.from_source(f"@I.ir_module\nclass Module:\n{indent(functions, '    ')}")
 
 
 def built(program):

@@ -44,7 +44,7 @@ from shapesym.report.explain import Explainer, maker, origin
 from shapesym.report.listing import verdict
 from shapesym.report.magnitudes import realistic_points
 from shapesym.report.memory import byte_count, live_bytes, peak_memory
-from shapesym.report.provenance import Definition, Place, Step, slots
+from shapesym.report.provenance import Definition, Place, Step
 from shapesym.report.styles import short_labels
 from shapesym.text import printable
 from shapesym.values import Null, RankedTensorArray, Tensor, TensorList, Value, Visitor
