@@ -8,6 +8,7 @@ from contextlib import suppress
 from shapesym.dims import UNKNOWN, Symbol, Truth, all_of
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
+from shapesym.ops.operands import integers
 from shapesym.values import Tensor, TensorList, Value, clear_data, free_symbols, same_shape
 
 
@@ -45,8 +46,8 @@ def _sizes(value: Value) -> frozenset[Symbol]:
 def _are_as_declared(facts: Facts, given: Truth, operands: Iterable[tuple[Value, Value]]) -> bool:
     def agree(inferred: Value, declared: Value) -> bool:
         if isinstance(declared, Tensor) and declared.data and declared.dtype == "int64":
-            found = getattr(inferred, "data", None)
-            return found is not None and all(map(facts.equal, found, declared.data))
+            found = integers(inferred) if isinstance(inferred, Tensor) else None
+            return found is not None and all(map(facts.equal, found, integers(declared) or ()))
         return same_shape(inferred, declared, facts) is True
 
     with suppress(ShapeError), facts.scope(given):
