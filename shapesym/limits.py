@@ -97,4 +97,6 @@ MAX_EXPANDED_NODES = 500_000
 # sizes of their own share no work. Past this, it lists the label as assumed without trying.
 MAX_LABEL_TRIAL = 25_000
 MAX_TRIED_LABELS = 4  # one at a time, each of which fuses the model again
+MAX_FOLDED_ELEMENTS = 1 << 20  # of a constant that a static build stores: a mask of 1,024 tokens
+MAX_FOLDED_BYTES = 1 << 28  # of all those, which must fit in the model's own file
 MAX_RANDOM_ELEMENTS = 1 << 28  # of an input that `check` generates: a gigabyte in float32

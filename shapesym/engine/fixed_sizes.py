@@ -8,7 +8,7 @@ from fractions import Fraction
 from operator import index
 from typing import Any
 
-from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Expr, Symbol, eq, symbols_in
+from shapesym.dims import FALSE, TRUE, UNKNOWN, Condition, Expr, Symbol, eq, ge, symbols_in
 from shapesym.dims.floats import float_at
 from shapesym.dims.nodes import sort_key
 from shapesym.dims.parsing import known_condition
@@ -80,7 +80,8 @@ def refuse_unmet(result: Result, fixed: FixedSizes) -> None:
     why += f" by {broken.origin}" if broken.origin else ""
     blamed = [symbol for symbol in every if symbol in broken.condition.symbols] or fixed
     sizes = ", ".join(f"{symbol} = {every[symbol]}" for symbol in blamed)
-    advice = ", ".join(_advice(result, conditions, fixed))
+    filled = _with_non_empty(result, conditions, fixed)
+    advice = ", ".join([*_advice(result, filled, fixed)] or _advice(result, conditions, fixed))
     # Outside what the analysis chose to assume, the model may well run.
     is_chosen = first < len(result.assumptions) and broken.origin
     nearest = "the analysis covers" if is_chosen else "run"
@@ -93,6 +94,16 @@ def _declarations(result: Result) -> Iterator[Statement]:
     for name, value in result.inputs.items():
         for fits in non_negative_sizes({name: value}):
             yield Statement(fits, (f"the input {name}",))
+
+
+def _with_non_empty(
+    result: Result, conditions: Sequence[Condition], fixed: FixedSizes
+) -> list[Condition]:
+    """Also that the inputs are not empty, which meets most requirements and helps nobody."""
+    used = frozenset[Symbol]().union(*(condition.symbols for condition in conditions))
+    sizes = (s for s in symbols_in_order(result.inputs.values()) if s.is_size and s in used)
+    meant = {*result.may_be_empty, *(symbol for symbol, size in fixed.items() if size == 0)}
+    return [*conditions, *(known_condition(ge(size, 1)) for size in sizes if size not in meant)]
 
 
 def _advice(result: Result, conditions: Sequence[Condition], fixed: FixedSizes) -> Iterator[str]:

@@ -6,10 +6,16 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, MutableSequence
 from typing import Any
 
-from onnx import AttributeProto, GraphProto, NodeProto
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto
 
 from shapesym.engine import Graph, GraphResult, Node
 from shapesym.onnx.schemas import domain_of
+
+
+def copy_of(model: ModelProto) -> ModelProto:
+    copy = ModelProto()
+    copy.CopyFrom(model)
+    return copy
 
 
 def subgraphs(node: NodeProto) -> Iterator[tuple[str, GraphProto]]:

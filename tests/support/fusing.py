@@ -5,9 +5,10 @@ from collections import Counter
 import numpy as np
 import onnx
 import onnxruntime
+from onnx.helper import make_node
 
 from shapesym.onnx.fusing.pipeline import fusion
-from shapesym.onnx.graphs import all_graphs
+from shapesym.onnx.graphs import all_graphs, copy_of
 from tests.support.runtime import REFUSALS, SIZES, broken, make_inputs, parse, size_choices
 
 
@@ -23,6 +24,14 @@ def runner(model, optimised=False):
 def operators(model):
     """How often each operator occurs, in subgraphs too."""
     return Counter(node.op_type for graph in all_graphs(model.graph) for node in graph.node)
+
+
+def wasteful(model, opset=22):
+    """A model with so many unused shape nodes that computing any formula anew saves nodes."""
+    model = parse(model, opset) if isinstance(model, str) else copy_of(model)
+    x = model.graph.input[0].name
+    model.graph.node.extend(make_node("Shape", [x], [f"unused_{i}"]) for i in range(200))
+    return model
 
 
 def fused(model, opset=22, *, sizes=SIZES, feeds=None, optimised=False, **options):

@@ -41,7 +41,9 @@ def refusals(seeds):
                 shapes(inputs)
             except ValueError:
                 continue
-            feeds = ({x: np.float32(fill(s)) for x, s in inputs.items()} for fill in _FILLS)
+            feeds = (
+                {x: np.array(fill(s), "float32") for x, s in inputs.items()} for fill in _FILLS
+            )
             reasons = (graph.refusal(constants | arrays) for arrays in feeds)
             try:
                 if (reason := next(reasons)) and all(reasons):

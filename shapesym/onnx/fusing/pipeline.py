@@ -1,4 +1,4 @@
-"""The stages of fusing a model: fix sizes, inline, annotate, rewrite."""
+"""The stages of fusing a model: fix sizes, inline, fold, annotate, rewrite."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from onnx import ModelProto, TensorProto
 from onnx.helper import make_tensor
 
 from shapesym.analysis import Analysis
-from shapesym.dims import UNKNOWN, Dim, Symbol, eq
+from shapesym.dims import UNKNOWN, Dim, Symbol, Truth, eq
 from shapesym.dims.parsing import conditions_in
 from shapesym.engine import Registry, Result
 from shapesym.engine.fixed_sizes import (
@@ -30,12 +30,14 @@ from shapesym.limits import MAX_DATA, MAX_LABEL_TRIAL, MAX_TRIED_LABELS
 from shapesym.onnx import metadata
 from shapesym.onnx.api import Options, analyze, run
 from shapesym.onnx.files import load
+from shapesym.onnx.fusing.folding import ConstantFolder
 from shapesym.onnx.fusing.inlining import inline_calls, inline_decided_branches
 from shapesym.onnx.fusing.rewriting import fuse_sizes
 from shapesym.onnx.fusing.ties import Tie, find_ties, restore_labels, unforced, with_sizes
-from shapesym.onnx.graphs import keep_named, node_count
+from shapesym.onnx.graphs import copy_of, keep_named, node_count
 from shapesym.onnx.inputs import inherited_assumptions
 from shapesym.onnx.reader import has_overridable_initializers
+from shapesym.onnx.tensors import ModelFolder
 from shapesym.onnx.types import DTYPE_CODES
 from shapesym.onnx.writer import annotate, without_repeats
 from shapesym.ops.operands import constant_shape
@@ -85,9 +87,9 @@ def fusion(source: ModelProto | PathLike, at: Mapping[str, int], options: Option
     bare = _without_weights(model)
     if bare.functions:
         inline_calls(bare)
-    fuser = _Fuser(bare, first, options)
-    fused, resting = fuser.best(None if is_stale else first)
     weights = _weights(model)
+    fuser = _Fuser(bare, weights, first, options)
+    fused, resting = fuser.best(None if is_stale else first)
     for name, tensor in _weights(fused.model).items():
         if name in weights:
             tensor.CopyFrom(weights[name])
@@ -97,7 +99,12 @@ def fusion(source: ModelProto | PathLike, at: Mapping[str, int], options: Option
     )
     restore_labels(fused.model.graph, model.graph, fused.untied)
     dynamic = dynamic_sizes(fused.result, {tie.symbol for tie in fused.untied})
-    return Fusion(fused.model, fuser.nodes, fused.nodes, assumptions, dynamic, first.warnings)
+    emptied = (name for name, size in implied_sizes(first, fused.result).items() if size == 0)
+    asked = {symbol.name for symbol in fixed}
+    warnings = [*first.warnings, *fused.warnings]
+    if any(fixed.values()):
+        warnings += [f"the other sizes leave only 0 for {n}" for n in emptied if n not in asked]
+    return Fusion(fused.model, fuser.nodes, fused.nodes, assumptions, dynamic, warnings)
 
 
 class _Attempt(NamedTuple):
@@ -109,6 +116,7 @@ class _Attempt(NamedTuple):
     facts: Facts
     assumptions: list[Statement]
     untied: list[Tie]
+    warnings: list[str]
 
 
 class _Fuser:
@@ -118,8 +126,10 @@ class _Fuser:
     For `x[n]` and `memory[n]`, one Shape serves for both only by assuming `memory_dim0 == n`.
     """
 
-    def __init__(self, model: ModelProto, first: Result, options: Options) -> None:
-        self._model, self._first, self._options = model, first, options
+    def __init__(
+        self, model: ModelProto, weights: Mapping[str, TensorProto], first: Result, options: Options
+    ) -> None:
+        self._model, self._weights, self._first, self._options = model, weights, first, options
         self.nodes = node_count(model.graph)
         names, formulas = find_ties(first.inputs, options.get("inputs") or ())
         # A size that the user fixes is fixed on all its axes, where runtimes then check it.
@@ -157,23 +167,30 @@ class _Fuser:
         return best, untried + unforced(kept, loose.facts, loose.assumptions, listed)
 
     def _attempt(self, names: list[Tie], result: Result | None = None) -> _Attempt:
-        model, untied = _copy(self._model), [*self._formulas, *names]
+        model, untied = copy_of(self._model), [*self._formulas, *names]
         options = self._options_without(untied)
         result = result or _runnable(run(model, **options), model, options)
         assumptions = list(result.assumptions)
-        while inline_decided_branches(model, result.top):
-            # What a branch requires now holds outside it too, which may decide more.
+        source = options.get("source")
+        folder = ConstantFolder(model, self._weights, ModelFolder(source) if source else None)
+        while True:
+            # What a branch requires then holds outside it too, and a folded mask has a known count.
+            if not inline_decided_branches(model, result.top):
+                facts = Analysis(result).facts
+                if (pins := _static_sizes(result, facts)) is None or not folder.fold(result.top):
+                    break
+                options["assume"] = [*options["assume"], *pins]  # a folded node may have fixed one
             result = _runnable(run(model, **options), model, options)
             assumptions += result.assumptions
         result = replace(result, assumptions=tuple(without_repeats(assumptions)))
-        facts = Analysis(result).facts
         result = with_fixed_sizes(result, facts)
         if options.get("freeze_initializers") and model.ir_version >= 4:
             keep_named(model.graph.input, result.inputs)
         assumptions = [*inherited_assumptions(model, result.inputs), *result.assumptions]
         annotate(model, Analysis(result))
-        fuse_sizes(model, result.top, facts)
-        return _Attempt(model, node_count(model.graph), result, facts, assumptions, untied)
+        model = fuse_sizes(model, result.top, facts)
+        nodes = node_count(model.graph)
+        return _Attempt(model, nodes, result, facts, assumptions, untied, folder.warnings)
 
     def _options_without(self, ties: list[Tie]) -> Options:
         """Every shape is given, so that no later analysis weighs a label again."""
@@ -186,10 +203,14 @@ class _Fuser:
         return options
 
 
-def _copy(model: ModelProto) -> ModelProto:
-    copy = ModelProto()
-    copy.CopyFrom(model)
-    return copy
+def _static_sizes(result: Result, facts: Facts) -> list[Truth] | None:
+    """That each size of the inputs equals its number; None unless they all have one."""
+    inputs = result.inputs.values()
+    if not all(isinstance(value, Tensor) and value.shape is not None for value in inputs):
+        return None
+    sizes = {symbol: facts.simplify(symbol) for symbol in symbols_in_order(map(clear_data, inputs))}
+    is_static = all(isinstance(size, int) for size in sizes.values())
+    return [eq(*pair) for pair in sizes.items()] if is_static else None
 
 
 def _weights(model: ModelProto) -> dict[str, TensorProto]:
@@ -199,15 +220,15 @@ def _weights(model: ModelProto) -> dict[str, TensorProto]:
 
 def _without_weights(model: ModelProto) -> ModelProto:
     """A copy that is cheap to copy again."""
-    copy = _copy(model)
+    copy = copy_of(model)
     for tensor in _weights(copy).values():
         tensor.ClearField("raw_data")
-    return _copy(copy)  # protobuf frees a cleared field only with its whole message
+    return copy_of(copy)  # protobuf frees a cleared field only with its whole message
 
 
 def _with_constants(model: ModelProto, result: Result, names: Collection[str]) -> ModelProto:
     """A copy with a constant in place of each input to which the analysis gave a value."""
-    copy = _copy(model)
+    copy = copy_of(model)
     metadata.write_lists(copy, {metadata.RESTS_ON: inherited_assumptions(model, result.inputs)})
     graph = copy.graph
     keep_named(graph.initializer, {t.name for t in graph.initializer if t.name not in names})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -12,12 +12,14 @@ from typing import Any, NamedTuple
 from onnx import GraphProto, ModelProto, NodeProto
 from onnx.helper import make_node
 
-from shapesym.dims import Dim, ge
+from shapesym.dims import Dim, Formula, ge
 from shapesym.engine import GraphResult, Node
+from shapesym.engine.input_values import numbers_of
 from shapesym.facts import Facts
 from shapesym.onnx.functions import callee, functions_of
 from shapesym.onnx.fusing.builder import Arithmetic, Builder, Inexpressible, Ref, Scope
 from shapesym.onnx.graphs import (
+    copy_of,
     defined_in,
     has_optionals,
     in_order,
@@ -40,6 +42,7 @@ _SHAREABLE = """Abs Add Cast CastLike Ceil Concat Constant Div Equal Exp Floor G
 Log Max Min Mod Mul Neg Not Pow Reciprocal ReduceProd Reshape Round Shape Size Slice Sqrt Squeeze
 Sub Unsqueeze Where""".split()  # noqa: SIM905
 _MAX_SHARED_ELEMENTS = 8
+_FILLING = ("ConstantOfShape", "Expand", "Range", "Tile")  # where sizes end, and data starts
 
 
 class _Frame(NamedTuple):
@@ -51,13 +54,39 @@ class _Frame(NamedTuple):
     computed: dict[Value, Ref | None]
 
 
-def fuse_sizes(model: ModelProto, found: GraphResult, facts: Facts) -> None:
-    """Rewrite a model in place, given its values and what holds in its runs."""
-    outside = _Frame(ChainMap(), {}, Sources(with_data=False), {})
+def fuse_sizes(model: ModelProto, found: GraphResult, facts: Facts) -> ModelProto:
+    """The model rewritten with no more shape nodes, given its values and what holds in its runs.
+
+    Computing each formula from the inputs' shapes wins by far in a model that repeats itself. In a
+    small one a formula can be longer than its chain, and then only the repeats are removed.
+    """
     if has_optionals(found.graph):
         found = _without_optionals(found, may_be_optional(found.graph))
-    _Rewriter(model, facts).rewrite(model.graph, found, outside)
-    remove_dead(model.graph)
+    before = shape_nodes(model.graph)
+    recomputed = _Rewriter(copy_of(model), facts).run(found)
+    if len(shape_nodes(recomputed.graph)) <= len(before):
+        return recomputed
+    return _Rewriter(model, facts, {name for node in before for name in node.output}).run(found)
+
+
+def shape_nodes(graph: GraphProto, outer: Mapping[str, bool] | None = None) -> list[NodeProto]:
+    """The nodes that read a shape, or compute from shapes and constants alone.
+
+    `outer` has the values that need no data: True for those from shapes, False for constants.
+    """
+    from_shapes = {**(outer or {}), "": False, **{t.name: False for t in graph.initializer}}
+    found = []
+    for node in graph.node:
+        reads_shape = node.op_type in ("Shape", "Size")
+        needs_no_data = node.op_type not in _FILLING and from_shapes.keys() >= {*node.input}
+        if bodies := [body for _, body in subgraphs(node)]:
+            found += [inner for body in bodies for inner in shape_nodes(body, from_shapes)]
+        elif reads_shape or needs_no_data:
+            is_counted = reads_shape or any(map(from_shapes.get, node.input))
+            from_shapes.update(dict.fromkeys(node.output, is_counted))
+            if is_counted:
+                found.append(node)
+    return found
 
 
 def _without_optionals(found: GraphResult, optionals: set[str]) -> GraphResult:
@@ -74,11 +103,20 @@ def _without_optionals(found: GraphResult, optionals: set[str]) -> GraphResult:
 
 
 class _Rewriter:
-    def __init__(self, model: ModelProto, facts: Facts) -> None:
+    """Computes each tensor of sizes anew. Given `chains`, it only folds and shares those values."""
+
+    def __init__(self, model: ModelProto, facts: Facts, chains: Set[str] | None = None) -> None:
+        self._model, self._chains = model, chains
         self._builder = Builder(model)
         self._functions = functions_of(model)
         self._arithmetic = Arithmetic(self._builder, facts)
         self._target = cache(lambda op, before, after: _TARGETS[op](facts, before, after))
+
+    def run(self, found: GraphResult) -> ModelProto:
+        graph = self._model.graph
+        self.rewrite(graph, found, _Frame(ChainMap(), {}, Sources(with_data=False), {}))
+        remove_dead(graph)
+        return self._model
 
     def rewrite(self, graph: GraphProto, found: GraphResult, outer: _Frame) -> None:
         values, sources = outer.values.new_child(found.values), sources_inside(outer.sources, found)
@@ -87,12 +125,14 @@ class _Rewriter:
         self._builder.scopes.append(scope)
         for proto, node in in_order(graph, found):
             outputs = outputs_of(found, node)
-            fused = {n: ref.name for n, v in outputs.items() if (ref := self._fused(v, frame))}
+            fused = {n: ref.name for n, v in outputs.items() if (ref := self._fused(n, v, frame))}
             if fused and len(fused) == len(outputs):
                 frame.renames.update(fused)
             elif self._keep(proto, node, found, frame):
                 scope.nodes.append(proto)
                 sources.offer(outputs)
+                if self._chains is not None:
+                    self._offer_for_reuse(outputs, frame)
         for name in dict.fromkeys(info.name for info in graph.output):
             if name in frame.renames and name in own:
                 scope.nodes.append(make_node("Identity", [frame.renames.pop(name)], [name]))
@@ -100,9 +140,21 @@ class _Rewriter:
             info.name = frame.renames.get(info.name, info.name)
         replace_items(graph.node, self._builder.scopes.pop().nodes)
 
-    def _fused(self, value: Value, frame: _Frame) -> Ref | None:
+    def _offer_for_reuse(self, outputs: dict[str, Value], frame: _Frame) -> None:
+        for name, value in outputs.items():
+            if _holds_sizes(value) and self._builder.names.definitions[name] == 1:
+                frame.computed.setdefault(value, Ref(name, len(self._builder.scopes) - 1))
+
+    def _fused(self, name: str, value: Value, frame: _Frame) -> Ref | None:
         if not isinstance(value, Tensor) or value.data is None:
             return None
+        if self._chains is None:
+            return self._computed(value, frame)
+        if name not in self._chains:
+            return None
+        return self._computed(value, frame) if numbers_of(value) else frame.computed.get(value)
+
+    def _computed(self, value: Tensor, frame: _Frame) -> Ref | None:
         if value not in frame.computed and (tensor := frame.sources.express(value)) is not None:
             frame.computed[value] = None
             with suppress(Inexpressible):
@@ -133,7 +185,7 @@ class _Rewriter:
             if (
                 after
                 and is_refused
-                and (ref := self._fused(Tensor([len(after)], "int64", after), frame))
+                and (ref := self._computed(Tensor([len(after)], "int64", after), frame))
             ):
                 proto.input[1] = ref.name
             return
@@ -158,6 +210,13 @@ class _Rewriter:
         elif self._builder.names.definitions[name] == 1:
             scopes[-1].made[key] = Ref(name, len(scopes) - 1)
         return earlier is not None
+
+
+def _holds_sizes(value: Value) -> bool:
+    """Whether a value is known to the last element, so that another like it is the same."""
+    if not isinstance(value, Tensor) or value.optional or value.dtype is None:
+        return False
+    return all(isinstance(item, (int, Formula)) for item in value.data or [None])
 
 
 def reshape_target(facts: Facts, before: Shape, after: Shape) -> list[int] | None:

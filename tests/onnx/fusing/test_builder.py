@@ -5,9 +5,9 @@ import shapesym as ss
 from shapesym import strategies
 from shapesym.dims.parsing import formula
 from shapesym.onnx import fuse
-from tests.support.fusing import fused, operators, runner
+from tests.support.fusing import fused, operators, runner, wasteful
 from tests.support.python_oracle import BOX, value
-from tests.support.runtime import make_inputs, parse
+from tests.support.runtime import make_inputs
 
 SYMBOLS = ("n", "m")
 TEXTS = st.tuples(st.just("int64"), strategies.dim_texts(symbols=SYMBOLS)) | st.tuples(
@@ -21,7 +21,7 @@ def test_any_formula_has_its_value(opset, drawn):
     dtype, text = drawn
     rules = ss.Registry()
     rules.add("Size", lambda facts, x: ss.Tensor([], dtype, [text]))
-    model = parse(f"(float[n, m] x) => ({dtype} y) {{ y = Size (x) }}", opset)
+    model = wasteful(f"(float[n, m] x) => ({dtype} y) {{ y = Size (x) }}", opset)
     points = [sizes for sizes in BOX[::5] if value(formula(text), sizes) is not None]
     if points:
         result = fuse(model, registry=rules)
@@ -34,8 +34,7 @@ def test_any_formula_has_its_value(opset, drawn):
 
 @pytest.mark.parametrize("opset", [7, 8, 9, 10, 11, 12, 13, 22])
 def test_div_truncates_at_every_opset(opset):
-    fused(
-        """(float[n, m] x) => (int64[2] y, int64[2] z)
+    text = """(float[n, m] x) => (int64[2] y, int64[2] z)
         <int64[2] shift = {4, 3}, int64[2] by = {3, -2}, int64[2] swap = {1, 0}> {
             sizes = Shape (x)
             shifted = Sub (sizes, shift)
@@ -43,9 +42,8 @@ def test_div_truncates_at_every_opset(opset):
             swapped = Gather (sizes, swap)
             positive = Add (swapped, shift)
             z = Div (shifted, positive)
-        }""",
-        opset,
-    )
+        }"""
+    fused(wasteful(text, opset))
 
 
 def test_each_formula_is_computed_once():
@@ -60,8 +58,7 @@ def test_each_formula_is_computed_once():
 
 
 def test_other_dtypes_and_ranks_as_outputs():
-    model = fused(
-        """(float[n, 3] x) => (narrow, tests, table, constant, again, root, same_root)
+    text = """(float[n, 3] x) => (narrow, tests, table, constant, again, root, same_root)
         <int64[2] limits = {2, 2}, int64[2] column = {2, 1}, int64 one = {1}> {
             sizes = Shape (x)
             narrow = Cast <to = 6> (sizes)
@@ -74,20 +71,18 @@ def test_other_dtypes_and_ranks_as_outputs():
             same_real = Cast <to = 1> (again)
             same_root = Sqrt (same_real)
         }"""
-    )
-    assert operators(model)["Sqrt"] == 1
+    for model in (text, wasteful(text)):
+        assert operators(fused(model))["Sqrt"] == 1
 
 
 def test_sizes_that_depend_on_data_are_read_where_they_arise():
-    model = fused(
-        """(float[n] x, int64[1] end) => (y) <int64[1] zero = {0}, int64[1] two = {2}> {
-            head = Slice (x, zero, end)
-            positive = Relu (head)
-            length = Shape (positive)
-            y = Div (length, two)
-        }""",
-        feeds={"end": [(1 << 63) - 1]},
-    )
+    text = """(float[n] x, int64[1] end) => (y) <int64[1] zero = {0}, int64[1] two = {2}> {
+        head = Slice (x, zero, end)
+        positive = Relu (head)
+        length = Shape (positive)
+        y = Div (length, two)
+    }"""
+    model = fused(wasteful(text), feeds={"end": [(1 << 63) - 1]})
     assert "Relu" not in operators(model)
 
 
@@ -97,5 +92,5 @@ def test_an_input_that_is_declared_as_a_formula():
         length = Shape (both)
         y = Div (length, two)
     }"""
-    model = fused(text, sizes={"2*n + 1": (1, 3, 9)})
+    model = fused(wasteful(text), sizes={"2*n + 1": (1, 3, 9)})
     assert "Concat" not in operators(model)

@@ -27,7 +27,7 @@ def test_fixed_sizes_are_static():
     onnx.checker.check_model(result.model, full_check=True)
     assert dims(result.model.graph.input[0]) == [1, 1, 32, 8]
     assert dims(result.model.graph.output[0]) == [1, 2, 32, 8]
-    assert operators(result.model) == {"ConstantOfShape": 1}
+    assert operators(result.model) == {"Constant": 1}
     assert (list(result.assumptions), result.dynamic) == ([], [])
 
 
@@ -36,6 +36,24 @@ def test_what_stays_dynamic_is_listed():
     first, second = fusion(model, {"n": 2}, {}).dynamic
     assert first == "m, a size of the input x"
     assert second.endswith("which only a run of NonZero find tells")
+
+
+POSITIONS = parse("""(float[batch, seq] x, float[past] cache, float[8] table) => (y, present) {
+    start = Size (cache) length = Shape <start = 1> (x) count = Squeeze (length)
+    end = Add (start, count) one = Constant <value_int = 1> () ids = Range (start, end, one)
+    rows = Gather (table, ids) y = Add (x, rows) present = Concat <axis = 0> (cache, rows) }""")
+
+
+def test_an_empty_input_is_not_suggested_where_another_size_would_do():
+    with pytest.raises(ss.ShapeError, match=r"are past = 5$"):
+        fuse(POSITIONS, at={"past": 20, "seq": 3})
+    with pytest.raises(ss.ShapeError, match=r"are past = 0$"):  # as a KV cache starts
+        fuse(POSITIONS, at={"seq": 8, "past": 3})
+
+
+def test_sizes_that_leave_only_an_empty_input_get_a_warning():
+    assert fusion(POSITIONS, {"past": 20}, {}).warnings == ["the other sizes leave only 0 for seq"]
+    assert not fusion(POSITIONS, {"past": 20, "seq": 0}, {}).warnings
 
 
 def runs(height):

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 import onnx
@@ -9,8 +10,11 @@ from hypothesis import given, note, strategies as st
 
 import shapesym.onnx
 from shapesym import ShapeError, evaluate
+from shapesym.onnx.fusing.inlining import inline_calls
 from shapesym.onnx.fusing.pipeline import fusion
-from tests.support.fusing import operators, runner
+from shapesym.onnx.fusing.rewriting import shape_nodes
+from shapesym.onnx.graphs import copy_of
+from tests.support.fusing import operators, runner, wasteful
 from tests.support.random_graphs import random_graph
 from tests.support.runtime import REFUSALS, broken, state
 from tests.support.untidy import untidy_model
@@ -52,6 +56,11 @@ def good_runs(model, runs, optimised):
             yield run, inputs
 
 
+def inlined(model):
+    inline_calls(copy := copy_of(model))
+    return copy
+
+
 def check_model(graph, model):
     """Returns how many runs of each kind were compared."""
     compared = Counter()
@@ -61,6 +70,9 @@ def check_model(graph, model):
     except ShapeError:  # two sizes that share a false label can never be equal
         assert not any(sizes_in(run, analysis.inputs)[1] for run in graph.runs)
         return compared
+    flat = inlined(model)
+    if operators(flat)["If"] == operators(fused.model)["If"]:  # an If hides chains from the count
+        assert len(shape_nodes(fused.model.graph)) <= len(shape_nodes(flat.graph))
     annotated, shapes = shapesym.onnx.infer_shapes(model), analysis.shape_function(analysis)
     for optimised in (False, True):
         runners = {}
@@ -87,7 +99,19 @@ def test_fusing_annotating_and_generated_code_keep_every_result(rng):
     model = untidy_model(graph, rng)
     note(onnx.printer.to_text(model))
     if model.graph.output:
-        check_model(graph, model)
+        check_model(graph, wasteful(model) if rng.random() < 0.5 else model)
+
+
+@given(st.randoms(use_true_random=False))
+def test_a_static_build_keeps_every_result(rng):
+    graph = random_graph(rng)
+    model = untidy_model(graph, rng)
+    note(onnx.printer.to_text(model))
+    runs = good_runs(model, graph.runs, optimised=False) if model.graph.output else ()
+    for run, inputs in islice(runs, 2):
+        if all(array.size for array in inputs.values()):
+            static = shapesym.onnx.fuse(model, inputs={n: x.shape for n, x in inputs.items()})
+            assert agrees(runner(static)(inputs), model, run)
 
 
 def test_the_models_have_functions_optionals_branches_and_false_labels():

@@ -4,7 +4,8 @@ import pytest
 
 import shapesym as ss
 from shapesym.onnx import fuse
-from tests.support.fusing import fused, operators, runner
+from shapesym.onnx.fusing.rewriting import shape_nodes
+from tests.support.fusing import fused, operators, runner, wasteful
 from tests.support.runtime import parse
 
 
@@ -111,7 +112,7 @@ def test_a_division_does_not_leave_its_guard_unguarded():
 
 
 def test_loops_hoist_only_what_is_the_same_on_every_trip():
-    model = fused(
+    model = wasteful(
         """(float[n] x) => (grown, lengths, fixed) <int64 trips = {3}, bool yes = {1}> {
             outer = Shape (x)
             grown, lengths, fixed = Loop (trips, yes, x) <
@@ -125,11 +126,24 @@ def test_loops_hoist_only_what_is_the_same_on_every_trip():
             >
         }"""
     )
-    assert [node.op_type for node in model.graph.node] == [
-        "Shape",
-        "Mul",
-        "Loop",
-    ]
+    assert [node.op_type for node in fused(model).graph.node] == ["Shape", "Mul", "Loop"]
+
+
+def test_a_chain_that_is_shorter_than_its_formula_stays_and_is_used_again():
+    model = fused("""(float[n, m] x) => (y, z) <int64[1] two = {2}, int64[1] axis = {0}> {
+        both = Concat <axis = 0> (x, x, x)
+        odd = Slice (both, two, two, axis) padded = Concat <axis = 0> (both, odd, x)
+        sizes = Shape (padded) y = ConstantOfShape (sizes)
+        negated = Neg (padded) again = Shape (negated) z = ConstantOfShape (again) }""")
+    assert len(shape_nodes(model.graph)) == 1
+    assert "Neg" not in operators(model)
+
+
+def test_a_length_that_is_read_from_a_sequence_adds_no_shape_node():
+    model = fused("""(float[n, m] x) => (y, count) <int64 zero = {0}> {
+        sizes = Shape (x) n = Gather (sizes, zero) y = Range (zero, n, n)
+        rows = SplitToSequence (x) count = SequenceLength (rows) }""")
+    assert len(shape_nodes(model.graph)) == 2
 
 
 def test_functions_are_fused_at_each_call():

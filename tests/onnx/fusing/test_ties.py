@@ -8,7 +8,7 @@ from shapesym.cli import main
 from shapesym.onnx import analyze, fuse, infer_shapes, save
 from shapesym.onnx.fusing.pipeline import fusion
 from tests.onnx.test_labels import decoder, labels, ones
-from tests.support.fusing import fused, operators, runner
+from tests.support.fusing import fused, operators, runner, wasteful
 from tests.support.runtime import parse
 
 
@@ -79,6 +79,7 @@ def test_unless_the_graph_forces_it_or_labels_are_ignored():
 def test_only_the_labels_that_a_rewrite_rests_on_are_listed():
     model = parse("""(float[n, k] x, float[n, k] w) => (int64[1] a, int64[1] b, float[?, ?] y) {
         a = Shape <end = 1> (x) t = Shape <end = 1> (w) b = Sub (a, t) y = Neg (w) }""")
+    model = wasteful(model)
     assert assumed(fuse(model)) == "n == w_dim0  # the label n"
 
 
@@ -127,7 +128,7 @@ def test_corrupt_assumptions_are_refused():
 
 
 def test_optionals_stay_optionals():
-    result = fused("""(float[n, 4] x) => (optional(int64[2]) o, int64[?] y) {
+    model = wasteful("""(float[n, 4] x) => (optional(int64[2]) o, int64[?] y) {
         s = Shape (x) o = Optional (s)
         i = NonZero (x) full = Optional (i) back = OptionalGetElement (full) y = Shape (back) }""")
-    assert operators(result)["Optional"] == 1
+    assert operators(fused(model))["Optional"] == 1
