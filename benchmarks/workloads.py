@@ -34,6 +34,20 @@ LAYER = """
   OUT = Add (IN, merged_@)
 """
 
+# The same with a mask, and with two caches of its own that only the operators tie to the rest.
+DECODER_LAYER = LAYER.replace(
+    """  v_@ = Concat <axis = 2> (cache, q_@)
+  k_@ = Transpose <perm = [0, 1, 3, 2]> (v_@)
+  scores_@ = MatMul (q_@, k_@)
+""",
+    """  v_@ = Concat <axis = 2> (values_@, q_@)
+  all_keys_@ = Concat <axis = 2> (keys_@, q_@)
+  k_@ = Transpose <perm = [0, 1, 3, 2]> (all_keys_@)
+  unmasked_@ = MatMul (q_@, k_@)
+  scores_@ = Add (unmasked_@, mask)
+""",
+)
+
 NEW_FORMULAS = """
   padded_@ = Pad (IN, pads)
   OUT = Concat <axis = 1> (padded_@, x)
@@ -108,6 +122,32 @@ def new_symbols(nodes):
 
 def nested_regions(nodes):
     return repeated(REGIONS, "float[batch, seq, 64] x", nodes)
+
+
+def unnamed_decoder(count):
+    own = ", float[?, 4, ?, 16] keys_@, float[?, 4, ?, 16] values_@"
+    nodes = count * DECODER_LAYER.strip().count("\n") + count
+    return repeated(DECODER_LAYER, "float[?, ?, 64] x, float[?, 1, ?, ?] mask", nodes, own)
+
+
+def unnamed_sum(count):
+    return repeated("OUT = Add (IN, term_@) ", "float[?, ?] x", count - 1, ", float[?, ?] term_@")
+
+
+def unnamed_einsum(count):
+    names = [f"factor_{index}" for index in range(1, count)]
+    equation = ",".join(["ij"] * count) + "->ij"
+    block = f'OUT = Einsum <equation = "{equation}"> (IN, {", ".join(names)})'
+    return repeated(block, ", ".join(f"float[?, ?] {name}" for name in ("x", *names)), 1)
+
+
+def without_labels(model):
+    """A model whose inputs' dims have no names, as Paddle, TensorFlow and MLIR leave them."""
+    for info in model.graph.input:
+        for dim in info.type.tensor_type.shape.dim:
+            if dim.dim_param:
+                dim.ClearField("dim_param")
+    return model
 
 
 def different_models():

@@ -24,3 +24,9 @@ def broadcast_dims(dims: Iterable[Known]) -> Known:
 def can_broadcast(a: Known, b: Known) -> Condition:
     """The condition that two dims broadcast."""
     return disjoin(map(is_zero, (a - b, a - 1, b - 1)))
+
+
+def are_in_one_broadcast(a: Known, b: Known) -> bool:
+    """Whether one dim is a broadcast that the other is part of, so that the two do broadcast."""
+    first, second = ({*dim.args} if type(dim) is Broadcast else {dim} for dim in (a, b))
+    return first <= second or second <= first

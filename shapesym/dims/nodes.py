@@ -30,20 +30,27 @@ _interning = Lock()
 SIGNED: Final = -1  # stands in place of the index of a `Symbol`
 FLAG: Final = 1  # stands after the index of a `Symbol`
 
+# The bits of `Formula.traits`. Each is set if some node of the formula is of that kind.
+PARTIAL: Final = 1  # a broadcast, or a division by what is no constant
+NONLINEAR: Final = 2  # a product, or such a division
+CHOICE: Final = 4  # a broadcast or a conditional
+
 _Arithmetic: TypeAlias = "Callable[[Expr, Known], Known]"
 
 
 class Formula:
     """A dim or a condition. Calling a subclass interns it as it stands, without normalising."""
 
-    __slots__ = ("__weakref__", "args", "depth", "key", "size", "symbols")
+    __slots__ = ("__weakref__", "args", "depth", "key", "size", "symbols", "traits")
     order: ClassVar[int]
+    own_traits: ClassVar[int] = 0
 
     args: tuple[Any, ...]
     key: tuple[Any, ...]
     symbols: frozenset[Symbol]
     depth: int
     size: int  # nodes when written out as a tree; huge constants weigh more
+    traits: int
 
     def __new__(cls, *args: Any) -> Self:
         found: Self | None = _interned.get((cls, args))
@@ -59,7 +66,7 @@ class Formula:
     def _measure(self) -> None:
         key: list[Any] = [self.order]
         symbols: list[frozenset[Symbol]] = []
-        depth, size = 0, 1
+        depth, size, traits = 0, 1, self.own_traits
         for arg in self.args:
             if type(arg) is int:
                 key.append((0, arg))
@@ -68,13 +75,14 @@ class Formula:
                 key.append(arg.key)
                 symbols.append(arg.symbols)
                 size += arg.size
+                traits |= arg.traits
                 if arg.depth > depth:
                     depth = arg.depth
         if depth >= MAX_DEPTH:
             raise LimitError(f"a formula is nested more than {MAX_DEPTH} deep")
         if size > MAX_SIZE:
             raise LimitError(f"a formula has more than {MAX_SIZE} parts")
-        self.key, self.depth, self.size = tuple(key), depth + 1, size
+        self.key, self.depth, self.size, self.traits = tuple(key), depth + 1, size, traits
         self.symbols = symbols[0] if len(symbols) == 1 else frozenset().union(*symbols)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -141,7 +149,7 @@ class Symbol(Expr):
         self.index = kind[0] if kind and kind[0] != SIGNED else None
         self.name = self.base if self.index is None else f"{self.base}[{self.index}]"
         self.key = (self.order, *self.args)
-        self.symbols, self.depth, self.size = frozenset((self,)), 0, 1
+        self.symbols, self.depth, self.size, self.traits = frozenset((self,)), 0, 1, 0
 
     @property
     def is_declared_signed(self) -> bool:
@@ -170,6 +178,7 @@ class Product(Expr):
 
     __slots__ = ()
     order = -1
+    own_traits = NONLINEAR
 
     def _measure(self) -> None:
         super()._measure()
@@ -187,6 +196,8 @@ class Division(Expr):
     def _measure(self) -> None:
         Formula._measure(self)
         self.dividend, self.divisor = self.args
+        if type(self.divisor) is not int:
+            self.traits |= PARTIAL | NONLINEAR
 
 
 @final
@@ -227,6 +238,7 @@ class Broadcast(Expr):
 
     __slots__ = ()
     order = 6
+    own_traits = PARTIAL | CHOICE
 
 
 @final
@@ -235,6 +247,7 @@ class Select(Expr):
 
     __slots__ = ("condition", "otherwise", "then")
     order = 7
+    own_traits = CHOICE
     condition: Condition
     then: Known
     otherwise: Known

@@ -114,24 +114,14 @@ def has_symbolic_divisor(node: Formula) -> bool:
     return isinstance(node, nodes.Division) and type(node.divisor) is not int
 
 
-@cached
 def is_total(formula: Known | Condition) -> bool:
     """Whether a formula is defined at all sizes: it has no broadcast and no symbolic divisor."""
-    return _is_free_of(nodes.Broadcast, formula, is_total)
+    return isinstance(formula, int) or not formula.traits & nodes.PARTIAL
 
 
-@cached
 def is_linear(formula: Known | Condition) -> bool:
     """Whether a formula has no product of unknowns and no symbolic divisor."""
-    return _is_free_of(nodes.Product, formula, is_linear)
-
-
-def _is_free_of(kind: type, formula: Known | Condition, recurse: Callable[[Any], bool]) -> bool:
-    if isinstance(formula, (int, Symbol)):
-        return True
-    if type(formula) is kind or has_symbolic_divisor(formula):
-        return False
-    return all(map(recurse, formula.args))
+    return isinstance(formula, int) or not formula.traits & nodes.NONLINEAR
 
 
 @cached

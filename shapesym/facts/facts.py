@@ -29,7 +29,7 @@ from shapesym.dims import (
     symbols_in,
 )
 from shapesym.dims.bounds import Interval
-from shapesym.dims.broadcasting import broadcast_dims, can_broadcast
+from shapesym.dims.broadcasting import are_in_one_broadcast, broadcast_dims, can_broadcast
 from shapesym.dims.floats import Float
 from shapesym.dims.nodes import Max
 from shapesym.dims.normal_form import disjoin
@@ -246,7 +246,8 @@ class Facts:
         if isinstance(a, Unknown) or isinstance(b, Unknown):
             known = b if isinstance(a, Unknown) else a
             return known if self.proves(~eq(known, 1)) else UNKNOWN
-        self.require(can_broadcast(a, b), "cannot broadcast {} with {}", a, b)
+        if not are_in_one_broadcast(a, b):
+            self.require(can_broadcast(a, b), "cannot broadcast {} with {}", a, b)
         result: Known = self._reasoner.simplify(broadcast_dims((a, b)))
         return result
 
@@ -271,7 +272,7 @@ class Facts:
         for size in map(self._reasoner.simplify, self._may_be_empty):
             if not symbols_in(size).isdisjoint(choice.symbols):
                 non_empty = ge(size, 1)
-                if not self.proves(non_empty) and self.proves(any_of(~choice, non_empty)):
+                if self.proves(any_of(~choice, non_empty)) and not self.proves(non_empty):
                     return False
         # What is assumed in a branch must not exclude the sizes that take the other.
         outside = [~g for g in self._guards if all(map(self._symbols.is_input, g.symbols))]

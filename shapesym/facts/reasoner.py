@@ -130,6 +130,8 @@ class Reasoner:
                 with suppress(ArithmeticError, LimitError):
                     self.known.add(fact := Substitution({old: new})(fact))
             learnt += self.learn(fact)
+        if isinstance(new, Expr) and new.depth > 1:  # so that its uses need not prove this again
+            self.known.set(self.known.rewrites, old, self.simplify(new))
         return learnt
 
     def _replace(self, old: Symbol, new: Known) -> None:

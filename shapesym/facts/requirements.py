@@ -13,9 +13,10 @@ from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import is_total
 from shapesym.facts.periodic import is_periodic, one_remainder
 from shapesym.facts.prover import entails
+from shapesym.facts.prover.witnesses import Witnesses
 from shapesym.facts.store import Store, is_tangled, nearest
 from shapesym.facts.symbols import SymbolTable
-from shapesym.limits import MAX_PREMISES, THOROUGH
+from shapesym.limits import MAX_PREMISES, QUICK, THOROUGH
 
 Stated = dict[Condition, list[object]]  # each condition, with the nodes that state it
 
@@ -69,7 +70,9 @@ def _restated(stated: Stated, changes: dict[Condition, Condition]) -> Stated:
     return result
 
 
-def without_implied(conditions: Sequence[Condition], given: Sequence[Condition]) -> list[Condition]:
+def without_implied(
+    conditions: Sequence[Condition], given: Sequence[Condition], witnesses: Witnesses | None = None
+) -> list[Condition]:
     """Drop each condition that follows from the others and from what is given, keeping order."""
     position = {condition: index for index, condition in enumerate(conditions)}
     mentions: dict[Symbol, dict[Condition, None]] = {}
@@ -89,7 +92,7 @@ def without_implied(conditions: Sequence[Condition], given: Sequence[Condition])
     for condition in sorted(conditions, key=operator_count, reverse=True):
         if is_tangled(condition):
             continue
-        if (others := neighbours(condition)) and entails(others, condition):
+        if (others := neighbours(condition)) and entails(others, condition, QUICK, witnesses):
             del kept[condition]
             for symbol in condition.symbols:
                 del mentions[symbol][condition]
@@ -186,14 +189,16 @@ class Ledger:
         sources = self._symbols.sources
         stated = with_residues_merged(without_ruled_out(self._required, self._assumed))
         fresh = {c: sum(not sources[s].from_float for s in self._known.fresh_in(c)) for c in stated}
-        kept = set(without_implied([c for c in fresh if not fresh[c]], list(self._assumed)))
+        of_inputs = [c for c in fresh if not fresh[c]]
+        kept = set(without_implied(of_inputs, list(self._assumed), self._known.witnesses))
         listed = [c for c in stated if c in kept or fresh[c] == 1]
         # The guard of a division may have given way to a later, stronger condition.
         listed.sort(key=is_total, reverse=True)
         return tuple(_statement(required, stated[required]) for required in listed)
 
     def assumptions(self) -> tuple[Statement, ...]:
-        chosen = set(without_implied([c for c, origins in self._assumed.items() if origins], ()))
+        choices = [c for c, origins in self._assumed.items() if origins]
+        chosen = set(without_implied(choices, (), self._known.witnesses))
         return tuple(
             _statement(assumed, origins)
             for assumed, origins in self._assumed.items()

@@ -79,6 +79,8 @@ class Oracle(Protocol):
 
     def proves(self, condition: Condition) -> bool: ...
 
+    def decide(self, condition: Condition) -> bool | None: ...
+
     def given(self, test: Condition, formula: F) -> F:
         """A formula simplified for the case that a test holds."""
 
@@ -595,6 +597,15 @@ def multiply_out_exact_quotient(comparison: Comparison, ask: Oracle) -> Iterator
                 yield _relation(comparison)(rest + sign * (atom.dividend - residue))
 
 
+@rewrite(Zero, use=Use.IF_SHORTER, identity="(broadcast(x, y) == x) == (y == 1 or y == x)")
+def broadcast_to_operand(comparison: Zero, ask: Oracle) -> Iterator[Condition]:
+    for atom, scale in terms_of(comparison.operand)[0]:
+        if type(atom) is Broadcast and len(atom.args) == 2:
+            for x, y in (atom.args, atom.args[::-1]):
+                if comparison.operand == scale * (atom - x):
+                    yield is_zero(y - 1) | is_zero(y - x)
+
+
 @rewrite(NonNegative, Zero, use=Use.IF_SHORTER, identity="(min(x, y) == x) == (x <= y)")
 def compare_each_case(comparison: Comparison, ask: Oracle) -> Iterator[Condition]:
     dim, relation = comparison.operand, _relation(comparison)
@@ -603,7 +614,13 @@ def compare_each_case(comparison: Comparison, ask: Oracle) -> Iterator[Condition
     for atom, scale in terms_of(dim)[0]:
         if cases := _cases(atom):
             rest = dim - scale * atom
-            yield disjoin(when & relation(rest + scale * value) for when, value in cases)
+            outcomes = [(when, relation(rest + scale * value)) for when, value in cases]
+            # Each case repeats the other symbols, so one has to go for the whole to be shorter.
+            if not (ask.is_thorough or dim.symbols == atom.symbols) and not any(
+                ask.decide(outcome) is not None for _, outcome in outcomes
+            ):
+                return
+            yield disjoin(when & outcome for when, outcome in outcomes)
             if type(atom) in (Min, Max) and abs(scale) == 1:
                 options = [rest + scale * operand for operand in atom.args]
                 is_least = (type(atom) is Min) == (scale == 1)

@@ -51,6 +51,12 @@ class Simplifier:
         self._questions_left -= 1 + condition.size // 32
         return self._questions_left >= 0 and self.known.proves(condition)
 
+    def decide(self, condition: Condition) -> bool | None:
+        if (verdict := self.known.decide_by_bounds(condition)) is not None:
+            return verdict
+        self._questions_left -= 2 + condition.size // 16
+        return self.known.decide(condition) if self._questions_left >= 0 else None
+
     @overload
     def __call__(self, formula: Known) -> Known: ...
     @overload
@@ -104,10 +110,8 @@ class Simplifier:
         return low if low is not None and low == high else self._rewritten(formula)
 
     def _condition(self, condition: Condition) -> Any:
-        if self.proves(condition):
-            return TRUE
-        if self.proves(negate(condition)):
-            return FALSE
+        if (verdict := self.decide(condition)) is not None:
+            return TRUE if verdict else FALSE
         if self._questions_left < 0 or is_tangled(condition):
             return condition
         if type(condition) is NonZero:

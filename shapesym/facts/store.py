@@ -18,6 +18,7 @@ from shapesym.dims.bounds import (
     intersect,
 )
 from shapesym.dims.nodes import (
+    CHOICE,
     Broadcast,
     Comparison,
     Mod,
@@ -30,13 +31,14 @@ from shapesym.dims.nodes import (
     Zero,
     sort_key,
 )
-from shapesym.dims.normal_form import conjuncts, is_non_negative
+from shapesym.dims.normal_form import conjuncts, is_non_negative, negate
 from shapesym.dims.polynomial import primitive_part
 from shapesym.dims.traversal import is_linear, subformulas
 from shapesym.errors import LimitError
 from shapesym.facts.periodic import is_periodic, shared_residue
 from shapesym.facts.prover import entails
-from shapesym.limits import MAX_FRESH_IN_QUESTION, MAX_PREMISES, QUICK
+from shapesym.facts.prover.witnesses import Witnesses
+from shapesym.limits import MAX_BROADCAST_IN_QUESTION, MAX_FRESH_IN_QUESTION, MAX_PREMISES, QUICK
 
 E = TypeVar("E", bound=Formula)
 
@@ -45,14 +47,29 @@ _ABSENT = object()
 _FAR = 1 << 64
 
 
-@cached
 def is_tangled(formula: Formula) -> bool:
-    """Whether a formula multiplies choices, whose cases are too many for a quick answer."""
-    if formula.depth < 3:
-        return False
-    products = (part for part in subformulas(formula) if type(part) is Product)
-    factors = {part for product in products for part in subformulas(product)}
-    return sum(type(part) in (Broadcast, Select) for part in factors) > 1
+    """Whether a formula has too many cases for a quick answer.
+
+    That is so if it multiplies choices, or broadcasts many sizes. Such a broadcast stands for the
+    class of its operands: one more joins it by one requirement, which is only recorded.
+    """
+    return bool(formula.traits & CHOICE) and _multiplied_choices(formula) is None
+
+
+@cached
+def _multiplied_choices(formula: Formula) -> frozenset[Formula] | None:
+    """The one choice that stands in a product, if any; None for a tangled formula."""
+    if type(formula) is Broadcast and len(formula.args) > MAX_BROADCAST_IN_QUESTION:
+        return None
+    found: frozenset[Formula] = frozenset()
+    for arg in formula.args:
+        if type(arg) is not int and arg.traits & CHOICE:
+            if (own := _multiplied_choices(arg)) is None:
+                return None
+            found |= own
+    if type(formula) is Product:
+        found |= {part for part in subformulas(formula) if type(part) in (Broadcast, Select)}
+    return found if len(found) <= 1 else None
 
 
 def nearest(
@@ -62,17 +79,23 @@ def nearest(
     limit: int,
     start: Iterable[E] = (),
 ) -> dict[E, None]:
-    """Up to `limit` entries of an index, breadth first through shared symbols, newest first."""
+    """Up to `limit` entries of an index, breadth first through shared symbols, newest first.
+
+    The symbol with the fewest entries comes first, so that those of a batch size do not crowd out
+    the few of one layer.
+    """
     found = dict.fromkeys(start)
-    queue, seen = sorted(symbols, key=sort_key), set(symbols)
+    queue = sorted(symbols, key=lambda symbol: (len(index.get(symbol, ())), symbol.key))
+    seen = set(symbols)
     for symbol in queue:
         for entry in reversed(index.get(symbol, {})):
             if len(found) >= limit:
                 return found
             if entry not in found and is_usable(entry):
                 found[entry] = None
-                queue += sorted(entry.symbols - seen, key=sort_key)
-                seen |= entry.symbols
+                if new := entry.symbols - seen:
+                    queue += sorted(new, key=sort_key)
+                    seen |= new
     return found
 
 
@@ -84,7 +107,9 @@ class Store:
         self.rewrites: dict[Formula, Known] = {}
         # Results that hold until more is learnt. A new dict marks each new state.
         self.memo: dict[Any, Any] = {}
+        self.witnesses = Witnesses()
         self._ranges: dict[Expr, Interval] = {}
+        self._limits: dict[Expr, tuple[Condition, ...]] = {}  # each range as conditions
         self._residues: dict[Expr, Congruence] = {}
         self._periodic: dict[Symbol, tuple[Condition, ...]] = {}
         # For each symbol, the premises and the keys of `_ranges` that mention it.
@@ -129,6 +154,10 @@ class Store:
     def add_rewrite(self, old: Expr, new: Known) -> None:
         self.memo = {}
         self.set(self.rewrites, old, new)
+        if type(old) is Symbol and self._trail is None:  # so that no question has to skip them
+            for entry in self._mentions.get(old, ()):
+                for symbol in entry.symbols:
+                    self._links.get(symbol, {}).pop(entry, None)
 
     def _mention(self, entry: Condition | Expr) -> None:
         for symbol in entry.symbols:
@@ -144,7 +173,10 @@ class Store:
     def _add_bound(self, dim: Expr) -> None:
         sign, part, constant = primitive_part(dim)
         bound = (-constant, None) if sign > 0 else (None, constant)
-        self.set(self._ranges, part, intersect(self._ranges.get(part, bound), bound))
+        low, high = intersect(self._ranges.get(part, bound), bound)
+        slacks = [*([] if low is None else [part - low]), *([] if high is None else [high - part])]
+        self.set(self._ranges, part, (low, high))
+        self.set(self._limits, part, tuple(map(is_non_negative, slacks)))
         self._mention(part)
 
     def _add_periodic(self, condition: Condition) -> None:
@@ -216,19 +248,32 @@ class Store:
             verdict = self.decide_by_bounds(condition)
             if verdict is None:
                 verdict = self._needs_prover(condition, effort) and entails(
-                    self._premises_for(condition, effort), condition, effort
+                    self._premises_for(condition, effort), condition, effort, self.witnesses
                 )
             self.memo[effort, condition] = verdict
         return verdict
 
+    def decide(self, condition: Condition) -> bool | None:
+        """True or False where that is proved quickly, else None."""
+        if not is_tangled(condition) and not self._is_plain_bound(condition):
+            premises = self._premises_for(condition, QUICK)
+            if self.witnesses.disagree_on(premises, condition):
+                return None
+        if self.proves(condition):
+            return True
+        return False if self.proves(negate(condition)) else None
+
     def _needs_prover(self, condition: Condition, effort: int) -> bool:
         """Whether the prover may do better than intervals did."""
-        if len(self.fresh_in(condition)) > MAX_FRESH_IN_QUESTION:
+        if len(condition.symbols) > MAX_FRESH_IN_QUESTION < len(self.fresh_in(condition)):
             return False
         if effort <= QUICK and is_tangled(condition):
             return False
-        # Intervals are exact for a linear bound on symbols of which only ranges are known.
-        return not (
+        return not self._is_plain_bound(condition)
+
+    def _is_plain_bound(self, condition: Condition) -> bool:
+        """Intervals are exact for a linear bound on symbols of which only ranges are known."""
+        return (
             type(condition) is NonNegative
             and condition.depth <= 2
             and type(condition.operand) in (Symbol, Sum)
@@ -236,11 +281,13 @@ class Store:
         )
 
     def _premises_for(self, condition: Condition, effort: int) -> tuple[Condition, ...]:
-        premises = self.premises(condition.symbols)
         if effort > QUICK or not is_linear(condition):
-            return premises
+            return self.premises(condition.symbols)
         # Products seldom help with a linear claim, and make each failure cost the whole budget.
-        return tuple(filter(is_linear, premises))
+        found: tuple[Condition, ...] | None = self.memo.get(key := ("linear", condition.symbols))
+        if found is None:
+            found = self.memo[key] = tuple(filter(is_linear, self.premises(condition.symbols)))
+        return found
 
     def premises(self, symbols: frozenset[Symbol]) -> tuple[Condition, ...]:
         """The conditions nearest to some symbols, through the symbols that they share."""
@@ -251,8 +298,9 @@ class Store:
 
     def _nearest(self, symbols: frozenset[Symbol]) -> tuple[Condition, ...]:
         def is_current(entry: Condition | Expr) -> bool:
-            return not any(symbol in self.rewrites for symbol in entry.symbols)
+            return replaced.isdisjoint(entry.symbols)
 
+        replaced = self.rewrites.keys()
         bounded = [symbol for symbol in sorted(symbols, key=sort_key) if symbol in self._ranges]
         limit = MAX_PREMISES // 3 if any(s in self._fresh for s in symbols) else MAX_PREMISES
         return self._as_conditions(nearest(symbols, self._links, is_current, limit, bounded))
@@ -262,15 +310,8 @@ class Store:
         return self._as_conditions(self._mentions.get(symbol, {}))
 
     def _as_conditions(self, entries: dict[Condition | Expr, None]) -> tuple[Condition, ...]:
-        conditions = []
-        for entry in entries:
-            if isinstance(entry, Condition):
-                conditions.append(entry)
-                continue
-            low, high = self._ranges[entry]
-            conditions += [] if low is None else [is_non_negative(entry - low)]
-            conditions += [] if high is None else [is_non_negative(high - entry)]
-        return tuple(conditions)
+        limits: Mapping[Any, tuple[Any, ...]] = self._limits
+        return tuple([condition for entry in entries for condition in limits.get(entry, (entry,))])
 
 
 def tightest_bounds(known: Store, dim: Known) -> Interval:

@@ -15,18 +15,25 @@ from shapesym.dims.traversal import holds_at, is_linear, map_operands
 from shapesym.errors import LimitError
 from shapesym.facts.prover.budget import Budget
 from shapesym.facts.prover.encoding import Sizes
-from shapesym.facts.prover.samples import groups_of, guess, holds_at_a_sample, round_sizes, shrink
+from shapesym.facts.prover.samples import groups_of, guess, round_sizes, shrink
 from shapesym.facts.prover.search import satisfy
+from shapesym.facts.prover.witnesses import Witnesses
 from shapesym.limits import MAX_PREMISES, QUICK, THOROUGH
 
 _FEW_PREMISES = 6
 _DISTINCT = 7  # earlier sizes from which one that has to move should differ
 
 
-def entails(premises: tuple[Condition, ...], claim: Condition, effort: int = QUICK) -> bool:
+def entails(
+    premises: tuple[Condition, ...],
+    claim: Condition,
+    effort: int = QUICK,
+    witnesses: Witnesses | None = None,
+) -> bool:
     """True only if the claim is proved wherever it and the premises are defined.
 
     Premises that no symbol links to the claim are ignored, unless the claim is `FALSE`.
+    `witnesses` only save time, over many questions about nearly the same premises.
     """
     if claim is TRUE or claim in premises or FALSE in premises:
         return True
@@ -34,25 +41,46 @@ def entails(premises: tuple[Condition, ...], claim: Condition, effort: int = QUI
         if round_sizes(premises):
             return False
         return any(_is_impossible(group.conditions, effort) for group in groups_of(premises))
-    groups = [g for g in groups_of(premises) if not g.symbols.isdisjoint(claim.symbols)]
     try:
-        denial = negate(claim)
+        if witnesses and witnesses.refute(premises, claim):
+            return False
+        if _is_evident(premises, claim):
+            return True
+        if witnesses and witnesses.move_to_refute(premises, claim):
+            return False
+        is_proved, sizes = _search(premises, negate(claim), effort)
     except LimitError:
         return False
-    # Samples pay for themselves over the many quick questions about the same premises.
-    if effort <= QUICK and holds_at_a_sample(denial, groups):
-        return False
+    if witnesses and sizes:
+        witnesses.adopt(sizes, (claim, *premises))
+    return is_proved
+
+
+def _is_evident(premises: tuple[Condition, ...], claim: Condition) -> bool:
+    """Whether an option of a claim is a premise, or else the opposite of another option."""
+    options = claim.args if type(claim) is nodes.Or else ()
+    comparisons = (option for option in options if isinstance(option, nodes.Comparison))
+    return any(option in premises or negate(option) in options for option in comparisons)
+
+
+@cached
+def _search(
+    premises: tuple[Condition, ...], denial: Condition, effort: int
+) -> tuple[bool, Sizes | None]:
+    """Whether the denial of a claim is proved impossible, and else any sizes that meet it."""
+    groups = [g for g in groups_of(premises) if not g.symbols.isdisjoint(denial.symbols)]
     linked = [premise for group in groups for premise in group.conditions]
     if len(linked) > _FEW_PREMISES:
-        direct = [premise for premise in linked if premise.symbols <= claim.symbols]
+        direct = [premise for premise in linked if premise.symbols <= denial.symbols]
         if len(direct) < len(linked) and _is_impossible((denial, *direct), min(effort, QUICK) // 2):
-            return True
+            return True, None
     try:
-        return solution((denial, *linked), effort) is None
+        sizes = solution((denial, *linked), effort)
     except LimitError:
         # A bound that follows from the others adds nothing, but changes the search's course.
         needed = _without_redundant(linked) if effort > QUICK else linked
-        return len(needed) < len(linked) and _is_impossible((denial, *needed), effort)
+        return len(needed) < len(linked) and _is_impossible((denial, *needed), effort), None
+    return sizes is None, sizes
 
 
 def _without_redundant(premises: list[Condition]) -> list[Condition]:
@@ -118,6 +146,7 @@ def _smallest(conditions: tuple[Condition, ...], effort: int) -> Sizes | None:
     return dict(sorted(sizes.items())) if holds_at(conditions, sizes) else None
 
 
+@cached
 def _is_impossible(conditions: tuple[Condition, ...], effort: int) -> bool:
     try:
         return solution(conditions, effort) is None

@@ -1,4 +1,4 @@
-"""Sizes found by trial: sample points, at which most false claims fail, and small witnesses."""
+"""Sizes found by trial: guesses that meet some conditions, and small counterexamples."""
 
 from __future__ import annotations
 
@@ -16,12 +16,9 @@ from shapesym.dims.polynomial import combine
 from shapesym.dims.traversal import holds_at
 from shapesym.errors import LimitError
 from shapesym.facts.prover.budget import Budget
-from shapesym.facts.prover.encoding import Sizes, scatter
+from shapesym.facts.prover.encoding import Sizes
 from shapesym.facts.prover.search import satisfy
-from shapesym.limits import QUICK
 
-# Where the points lie: at sizes with nothing special about them, at the edges, and far out.
-_REGIONS = (range(20, 200), range(1), range(1, 2), range(2, 6), range(1 << 40, 1 << 41))
 _ROUND = lcm(1_024, *range(1, 17))
 
 _SCALES = (2, 4, 4, 8, 8, 32, 256, 65_536)
@@ -57,56 +54,6 @@ def round_sizes(conditions: tuple[Condition, ...]) -> Sizes | None:
     """Equal, large sizes with many divisors, if they meet the conditions, as they mostly do."""
     sizes = {s.name: 1 if s.is_flag else _ROUND for c in conditions for s in c.symbols}
     return sizes if holds_at(conditions, sizes) else None
-
-
-def holds_at_a_sample(condition: Condition, groups: list[Group]) -> bool:
-    """Whether a condition is true at one of a few points that meet all the groups."""
-    for region in _REGIONS:
-        sizes = {symbol.name: _spot(region, symbol) for symbol in condition.symbols}
-        for group in groups:
-            point = _point(group, region)
-            if point is None:
-                break
-            sizes |= point
-        else:
-            if holds_at((condition,), sizes):
-                return True
-    return False
-
-
-def _spot(region: range, symbol: Symbol) -> int:
-    if symbol.is_flag:
-        return _REGIONS.index(region) % 2
-    return region[scatter(symbol, 0) % len(region)]
-
-
-@cached
-def _point(group: Group, region: range) -> Sizes | None:
-    """Sizes that meet a group, with as many of them in a region as can be moved there."""
-    spots = {symbol.name: _spot(region, symbol) for symbol in group.symbols}
-    if holds_at(group.conditions, spots):
-        return spots
-    sizes = _solution(group)
-    if sizes is None:
-        return None
-    sizes = sizes.copy()
-    for symbol in sorted(group.symbols, key=sort_key):
-        name, start = symbol.name, sizes[symbol.name]
-        affected = [condition for condition in group.conditions if symbol in condition.symbols]
-        # The second try keeps the remainders that the solution has.
-        for size in (spots[name], start if symbol.is_flag else start + spots[name] * _ROUND, start):
-            sizes[name] = size
-            if size == start or holds_at(affected, sizes):
-                break
-    return sizes
-
-
-@cached
-def _solution(group: Group) -> Sizes | None:
-    try:
-        return satisfy(group.conditions, Budget(QUICK // 2))
-    except LimitError:
-        return round_sizes(group.conditions)
 
 
 def guess(conditions: tuple[Condition, ...], effort: int) -> Sizes | None:
