@@ -32,7 +32,10 @@ def refusals(seeds):
     for seed in seeds:
         rng = random.Random(seed)
         graph = random_graph(rng)
-        shapes = shapesym.onnx.analyze(graph.model()).shape_function()
+        analysis = shapesym.onnx.analyze(graph.model())
+        if analysis.errors:  # no sizes meet its assumptions and its requirements together
+            continue
+        shapes = analysis.shape_function()
         constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.constants}
         for _ in range(_TRIES):
             sizes = {name: rng.choice(_SIZES) for name in SYMBOLS}
