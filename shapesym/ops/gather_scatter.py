@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from itertools import product
 from typing import cast
 
-from shapesym.dims import UNKNOWN, Dim, Expr, any_of, eq, le, maximum, minimum, select
+from shapesym.dims import UNKNOWN, Dim, Expr, any_of, eq, le, lt, maximum, minimum, select
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.limits import MAX_GATHER_CHOICES
-from shapesym.ops.index_ranges import only_value
+from shapesym.ops.index_ranges import element_of, only_value
 from shapesym.ops.operands import (
     Vector,
     axis_index,
@@ -60,6 +60,10 @@ def gather(facts: Facts, x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
         return Tensor(None, x.dtype)
     require_in_range(facts, indices, x.shape[axis])
     shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
+    if x.data is None and x.step and x.extremes and shape == ():  # as `arange(n)[i]`
+        index = scalar(indices)
+        position = facts.simplify(select(lt(index, 0), index + x.shape[axis], index))
+        return Tensor((), x.dtype, [element_of(x, position)])
     if x.data is None or not can_hold_data(shape):
         return Tensor(shape, x.dtype)
     own = constant_shape(x.shape)

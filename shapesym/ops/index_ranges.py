@@ -48,10 +48,10 @@ def sliced(x: Tensor, shape: Shape, runs: Sequence[tuple[Dim, Dim]]) -> Tensor:
     start, stride = along[0] if along else (0, 1)
     if x.step is None or len(long_axes(shape)) > 1 or not isinstance(stride, int):
         return Tensor(shape, x.dtype)
-    return progression(shape, x.dtype, _element(x, start), stride * x.step)
+    return progression(shape, x.dtype, element_of(x, start), stride * x.step)
 
 
-def _element(x: Tensor, position: Dim) -> Dim:
+def element_of(x: Tensor, position: Dim) -> Dim:
     """An element of a progression, or of a tensor whose elements are all one."""
     low, high = extremes_of(x) or (UNKNOWN, UNKNOWN)
     if x.step is None:
@@ -63,7 +63,7 @@ def summed(result: Tensor, a: Tensor, b: Tensor, sign: int) -> Tensor:
     """`result`, which is `a + sign*b`. Two progressions along one axis give another."""
     if not (a.step and b.step and a.shape and a.shape == b.shape and result.dtype == "int64"):
         return result
-    first = _element(a, 0) + sign * _element(b, 0)
+    first = element_of(a, 0) + sign * element_of(b, 0)
     return progression(a.shape, result.dtype, first, a.step + sign * b.step)
 
 
@@ -111,7 +111,7 @@ def chosen(facts: Facts, result: Tensor, test: Tensor, a: Tensor, b: Tensor) -> 
 
 
 def _run(x: Tensor, start: Dim, stop: Dim) -> Ends:
-    first, last = _element(x, start), _element(x, stop - 1)
+    first, last = element_of(x, start), element_of(x, stop - 1)
     return (last, first) if (x.step or 0) < 0 else (first, last)
 
 
