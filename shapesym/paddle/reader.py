@@ -17,6 +17,7 @@ version, and what a region changes becomes one more result of its operator:
 from __future__ import annotations
 
 import json
+import os
 from collections import Counter
 from pathlib import Path
 from typing import Any, TypeVar
@@ -54,7 +55,9 @@ def read(path: PathLike) -> Graph:
     try:
         document = json.loads(Path(path).read_bytes())
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+        # `paddle.jit.save` and `load` take the path without its suffix.
+        hint = f"; did you mean {path}.json?" if os.path.isfile(f"{path}.json") else ""
+        raise InputError(f"cannot read {path}: {error.strerror or error}{hint}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is not JSON ({error}); expected the .json file that paddle.jit.save writes"
@@ -84,7 +87,8 @@ class _Reader:
         self._storage: dict[int, int] = {}  # for each id, the first that shares its memory
         self._latest: dict[int, str] = {}  # the name of what each such memory in scope holds
         self._versions: Counter[int] = Counter()
-        self._trusts_sizes = True
+        self._trusts_shapes = True
+        self._dynamic: set[int] = set()  # the ids whose declared types have a -1
 
     def region(self, region: Any, depth: int) -> Graph:
         if depth > MAX_NESTING:
@@ -96,6 +100,7 @@ class _Reader:
         for block in blocks:
             for argument in _field(block, "args", list):
                 graph.input(self._define(_field(argument, "#", int)))
+                self._dynamic.add(argument["#"])
             for op in _field(block, "ops", list):
                 declared |= self._add(graph, op, depth)
         graph.declared = declared
@@ -113,12 +118,14 @@ class _Reader:
         operands = [self._use(name, number) for number in used]
         results, attributes = _field(op, "O", list), _attributes(op)
         defined = [_field(result, "%", int) for result in results]
+        types = [result.get("TT") for result in results]
+        self._dynamic.update(n for n, t in zip(defined, types, strict=True) if -1 in _sizes(t))
         if name == "cf.yield":
             graph.output(*operands)
             return {}
         if name in ("data", "feed") and len(results) == 1 and not depth:
             own = self._define(defined[0], _field(attributes, "name", str))
-            graph.input(own, _type(results[0].get("TT")))
+            graph.input(own, _type(types[0]))
             return {}
 
         regions, changed = self._regions(name, op, depth)
@@ -136,12 +143,13 @@ class _Reader:
             graph.output(*(outputs or operands))
 
         # Paddle writes 0 for some sizes that it does not know, and computes later ones from that.
-        types = [result.get("TT") for result in results]
-        if name == "array_pop" or any(map(_has_empty_axis, types)):
-            self._trusts_sizes = False
+        if name == "array_pop" or any(0 in _sizes(found) for found in types):
+            self._trusts_shapes = False
         if name in RULES:
             return {}
-        values = [_type(found, with_shape=self._trusts_sizes) for found in types]
+        # Its own operators also compute with a -1 as if it were a size, as in `(-1 - 1)*2 + 9`.
+        with_sizes = name.startswith("custom_op.") or self._dynamic.isdisjoint(used)
+        values = [_type(found, self._trusts_shapes, with_sizes) for found in types]
         return dict(zip(outputs, values, strict=False))
 
     def _regions(self, name: str, op: Any, depth: int) -> tuple[dict[str, Graph], list[int]]:
@@ -208,23 +216,26 @@ def _attribute(attribute: Any) -> Any:
     return content
 
 
-def _type(written: Any, with_shape: bool = True) -> Value:
+def _type(written: Any, with_shape: bool = True, with_sizes: bool = True) -> Value:
     kind = _field(written, "#", str)
     if kind == "0.t_vec":
-        items = [_type(item, with_shape) for item in _field(written, "D", list)]
+        items = [_type(item, with_shape, with_sizes) for item in _field(written, "D", list)]
         tensors = [item for item in items if isinstance(item, Tensor)]
         return TensorList(tensors) if len(tensors) == len(items) else UNKNOWN
     if kind != "0.t_dtensor":
         return UNKNOWN
     match _field(written, "D", list):
         case [{"#": str(element)}, list(sizes), *_] if all(type(size) is int for size in sizes):
-            shape = [UNKNOWN if size < 0 else size for size in sizes]
+            shape = [size if with_sizes and size >= 0 else UNKNOWN for size in sizes]
             return Tensor(shape if with_shape else None, _DTYPES.get(element.removeprefix("0.t_")))
     raise InputError(f"expected a dtype and a list of sizes in {json.dumps(written):.80}")
 
 
-def _has_empty_axis(written: Any) -> bool:
+def _sizes(written: Any) -> list[Any]:
+    """The declared sizes of a tensor, or of all in a list."""
     match written:
         case {"#": "0.t_dtensor", "D": [_, list(sizes), *_]}:
-            return 0 in sizes
-    return False
+            return sizes
+        case {"#": "0.t_vec", "D": list(items)}:
+            return [size for item in items for size in _sizes(item)]
+    return []

@@ -97,6 +97,15 @@ def test_false_declared_sizes_are_not_taken(saved):
     assert analysis["%3"].shape is None
 
 
+def test_sizes_that_paddle_computed_from_an_open_one_are_not_taken(saved):
+    fixed = op("1.data", [], [tensor(2, 3, 4)], name="y")
+    results = op("1.unheard_of", [1], [tensor(3, 5, 4)]), op("1.unheard_of", [2], [tensor(4, 5, 4)])
+    analysis = analyze(saved(X, fixed, *results))
+    assert analysis["%3"].rank == 2
+    assert analysis.facts.decide(f"{analysis['%3'].shape[0]} == 5") is None
+    assert analysis["%4"].shape == (5, 4)
+
+
 def test_the_command_knows_a_program_by_its_content(tmp_path, capsys):
     model = [str(DECODER), "--input", "ids=batch,seq", "--input", "keys=batch,2,past,4"]
     output = list(analyze(DECODER).outputs)[1]
@@ -129,6 +138,11 @@ def test_other_files_are_refused(tmp_path, content, message):
         analyze(path)
     with pytest.raises(InputError, match="cannot read"):
         analyze(tmp_path / "absent.json")
+
+
+def test_the_path_that_paddle_takes_gets_a_hint():
+    with pytest.raises(InputError, match=r"did you mean .*decoder\.json"):
+        analyze(DECODER.with_suffix(""))
 
 
 @pytest.mark.parametrize(

@@ -113,6 +113,29 @@ class Counter(nn.Layer):
         return paddle.ones(shape), paddle.ones(count)
 
 
+class Stepper(nn.Layer):
+    """A `for` over a range, which Paddle reads from an `arange`, that grows a cache."""
+
+    def forward(self, x):
+        cache = x[:, :0]
+        for i in range(x.shape[1]):
+            cache = paddle.concat([cache, x[:, i : i + 1]], 1)
+        return cache * 2
+
+
+class Rows(nn.Layer):
+    """A list that is overwritten, sliced, indexed and popped."""
+
+    def forward(self, x):
+        rows = [x[0]]
+        for i in range(x.shape[0]):
+            rows.append(x[i])
+        rows[0] = x[0] * 2
+        tail, first = paddle.stack(rows[1:]), rows[0] * 2
+        read = paddle.tensor.array_read(rows, paddle.shape(x)[:1])
+        return tail, first, read, rows.pop(), paddle.stack(rows)
+
+
 SMALL = (1, 2, 3, 4, 5, 7, 12)
 LAYERS = {
     "decoder": (
@@ -126,5 +149,7 @@ LAYERS = {
     "pyramid": (Pyramid, {"x": "batch,2,h,w"}, SMALL),
     "greedy": (Greedy, {"x": "batch,seq,2"}, SMALL),
     "collector": (Collector, {"x": "n,m,2"}, SMALL),
+    "stepper": (Stepper, {"x": "batch,seq,2"}, SMALL),
+    "rows": (Rows, {"x": "n,m,2"}, SMALL),
     "counter": (Counter, {"x": "n,m"}, SMALL),
 }

@@ -29,6 +29,7 @@ from shapesym.rules import (
     product,
     ranked,
     require_multiple,
+    require_shape,
     sizes,
 )
 
@@ -136,9 +137,12 @@ def deformable_conv(
     dilations: Sequence[int],
     groups: int,
 ) -> Tensor:
-    return conv(
+    result = conv(
         facts, x, weight, strides=strides, paddings=paddings, dilations=dilations, groups=groups
     )
+    for operand, what in ((offsets, "the offsets"), (mask, "the mask")):
+        require_shape(facts, operand, (UNKNOWN, UNKNOWN, *ranked(result, 4)[2:]), what)
+    return result
 
 
 @rules.rule("conv2d_transpose", "conv3d_transpose", "depthwise_conv2d_transpose")

@@ -8,7 +8,7 @@ from fractions import Fraction
 from shapesym import UNKNOWN, Facts, Tensor, TensorList, Value, eq, ge, ops
 from shapesym.paddle.rules.common import items_of, table
 from shapesym.paddle.rules.pointwise import number
-from shapesym.rules import Vector, can_hold_data, scalar, sizes
+from shapesym.rules import Vector, axis_size, can_hold_data, scalar, sizes, with_size
 from shapesym.scalars import INTEGER_RANGES
 
 rules = table({
@@ -20,6 +20,9 @@ rules = table({
     "empty_like": lambda facts, x, *, dtype: x.like(dtype or x.dtype),
     "empty gaussian uniform randint truncated_gaussian_random":
         lambda facts, shape, *limits, dtype: Tensor(sizes(facts, shape), dtype),
+    "full_batch_size_like": lambda facts, x, *, shape, dtype, input_dim_idx, output_dim_idx: Tensor(
+        with_size(tuple(shape), output_dim_idx, axis_size(x, input_dim_idx)), dtype
+    ),
     "randperm": lambda facts, *, n, dtype: Tensor([n], dtype),
     "linspace logspace": lambda facts, start, stop, count, *base, dtype: Tensor(
         sizes(facts, [scalar(count)]), dtype

@@ -5,10 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from shapesym import UNKNOWN, Dim, Facts, Tensor, TensorList, Value, eq, ops
-from shapesym.paddle.rules.common import emptiness, table
+from shapesym.paddle.rules.common import emptiness, items_of, table
 from shapesym.rules import FALSE, axis_size, ranked, require_shape, total
 
-rules = table({"box_clip yolo_box_head": ops.like})
+rules = table({
+    "box_clip yolo_box_head": ops.like,
+    "anchor_generator": lambda facts, x, *, anchor_sizes, aspect_ratios: [
+        Tensor((*ranked(x, 4)[2:], len(anchor_sizes) * len(aspect_ratios), 4), x.dtype)
+    ] * 2,
+})  # fmt: skip
 
 
 @rules.rule("roi_align", "roi_pool", "psroi_pool")
@@ -23,8 +28,9 @@ def roi_pool(
     output_channels: int | None = None,
 ) -> tuple[Tensor, Tensor]:
     count, _ = require_shape(facts, boxes, (UNKNOWN, 4), "the boxes")
-    channels = output_channels or ranked(x, 4, "the input")[1]
-    pooled = Tensor((count, channels, pooled_height, pooled_width), x.dtype)
+    batch, channels, _, _ = ranked(x, 4, "the input")
+    require_shape(facts, counts, (batch,), "the counts of boxes")
+    pooled = Tensor((count, output_channels or channels, pooled_height, pooled_width), x.dtype)
     return pooled, pooled.like("int64")
 
 
@@ -58,11 +64,15 @@ def prior_box(
 
 
 @rules.rule("box_coder")
-def box_coder(facts: Facts, priors: Tensor, *operands: Tensor | None, code_type: str) -> Tensor:
+def box_coder(
+    facts: Facts, priors: Tensor, *operands: Tensor | None, code_type: str, axis: int
+) -> Tensor:
     boxes = operands[-1] or Tensor(None)  # after the variances, which may be absent
     if code_type == "encode_center_size":
         return Tensor((axis_size(boxes, 0), axis_size(priors, 0), 4), boxes.dtype)
-    return Tensor(ranked(boxes, 3, "the boxes"), boxes.dtype)
+    shape = ranked(boxes, 3, "the boxes")
+    require_shape(facts, priors, (shape[1 - axis], 4), "the prior boxes")
+    return Tensor(shape, boxes.dtype)
 
 
 @rules.rule("nms")
@@ -104,3 +114,12 @@ def distribute_fpn_proposals(
     levels = TensorList([Tensor((length, 4), boxes.dtype) for length in lengths])
     per_image = UNKNOWN if counts is None else TensorList([counts.like("int32")] * len(lengths))
     return [levels, per_image, Tensor((count, 1), "int32")]
+
+
+@rules.rule("collect_fpn_proposals")
+def collect_fpn_proposals(
+    facts: Facts, levels: Value, scores: Value, *counts: Value, post_nms_topn: int
+) -> list[Tensor]:
+    """The best boxes of all levels, and the count of each image up to the last that has one."""
+    dtype = (items_of(levels) or [Tensor(None)])[0].dtype
+    return [Tensor((facts.fresh(0, post_nms_topn), 4), dtype), Tensor([UNKNOWN], "int32")]

@@ -9,16 +9,14 @@ from shapesym.rules import (
     Vector,
     axis_size,
     integers,
+    require_multiple,
+    require_shape,
     with_axis_size,
 )
 
 rules = table({
     "transpose": ops.transpose,
-    "flip reverse roll tril triu channel_shuffle shuffle_channel temporal_shift fill_diagonal":
-        ops.like,
-    "repeat_interleave_with_tensor_index": lambda facts, x, repeats, *, axis: ops.repeat_interleave(
-        facts, x, repeats, axis
-    ),
+    "flip reverse roll tril triu channel_shuffle shuffle_channel fill_diagonal": ops.like,
     "repeat_interleave": lambda facts, x, *, repeats, axis: with_axis_size(
         x, axis, axis_size(x, axis) * repeats
     ),
@@ -53,6 +51,20 @@ def broadcast_tensors(facts: Facts, tensors: Value) -> Value:
 def tile(facts: Facts, x: Tensor, repeats: Tensor) -> Tensor:
     counts = integers(repeats)
     return Tensor(None, x.dtype) if counts is None else ops.tile_last_axes(facts, x, counts)
+
+
+@rules.rule("repeat_interleave_with_tensor_index")
+def repeat_each(facts: Facts, x: Tensor, repeats: Tensor, *, axis: int) -> Tensor:
+    """Each slice needs a count of its own: a single one does not broadcast."""
+    if repeats.rank == 1:
+        require_shape(facts, repeats, (axis_size(x, axis),), "the repeats")
+    return ops.repeat_interleave(facts, x, repeats, axis)
+
+
+@rules.rule("temporal_shift")
+def temporal_shift(facts: Facts, x: Tensor, *, seg_num: int) -> Tensor:
+    require_multiple(facts, axis_size(x, 0), seg_num)
+    return x.like(x.dtype)
 
 
 @rules.rule("diag")

@@ -20,8 +20,13 @@ from shapesym.rules import (
 rules = table({
     """softmax log_softmax gumbel_softmax rrelu lrn norm rms_norm affine_channel quantize_linear
     fused_softmax_mask fused_softmax_mask_upper_triangle fused_dropout_add add_position_encoding
-    bce_loss log_loss huber_loss sigmoid_cross_entropy_with_logits""": ops.like,
-    "dropout": ops.like,
+    dropout bce_loss hinge_loss log_loss huber_loss sigmoid_cross_entropy_with_logits""": ops.like,
+    """fake_quantize_abs_max fake_quantize_dequantize_abs_max fake_channel_wise_quantize_abs_max
+    fake_channel_wise_quantize_dequantize_abs_max fake_quantize_dequantize_moving_average_abs_max
+    fake_dequantize_max_abs""": ops.like,
+    "kldiv_loss": lambda facts, x, labels, *, reduction: Tensor(
+        x.shape if reduction == "none" else (), x.dtype
+    ),
     "dequantize_linear": lambda facts, x, scale, *others: x.like(scale.dtype),
     "maxout": lambda facts, x, *, groups, axis: with_axis_size(
         x, axis, require_multiple(facts, axis_size(x, axis), groups)
@@ -102,3 +107,10 @@ def rnn(
     for matrix in matrices:
         facts.count_macs(steps, batch, *ranked(matrix, 2, "a weight"))
     return [Tensor((steps, batch, directions * hidden_size), x.dtype), UNKNOWN, states]
+
+
+@rules.rule("viterbi_decode")
+def viterbi_decode(facts: Facts, scores: Tensor, *others: Tensor) -> list[Tensor]:
+    """The best score of each sequence, and its path, which is as long as the longest of them."""
+    batch, _, _ = ranked(scores, 3, "the scores")
+    return [Tensor([batch], scores.dtype), Tensor([batch, UNKNOWN], "int64")]

@@ -105,10 +105,15 @@ rules = table({
     "masked_fill": lambda facts, x, mask, value: ops.elementwise(facts, x, mask.like(x.dtype)),
     "isclose": lambda facts, x, y, *limits: zip_elements(facts, None, x, y, dtype="bool"),
     "complex": lambda facts, x, y: ops.elementwise(facts, x, y).like(complex_dtype(x)),
+    "atan2": lambda facts, x, y: x.like("float64" if x.dtype in INTEGER_RANGES else x.dtype),
+    "binomial": lambda facts, count, chance: count.like("int64"),
     "add_n": ops.add_n,
     "cast": ops.cast,
     "floor": ops.floor,
     "ceil": ops.ceil,
+    "round rint": lambda facts, x, *, decimals=0: (ops.like if decimals else ops.round_to_even)(
+        facts, x
+    ),
     "sign": ops.sign,
     "relu": ops.relu,
     "square": lambda facts, x: ops.multiply(facts, x, x),
@@ -120,11 +125,11 @@ rules = table({
     "sqrt": _floating(ops.square_root),
     "reciprocal": _floating(ops.reciprocal),
     "exp expm1 log log2 log10 log1p": _floating(ops.like),
-    """acos acosh asin asinh atan atan2 atanh bernoulli celu conj cos cosh digamma elu erf erfinv
+    """acos acosh asin asinh atan atanh bernoulli celu conj cos cosh digamma elu erf erfinv
     exponential fill gammaln gaussian_inplace gelu hardshrink hardsigmoid hardswish hardtanh i0 i0e
-    i1 i1e label_smooth leaky_relu lgamma logit logsigmoid mish poisson polygamma prelu relu6 rint
-    round rsqrt selu shard_index sigmoid silu sin sinh soft_relu softplus softshrink softsign stanh
-    swish tan tanh tanh_shrink thresholded_relu trunc uniform_inplace""": ops.like,
+    i1 i1e label_smooth leaky_relu lgamma logit logsigmoid mish poisson polygamma prelu relu6
+    rsqrt selu shard_index sigmoid silu sin sinh soft_relu softplus softshrink softsign stanh
+    standard_gamma swish tan tanh tanh_shrink thresholded_relu trunc uniform_inplace""": ops.like,
     """assign assign_out assign_array share_data fetch print depend memcpy memcpy_d2h memcpy_h2d
     shadow_feed builtin.shadow_output""": _identity,
 })  # fmt: skip

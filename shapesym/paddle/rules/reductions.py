@@ -48,6 +48,7 @@ rules = table({
     "any": _on_bools("max"),
     "mean mean_all logsumexp p_norm frobenius_norm l1_norm std var variance": _reduce,
     "dist": lambda facts, x, y: _reduce(facts, ops.elementwise(facts, x, y)),
+    "reduce_as": lambda facts, x, target: target.like(None),
     "allclose equal_all": lambda facts, *operands: Tensor((), "bool"),
     "kthvalue mode": lambda facts, x, *, axis, keepdim: _with_indices(
         _reduce(facts, x, axis, keepdim=keepdim)
