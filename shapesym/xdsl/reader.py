@@ -34,7 +34,23 @@ MANY_BLOCKS = "func.func of several blocks"
 NO_BODY = "func.func without a body"
 RECURSION = "recursive func.call"
 
-_TERMINATORS = ("func.return", "scf.yield")
+_TERMINATORS = ("func.return", "util.return", "scf.yield")
+# xDSL defines these on scalars only, and MLIR on tensors too.
+_SCALAR_IN_XDSL = {
+    f"arith.{name}"
+    for name in [
+        "cmpf",
+        "cmpi",
+        "select",
+        "index_cast",
+        "extsi",
+        "extui",
+        "sitofp",
+        "uitofp",
+        "fptosi",
+        "fptoui",
+    ]
+}
 
 _FLOATS = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"}
 _AFFINE: dict[affine.AffineBinaryOpKind, Callable[[Any, Any], Any]] = {
@@ -50,6 +66,22 @@ SHAPE = "shapesym.shape"
 
 def operator_name(op: Operation) -> str:
     return op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+
+
+def is_beyond_xdsl(op: Operation) -> bool:
+    """Whether MLIR allows more than xDSL's definition, which then cannot verify or print it.
+
+    `arith.divsi` has gained `isExact`, and `linalg.reduce` may reduce several tensors at once.
+    """
+    if not isinstance(op, IRDLOperation):
+        return False
+    if op.name == "linalg.reduce" and len(op.operands) > 2:
+        return True
+    if op.name in _SCALAR_IN_XDSL and any(
+        isinstance(type_, builtin.ShapedType) for type_ in op.operand_types[:1]
+    ):
+        return True
+    return not op.properties.keys() <= op.get_irdl_definition().properties.keys()
 
 
 def callee_of(call: CallOp) -> FuncOp | None:
@@ -135,7 +167,7 @@ class Reader:
         declared: dict[str, Value] = {}
         graph = Graph(self._typed(block.args), declared=declared, types=declared)
         for op in block.ops:
-            if op.name in _TERMINATORS:
+            if operator_name(op) in _TERMINATORS:
                 graph.outputs = self._named(op.operands)
             else:
                 graph.nodes.append(self._node(op))
@@ -160,7 +192,7 @@ class Reader:
             if callee in self._callers:
                 name = RECURSION
             else:
-                regions["body"] = self.function(callee)
+                name, regions["body"] = CallOp.name, self.function(callee)
         return Node(name, self._named(op.operands), outputs, attributes, regions=regions)
 
     def _shared_attributes(self, op: Operation) -> Mapping[str, Any]:
@@ -174,7 +206,7 @@ class Reader:
             _is_contraction(op),
         )
         if key not in self._attributes:
-            if isinstance(op, IRDLOperation):
+            if isinstance(op, IRDLOperation) and not is_beyond_xdsl(op):
                 # Not `verify`, which refuses a `tensor.reshape` for its dynamic sizes.
                 op.get_irdl_definition().verify(op)
             self._attributes[key] = read_attributes(op)
@@ -214,8 +246,11 @@ def read_attributes(op: Operation) -> dict[str, Any]:
     stated = op.attributes | op.properties
     if isinstance(op, LinalgStructuredOperation) and "indexing_maps" not in stated:
         stated["indexing_maps"] = op.get_indexing_maps()
+    derived: dict[str, Any] = {"is_contraction": True} if _is_contraction(op) else {}
+    if isinstance(index_map := stated.get("map"), builtin.AffineMapAttr):
+        derived["divisors"] = _divisors(index_map.data)
     return {
-        **({"is_contraction": True} if _is_contraction(op) else {}),
+        **derived,
         **{name: _plain(attribute) for name, attribute in stated.items()},
         "operand_types": tuple(map(read_type, op.operand_types)),
         "result_types": tuple(map(read_type, op.result_types)),
@@ -265,6 +300,17 @@ def _formula(expression: affine.AffineExpr, dim_count: int) -> Any:
     if isinstance(expression, affine.AffineSymExpr):
         return loop_index(dim_count + expression.position)
     return expression.eval((), ())
+
+
+def _divisors(index_map: affine.AffineMap) -> tuple[Any, ...]:
+    """What a map divides by. Its formulas may no longer show that, once they are simplified."""
+    linear = affine.AffineBinaryOpKind.Add, affine.AffineBinaryOpKind.Mul
+    return tuple(
+        _formula(part.rhs, index_map.num_dims)
+        for result in index_map.results
+        for part in result.dfs()
+        if isinstance(part, affine.AffineBinaryOpExpr) and part.kind not in linear
+    )
 
 
 def name_dims(graph: Graph, function: FuncOp, shapes: Shapes) -> None:

@@ -6,11 +6,12 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from io import StringIO
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
-from xdsl.dialects.builtin import Builtin, ModuleOp, UnknownLoc
+from xdsl.dialects.builtin import Builtin, LocationAttr, ModuleOp, UnknownLoc
+from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr, AffineMap
 from xdsl.parser import Parser
@@ -20,8 +21,10 @@ from xdsl.utils.exceptions import ParseError
 
 from shapesym import InputError
 from shapesym.hosts import PathLike
+from shapesym.xdsl.reader import is_beyond_xdsl
 
 _CUSTOM_FORM = re.compile(r"(?:%[^=]*=\s*)?([A-Za-z_][\w.$]*)")
+_LOCATION_ALIAS = re.compile(r"^(#[\w.$-]+)\s*=\s*loc\(", re.MULTILINE)
 _SEMI_AFFINE = {
     "*": AffineBinaryOpKind.Mul,
     "floordiv": AffineBinaryOpKind.FloorDiv,
@@ -35,6 +38,26 @@ class Source(NamedTuple):
 
     module: ModuleOp
     names: Mapping[SSAValue, str]
+
+
+class _GenericOnly:
+    @classmethod
+    def parse(cls, parser: Parser) -> NoReturn:
+        parser.raise_error("only the generic form is known")
+
+
+class _UtilFuncOp(_GenericOnly, FuncOp):
+    """IREE's function, which has the properties of a `func.func` and some more."""
+
+    name = "util.func"
+
+
+class _UtilCallOp(_GenericOnly, CallOp):
+    name = "util.call"
+
+
+# MLIR cannot read the custom forms that xDSL would give these.
+_ALWAYS_GENERIC = frozenset({"util.func", "util.call", "tensor.reshape"})
 
 
 class _SemiAffineParser(AffineParser):
@@ -51,13 +74,45 @@ class _SemiAffineParser(AffineParser):
             return AffineBinaryOpExpr(_SEMI_AFFINE[binop.text], lhs, rhs)
 
 
-class _NamingParser(Parser):
-    """Keeps the names as they are written: xDSL's hints make `%x_1` and `%x_2` both `x`."""
+class _MlirParser(Parser):
+    """Reads more of what MLIR prints, and keeps the values' names as they are written.
+
+    xDSL's own name hints make `%x_1` and `%x_2` both `x`.
+    """
 
     def __init__(self, text: str) -> None:
         super().__init__(_context(), text)
         self.names: dict[SSAValue, str] = {}
         self.open_operations: list[int] = []  # where each starts, the innermost last
+
+    def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
+        # MLIR prints the aliases of locations after the operations that use them.
+        for alias in _LOCATION_ALIAS.finditer(self.lexer.input.content):
+            self._resume_from(alias.start())
+            self._parse_alias_def()
+        self._resume_from(0)
+        return super().parse_module(allow_implicit_module)
+
+    def _parse_alias_def(self) -> None:
+        if _LOCATION_ALIAS.match(self.lexer.input.content, self.pos):
+            self.attribute_aliases.pop(self._current_token.text, None)
+        super()._parse_alias_def()  # type: ignore[no-untyped-call]
+
+    def parse_optional_location(self) -> LocationAttr | None:
+        """A location that xDSL has no class for, as a range of columns, is an unknown one."""
+        start = self.pos
+        try:
+            return super().parse_optional_location()
+        except ParseError:
+            self._resume_from(start)
+        self.parse_characters("loc")
+        self.parse_punctuation("(")
+        depth = 1
+        while depth:
+            if not (text := self._consume_token().text):
+                self.raise_error("the location does not end", start)
+            depth += {"(": 1, ")": -1}.get(text, 0)
+        return UnknownLoc()
 
     def parse_affine_map(self) -> AffineMap:
         return _SemiAffineParser(self._parser_state).parse_affine_map()
@@ -79,6 +134,8 @@ def _context() -> Context:
     context = Context(allow_unregistered=True)
     for name, factory in get_all_dialects().items():
         context.register_dialect(name, factory)
+    context.load_op(_UtilFuncOp)
+    context.load_op(_UtilCallOp)
     return context
 
 
@@ -97,7 +154,7 @@ def parse(text: str, origin: str = "<text>") -> Source:
     position = 0
     starts: list[int] = []
     try:
-        parser = _NamingParser(text)
+        parser = _MlirParser(text)
         starts = parser.open_operations
         try:
             return Source(parser.parse_module(), parser.names)
@@ -130,9 +187,10 @@ class _MixedPrinter(Printer):
 def to_text(module: ModuleOp) -> str:
     """The module as MLIR text. An operator whose own form would lose something is generic."""
     every = frozenset(op.name for op in module.walk())
-    text = _printed(module, frozenset())
+    generic = _ALWAYS_GENERIC | {op.name for op in module.walk() if is_beyond_xdsl(op)}
+    text = _printed(module, generic)
     if lossy := _misprinted(module, text, every):
-        text = _printed(module, lossy)
+        text = _printed(module, generic | lossy)
         if _misprinted(module, text, every):
             text = _printed(module, every)
     return text
@@ -144,7 +202,6 @@ def _printed(module: ModuleOp, generic: frozenset[str]) -> str:
     printer = _MixedPrinter(stream, print_debuginfo=located)
     printer.generic = generic
     printer.print_op(module)
-
     printer.print_metadata([Builtin])
     return stream.getvalue() + "\n"
 

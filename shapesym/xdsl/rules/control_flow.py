@@ -32,11 +32,21 @@ def call(facts: Facts, *operands: Value, body: Region) -> list[Value]:
 
 @rules.rule("scf.for")
 def counted_loop(
-    facts: Facts, lower: Tensor, upper: Tensor, step: Tensor, *initial: Value, body: Region
+    facts: Facts,
+    lower: Tensor,
+    upper: Tensor,
+    step: Tensor,
+    *initial: Value,
+    body: Region,
+    unsignedCmp: object = None,
 ) -> list[Value]:
     if len(body.graph.outputs) != len(initial):
         raise InputError(f"the body yields {len(body.graph.outputs)} values, not {len(initial)}")
     first, end, stride = map(scalar, (lower, upper, step))
+    if unsignedCmp is not None:  # then a negative number stands for a great one
+        first, end, stride = (
+            n if facts.proves(ge(n, 0)) else UNKNOWN for n in (first, end, stride)
+        )
     facts.require(ge(stride, 1), "the step must be positive, but is {}", stride)
     trips = step_count(facts, end - first, stride)
 

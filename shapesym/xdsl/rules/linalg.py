@@ -24,7 +24,8 @@ from shapesym.xdsl.rules.tensor import mixed_sizes
 rules = Registry()
 
 # Operators that state their maps, or whose operands are all scalars or of one shape.
-_UNNAMED_AXES = """generic contract elementwise map transpose fill fill_rng_2d copy softmax select
+_UNNAMED_AXES = """generic contract scaled_contract
+    elementwise map transpose fill fill_rng_2d copy softmax select
     elemwise_unary elemwise_binary add sub mul div div_unsigned min max powf abs ceil erf exp floor
     log negf reciprocal round rsqrt sqrt square tanh"""
 
@@ -120,20 +121,25 @@ for _names, _axes in {_UNNAMED_AXES: None, **_AXES}.items():
 
 @rules.rule("linalg.broadcast")
 def broadcast(facts: Facts, x: Tensor, init: Tensor, *, dimensions: Sequence[int]) -> Tensor:
-    return _with_axes(facts, init, x, dimensions)[0]
+    return _with_axes(facts, [init], [x], dimensions)[0]
 
 
 @rules.rule("linalg.reduce")
-def reduce(facts: Facts, x: Tensor, init: Tensor, *, dimensions: Sequence[int]) -> Tensor:
-    return _with_axes(facts, x, init, dimensions)[1]
+def reduce(facts: Facts, *operands: Tensor, dimensions: Sequence[int]) -> list[Tensor]:
+    """Several inputs of one shape may be reduced together, each into its own `outs`."""
+    count = len(operands) // 2
+    return _with_axes(facts, operands[:count], operands[count:], dimensions)[count:]
 
 
-def _with_axes(facts: Facts, more: Tensor, fewer: Tensor, axes: Sequence[int]) -> list[Tensor]:
-    if more.rank is None:
-        return [more.like(more.dtype), fewer.like(fewer.dtype)]
-    loops = list(map(loop_index, range(more.rank)))
-    maps = [loops, without_axes(loops, axes)]
-    return loop_nest(facts, [more, fewer], maps)
+def _with_axes(
+    facts: Facts, more: Sequence[Tensor], fewer: Sequence[Tensor], axes: Sequence[int]
+) -> list[Tensor]:
+    """The tensors of both groups, where those of `fewer` lack some axes of the others."""
+    if (rank := more[0].rank) is None:
+        return [x.like(x.dtype) for x in (*more, *fewer)]
+    loops = list(map(loop_index, range(rank)))
+    maps = [loops] * len(more) + [without_axes(loops, axes)] * len(fewer)
+    return loop_nest(facts, [*more, *fewer], maps)
 
 
 def _tiling(packs: bool) -> Callable[..., Tensor]:
@@ -174,3 +180,7 @@ def _tiling(packs: bool) -> Callable[..., Tensor]:
 
 rules.add("linalg.pack tensor.pack", _tiling(packs=True))
 rules.add("linalg.unpack tensor.unpack", _tiling(packs=False))
+rules.add(
+    " ".join(f"linalg.winograd_{part}_transform" for part in ("filter", "input", "output")),
+    lambda facts, source, dest: dest.like(dest.dtype),
+)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from xdsl.dialects.arith import FastMathFlagsAttr
+
 from shapesym import (
     UNKNOWN,
     Condition,
@@ -19,6 +21,7 @@ from shapesym import (
     maximum,
     minimum,
     ne,
+    ops,
     scalars,
     select,
 )
@@ -51,11 +54,26 @@ _INTEGER_OPERATORS: dict[str, Scalar] = {
     "shrui": scalars.unsigned_shift_right,
 }
 _SHAPE_ONLY = {
-    "arith": """addf subf mulf divf negf cmpf minimumf maximumf minnumf maxnumf bitcast extf truncf
-        fptosi fptoui sitofp uitofp addui_extended mului_extended mulsi_extended""",
-    "math": """absf absi atan atan2 cbrt ceil copysign cos erf exp exp2 expm1 floor fma fpowi log
-        log10 log1p log2 powf round roundeven rsqrt sin sqrt tan tanh trunc""",
+    "arith": """remf cmpf minimumf maximumf minnumf maxnumf minimumnumf maximumnumf bitcast convertf
+        flush_denormals scaling_extf scaling_truncf addui_extended subui_extended mului_extended
+        mulsi_extended""",
+    "math": """absf acos acosh asin asinh atan atan2 atanh cbrt clampf copysign cos cosh ctlz ctpop
+        cttz erf erfc exp exp2 expm1 fma fpowi ipowi isfinite isinf isnan isnormal log log10 log1p
+        log2 powf round rsqrt sin sincos sinh sqrt tan tanh trunc""",
 }
+# torch-mlir computes some sizes in floats, as the length of an `arange`.
+_SCALAR_OPERATORS: dict[str, Callable[..., Tensor]] = {
+    "arith.addf": ops.add,
+    "arith.subf": ops.subtract,
+    "arith.mulf": ops.multiply,
+    "arith.divf": ops.divide,
+    "arith.negf": ops.negative,
+    "math.ceil": ops.ceil,
+    "math.floor": ops.floor,
+    "math.roundeven": ops.round_to_even,
+    "math.absi": ops.absolute,
+}
+_CONVERTIBLE = ("int32", "int64", "float32", "float64")
 # By the number of `cmpi`'s predicate: the test, whether its operands swap, whether it is negated.
 _PREDICATES: list[tuple[Scalar, bool, bool]] = [
     (scalars.equal, False, False),
@@ -105,6 +123,23 @@ def same_shape(facts: Facts, *operands: Tensor, output_count: int) -> list[Tenso
     return [zip_elements(facts, None, *operands, dtype=None)] * output_count
 
 
+def _on_scalars(operation: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def rule(
+        facts: Facts,
+        *operands: Tensor,
+        fastmath: FastMathFlagsAttr | None = None,
+        roundingmode: int | None = None,
+    ) -> Tensor:
+        is_exact = not (fastmath and fastmath.data) and roundingmode is None
+        if is_exact and all(x.shape == () and x.dtype in _CONVERTIBLE for x in operands):
+            return operation(facts, *operands)
+        return zip_elements(facts, None, *operands, dtype=None)
+
+    return rule
+
+
+for _name, _operation in _SCALAR_OPERATORS.items():
+    rules.add(_name, _on_scalars(_operation))
 for _name, _operator in _INTEGER_OPERATORS.items():
     rules.add(f"arith.{_name}", _by_element(_operator))
 for _dialect, _names in _SHAPE_ONLY.items():
@@ -117,6 +152,8 @@ def constant(facts: Facts, *, value: Any, result_types: Sequence[Value]) -> Valu
     (declared,) = result_types
     if isinstance(value, int) and isinstance(declared, Tensor) and is_tracked(declared.dtype):
         return Tensor((), declared.dtype, [scalars.fitted(facts, value, declared.dtype)])
+    if isinstance(value, float) and isinstance(declared, Tensor) and declared.dtype in _CONVERTIBLE:
+        return ops.cast(facts, Tensor((), "float64", [value]), declared.dtype)
     return value if isinstance(value, Tensor) else UNKNOWN
 
 
@@ -136,9 +173,25 @@ def resize(facts: Facts, x: Tensor, *, result_types: Sequence[Value]) -> Tensor:
     return _tracked_only(change_width(facts, x, _dtype(result_types)))
 
 
-@rules.rule("arith.extui")
+@rules.rule("arith.extui", "arith.index_castui")
 def extend_with_zeros(facts: Facts, x: Tensor, *, result_types: Sequence[Value]) -> Tensor:
     return _tracked_only(change_width(facts, x, _dtype(result_types), signed=False))
+
+
+@rules.rule("arith.sitofp", "arith.fptosi", "arith.fptoui", "arith.extf", "arith.truncf")
+def convert(
+    facts: Facts, x: Tensor, *, result_types: Sequence[Value], roundingmode: int | None = None
+) -> Tensor:
+    dtype = _dtype(result_types)
+    if x.shape == () and x.dtype in _CONVERTIBLE and dtype in _CONVERTIBLE and roundingmode is None:
+        return ops.cast(facts, x, dtype)
+    return x.like(dtype)
+
+
+@rules.rule("arith.uitofp")
+def convert_unsigned(facts: Facts, x: Tensor, *, result_types: Sequence[Value]) -> Tensor:
+    is_natural = x.shape == () and x.dtype in _CONVERTIBLE and facts.proves(ge(scalar(x), 0))
+    return convert(facts, x if is_natural else x.like(x.dtype), result_types=result_types)
 
 
 def _tracked_only(x: Tensor) -> Tensor:
@@ -151,11 +204,13 @@ def _dtype(result_types: Sequence[Value]) -> str | None:
 
 
 def _affine(extreme: Callable[..., Dim]) -> Callable[..., Tensor]:
-    def rule(facts: Facts, *operands: Tensor, map: IndexMap) -> Tensor:
+    def rule(facts: Facts, *operands: Tensor, map: IndexMap, divisors: IndexMap = ()) -> Tensor:
         if not map:
             raise InputError("the map has no result")
-        results = apply_index_map(map, [scalar(x) for x in operands])
-        return Tensor((), "int64", [extreme(*results)])
+        arguments = [scalar(x) for x in operands]
+        for divisor in apply_index_map(divisors, arguments):
+            facts.require(ge(divisor, 1), "a divisor must be positive, but is {}", divisor)
+        return Tensor((), "int64", [extreme(*apply_index_map(map, arguments))])
 
     return rule
 

@@ -11,12 +11,13 @@ from shapesym.rules import (
     rearranged,
     require_shape,
     scalar,
-    size_along as size_along_rule,
+    size_along,
     sizes,
 )
 
 rules = Registry()
 rules.add("tensor.cast", ops.identity)  # the declared type does the rest
+rules.add("tensor.bitcast", lambda facts, x: x.like(None))
 
 Types = Sequence[Tensor]
 Groups = Sequence[Sequence[int]]
@@ -46,8 +47,8 @@ def _kept_axes(full: Shape, reduced: Shape) -> list[int]:
 
 
 @rules.rule("tensor.dim")
-def size_along(facts: Facts, x: Tensor, axis: Tensor) -> Tensor:
-    return Tensor((), "int64", [size_along_rule(facts, x, scalar(axis))])
+def dim(facts: Facts, x: Tensor, axis: Tensor) -> Tensor:
+    return Tensor((), "int64", [size_along(facts, x, scalar(axis))])
 
 
 @rules.rule("tensor.rank")
