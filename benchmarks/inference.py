@@ -1,6 +1,7 @@
 """Shape inference side by side with the peers, and how it scales.
 
-    python -m benchmarks.inference [peers scaling weights memory import] [--models FOLDER]
+    python -m benchmarks.inference [peers cliffs scaling requirements weights memory import]
+        [--models FOLDER] [--baseline CHECKOUT]
 
 Times are processor times, each the least of `--repeat` fresh processes.
 """
@@ -11,6 +12,8 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+import onnx
 
 from benchmarks import probes, workloads
 from benchmarks.engines import ENGINES
@@ -46,6 +49,33 @@ def peers(options, folder):
         totals = {name: totals[name] + runs[name].seconds for name in ENGINES}
     ratios = (f"{seconds / totals['shapesym']:9.1f}x{'':12}" for seconds in totals.values())
     print(f"{'total':26}{totals['shapesym'] * 1e3:7.0f}{''.join(ratios)}")
+
+
+def cliffs(options, folder):
+    """Inputs with many sizes of their own, and how many times as long the baseline takes."""
+    models = {name: make() for name, make in workloads.CLIFFS.items()}
+    if options.models:
+        path = max(options.models.glob("*.onnx"), key=lambda path: len(loaded(path).graph.node))
+        models[f"{path.stem}, unnamed"] = workloads.without_labels(loaded(path))
+    for name, model in models.items():
+        (path := folder / "cliff.onnx").write_bytes(model.SerializeToString())
+        own = best(options.repeat, probes.annotate_with, None, path).seconds
+        line = f"{name:36}{own:7.2f} s"
+        if options.baseline:
+            other = best(options.repeat, probes.annotate_with, options.baseline, path).seconds
+            line += f"{other / own:7.1f}x"
+        print(line, flush=True)
+
+
+def loaded(path):
+    return onnx.load(path, load_external_data=False)
+
+
+def requirements(options, folder):
+    """The peak of memory with 40,000 distinct requirements."""
+    (path := folder / "many.onnx").write_bytes(workloads.requirements(40_000).SerializeToString())
+    run = in_new_process(probes.annotate, "shapesym", path)
+    print(f"{run.peak:.0f} MB, {run.seconds:.0f} s")
 
 
 def scaling(options, folder):
@@ -94,7 +124,9 @@ def imports(options, folder):
 
 PARTS = {
     "peers": peers,
+    "cliffs": cliffs,
     "scaling": scaling,
+    "requirements": requirements,
     "weights": weights,
     "memory": memory,
     "import": imports,
@@ -105,6 +137,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(PARTS)}")
     parser.add_argument("--models", type=Path, help="compare on these, not on made-up workloads")
+    parser.add_argument("--baseline", type=Path, help="a checkout to compare the cliffs with")
     parser.add_argument("--repeat", type=int, default=1)
     options = parser.parse_args()
     if unknown := set(options.parts) - PARTS.keys():

@@ -72,6 +72,12 @@ def annotate(engine, path):
     return Run(seconds, peak - before, peak, resolved_share(model, annotated) if annotated else 0)
 
 
+def annotate_with(checkout, path):
+    """The same by the shapesym of another checkout, if one is given."""
+    sys.path[:0] = [str(checkout)] if checkout else []
+    return annotate("shapesym", path)
+
+
 def annotate_file(path):
     """From a file to a file, as the command does."""
     from shapesym.onnx import infer_shapes, save

@@ -120,6 +120,13 @@ def new_symbols(nodes):
     return repeated(NEW_SYMBOLS, "float[batch, 1, 1] x", nodes, own)
 
 
+def requirements(count):
+    """The same without the activations, so that it has two requirements in five nodes."""
+    own = ", float[batch, 1, n_@] a_@, float[batch, 1, m_@] b_@"
+    block = NEW_SYMBOLS.replace(ACTIVATIONS, "").replace("v15_", "v0_")
+    return repeated(block, "float[batch, 1, 1] x", count * 5 // 2, own)
+
+
 def nested_regions(nodes):
     return repeated(REGIONS, "float[batch, seq, 64] x", nodes)
 
@@ -169,3 +176,9 @@ def with_external_weights(folder, size):
 
 
 WORKLOADS = {f.__name__: f for f in (layers, new_formulas, new_symbols, nested_regions)}
+CLIFFS = {
+    "80 layers with unnamed caches": lambda: unnamed_decoder(80),
+    "60 unnamed inputs that broadcast": lambda: unnamed_sum(60),
+    "an Einsum of 100 operands": lambda: unnamed_einsum(100),
+    "1,000 new requirements": lambda: requirements(1_000),
+}

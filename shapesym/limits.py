@@ -23,7 +23,7 @@ MAX_PREMISES = 32  # the nearest facts for one question, whose cost is then boun
 # After an operator without a rule nearly every size is a fresh symbol. A condition on many of
 # those says little and costs much.
 MAX_FRESH_IN_QUESTION = 3
-MAX_BROADCAST_IN_QUESTION = 8  # operands; each doubles the cases that a proof must split
+MAX_BROADCAST_IN_QUESTION = 5  # operands; each doubles the cases that a proof must split
 MAX_PERIOD = 1_024  # a periodic formula is evaluated at every point of one period
 
 # Values

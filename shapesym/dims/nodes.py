@@ -34,6 +34,7 @@ FLAG: Final = 1  # stands after the index of a `Symbol`
 PARTIAL: Final = 1  # a broadcast, or a division by what is no constant
 NONLINEAR: Final = 2  # a product, or such a division
 CHOICE: Final = 4  # a broadcast or a conditional
+CLAMP: Final = 8  # a maximum
 
 _Arithmetic: TypeAlias = "Callable[[Expr, Known], Known]"
 
@@ -230,6 +231,7 @@ class Max(Expr):
 
     __slots__ = ()
     order = 5
+    own_traits = CLAMP
 
 
 @final

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import groupby, islice
+from itertools import filterfalse, groupby, islice
 from keyword import iskeyword
 from math import gcd, prod
 from typing import Any, NamedTuple, TypeAlias
@@ -29,7 +29,7 @@ from shapesym.dims.polynomial import (
     subtract,
     terms_of,
 )
-from shapesym.dims.traversal import has_symbolic_divisor, is_linear, is_total, subformulas
+from shapesym.dims.traversal import has_symbolic_divisor, is_linear, is_total
 from shapesym.errors import LimitError
 from shapesym.limits import MAX_EXPONENT
 
@@ -161,16 +161,16 @@ def _division(sign: str, dividend: _Text, divisor: _Text) -> _Text:
 
 def _guards_first(parts: Iterable[Any]) -> list[Any]:
     """The parts of an `and` or an `or` in an order in which Python meets a guard before its use."""
+    return sorted(parts, key=lambda part: 0 if is_total(part) else len(_risks(part)))
 
-    def risks(part: Any) -> int:
-        if is_total(part):
-            return 0
-        return len({getattr(n, "divisor", n) for n in subformulas(part) if is_partial(n)})
 
-    def is_partial(node: Formula) -> bool:
-        return has_symbolic_divisor(node) or type(node) is nodes.Broadcast
-
-    return sorted(parts, key=risks)
+@cached
+def _risks(formula: Any) -> frozenset[Known]:
+    """The symbolic divisors and the broadcasts in a formula that is not total."""
+    inner = frozenset[Known]().union(*map(_risks, filterfalse(is_total, formula.args)))
+    if has_symbolic_divisor(formula):
+        return inner | {formula.divisor}
+    return inner | {formula} if type(formula) is nodes.Broadcast else inner
 
 
 class _Printer:

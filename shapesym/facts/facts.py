@@ -31,8 +31,8 @@ from shapesym.dims import (
 from shapesym.dims.bounds import Interval
 from shapesym.dims.broadcasting import are_in_one_broadcast, broadcast_dims, can_broadcast
 from shapesym.dims.floats import Float
-from shapesym.dims.nodes import Max
-from shapesym.dims.normal_form import disjoin
+from shapesym.dims.nodes import CLAMP, Max
+from shapesym.dims.normal_form import conjoin, conjuncts, disjoin
 from shapesym.dims.parsing import Names, conditions_in, signed_names, written_domain
 from shapesym.dims.traversal import domain, is_total, subformulas
 from shapesym.errors import InputError, LimitError, ShapeError
@@ -85,6 +85,9 @@ class Facts:
 
     def proves(self, claim: ConditionLike) -> bool:
         """Whether a claim is proved. False means "not proved", never "false"."""
+        return claim is TRUE or self._reasoner.reused("proves", claim, self._proves)
+
+    def _proves(self, claim: ConditionLike) -> bool:
         return self._reasoner.proves(self._reasoner.settled(claim))
 
     def equal(self, a: DimLike, b: DimLike) -> bool:
@@ -193,11 +196,10 @@ class Facts:
         needed = condition(needed, self._reasoner.signed)
         if isinstance(needed, Unknown) or self._ledger.require_again(needed):
             return
-        simplified = self._reasoner.simplify(needed)
-        if bounds := self._implied_unclamping(simplified):
-            for bound in bounds:
+        if needed.traits & CLAMP:
+            for bound in conjuncts(self._reasoner.reused("unclamp", needed, self._unclamping)):
                 self.require(bound, reason, *clash)
-            simplified = self._reasoner.simplify(needed)
+        simplified = self._reasoner.simplify(needed)
         if simplified is not FALSE and self._has_bounded_fresh_symbol(simplified):
             of_inputs = projected(self._reasoner, simplified, self._symbols.input_names())
             self.require(of_inputs, reason, *clash)
@@ -211,7 +213,7 @@ class Facts:
         is_bounded = any(isinstance(end, Expr) for s in fresh for end in (s.low, s.high))
         return is_bounded and len(fresh) < MAX_FRESH_IN_QUESTION and is_total(needed)
 
-    def _implied_unclamping(self, needed: Condition) -> list[Condition]:
+    def _unclamping(self, needed: Condition) -> Condition:
         """The bounds that a requirement implies and that take a `max(size, 1)` out of it.
 
         `max(h // 8, 1) == 2*max(h // 16, 1)` implies `h >= 16`, and is then a plain residue.
@@ -220,7 +222,7 @@ class Facts:
         bounds = (ge(maximum(*[a for a in clamp.args if a != 1]), 1) for clamp in clamps)
         implied = (self._reasoner.simplify(b) for b in bounds if self.proves(any_of(~needed, b)))
         # Only shorter conditions are required in turn, so that the recursion ends.
-        return [b for b in implied if isinstance(b, Condition) and b.size < needed.size]
+        return conjoin(b for b in implied if b is not FALSE and b.size < needed.size)
 
     def require_equal(self, a: DimLike, b: DimLike, reason: str = "{} and {} must be equal") -> Dim:
         """Require two dims to be equal, and return the one that they then are."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from shapesym.dims import (
     FALSE,
@@ -36,10 +36,13 @@ from shapesym.facts.store import Store
 from shapesym.facts.symbols import FRESH, Rank, SymbolTable
 from shapesym.limits import QUICK
 
+T = TypeVar("T")
+
 # The simplifier follows `a -> b -> c ...` by recursion, so longer chains get shortcuts.
 _MAX_CHAIN = 32
 
 _MAX_MEMO = 20_000
+_REUSED_DEPTH = 3  # a shallower formula is simplified as quickly as it is looked up
 
 
 class Reasoner:
@@ -63,13 +66,23 @@ class Reasoner:
             return item
         if not isinstance(item, Formula):
             item = formula(item, self.signed)
-        if len(self.known.memo) > _MAX_MEMO:  # the last pass over a huge graph learns nothing new
-            self.known.memo.clear()
+        memo = self.known.memo
+        if (found := memo.get(item)) is not None or item is UNKNOWN or type(item) is int:
+            return item if found is None else found
+        if len(memo) > _MAX_MEMO:  # the last pass over a huge graph learns nothing new
+            memo.clear()
         self._simplify.start(self.effort > QUICK)
         try:
-            return item if item is UNKNOWN else self._simplify(item)
+            found = memo[item] = self.reused("simplify", item, self._simplify)
+            return found
         except ArithmeticError as error:
             raise ShapeError(f"{item} is undefined: {error}") from None
+
+    def reused(self, question: str, item: Any, answer: Callable[[Any], T]) -> T:
+        """`answer(item)`, or in an analysis what it was for an item with other symbols."""
+        if self.effort > QUICK or not isinstance(item, Formula) or item.depth < _REUSED_DEPTH:
+            return answer(item)
+        return self.known.answers.get(question, item, answer)
 
     def shortest(self, item: Any) -> Any:
         """An item simplified, and then searched for a shorter form if the effort allows."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from shapesym.dims import FALSE, Condition, Symbol
 from shapesym.dims.nodes import NonNegative, Or
@@ -89,9 +90,7 @@ def without_implied(
         return tuple(nearest(condition.symbols, mentions, is_usable, MAX_PREMISES))
 
     kept = dict.fromkeys(conditions)
-    for condition in sorted(conditions, key=operator_count, reverse=True):
-        if is_tangled(condition):
-            continue
+    for condition in sorted(filterfalse(is_tangled, conditions), key=operator_count, reverse=True):
         if (others := neighbours(condition)) and entails(others, condition, QUICK, witnesses):
             del kept[condition]
             for symbol in condition.symbols:

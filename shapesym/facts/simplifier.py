@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, TypeVar, overload
 
-from shapesym.dims import FALSE, TRUE, Condition, Known, Symbol
+from shapesym.dims import FALSE, TRUE, Condition, Formula, Known, Symbol
 from shapesym.dims.nodes import And, NonZero, Or, Product, Sum
 from shapesym.dims.normal_form import is_zero, negate
 from shapesym.dims.printing import operator_count
@@ -100,14 +100,19 @@ class Simplifier:
     def _step(self, formula: Any) -> Any:
         if formula in self.known.rewrites:
             return self.known.rewrites[formula]
+        if formula.depth <= 1 and self._is_plain(formula):
+            return formula
         if (rebuilt := map_operands(formula, self)) is not formula:
             return rebuilt
         if isinstance(formula, Condition):
             return self._condition(formula)
-        if formula.depth <= 1 and type(formula) in (Symbol, Sum, Product):
-            return formula  # only an equality could shorten it
         low, high = self.known.bounds(formula)
         return low if low is not None and low == high else self._rewritten(formula)
+
+    def _is_plain(self, flat: Formula) -> bool:
+        """Whether only an equality could shorten a formula of bare symbols, and none does."""
+        is_opaque = type(flat) in (Symbol, Sum, Product) or is_tangled(flat)
+        return is_opaque and self.known.rewrites.keys().isdisjoint(flat.symbols)
 
     def _condition(self, condition: Condition) -> Any:
         if (verdict := self.decide(condition)) is not None:

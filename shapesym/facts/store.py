@@ -38,6 +38,7 @@ from shapesym.errors import LimitError
 from shapesym.facts.periodic import is_periodic, shared_residue
 from shapesym.facts.prover import entails
 from shapesym.facts.prover.witnesses import Witnesses
+from shapesym.facts.reuse import Answers
 from shapesym.limits import MAX_BROADCAST_IN_QUESTION, MAX_FRESH_IN_QUESTION, MAX_PREMISES, QUICK
 
 E = TypeVar("E", bound=Formula)
@@ -108,6 +109,7 @@ class Store:
         # Results that hold until more is learnt. A new dict marks each new state.
         self.memo: dict[Any, Any] = {}
         self.witnesses = Witnesses()
+        self.answers = Answers(fresh, self.set)
         self._ranges: dict[Expr, Interval] = {}
         self._limits: dict[Expr, tuple[Condition, ...]] = {}  # each range as conditions
         self._residues: dict[Expr, Congruence] = {}
@@ -141,6 +143,7 @@ class Store:
 
     def add(self, condition: Condition) -> None:
         self.memo = {}
+        self.answers.note(condition)
         for part in conjuncts(condition):
             if is_periodic(part):
                 self._add_periodic(part)
@@ -153,6 +156,7 @@ class Store:
 
     def add_rewrite(self, old: Expr, new: Known) -> None:
         self.memo = {}
+        self.answers.note(old, new)
         self.set(self.rewrites, old, new)
         if type(old) is Symbol and self._trail is None:  # so that no question has to skip them
             for entry in self._mentions.get(old, ()):

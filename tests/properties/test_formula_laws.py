@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import re
 
 from hypothesis import assume, given, strategies as st
 
@@ -59,10 +58,7 @@ def test_text_round_trips(text):
 def test_python_reads_the_printed_text_alike(text):
     built = formula(text)
     for sizes in BOX:
-        printed = python_value(str(built), sizes)
-        # `and` and `or` are sorted, so Python may reach a division before its guard.
-        if printed is not None or not re.search(" (and|or) ", str(built)):
-            assert printed == value(built, sizes)
+        assert python_value(str(built), sizes) == value(built, sizes)
 
 
 @given(st.text(min_size=1), st.text(min_size=1), st.integers(0, 3))

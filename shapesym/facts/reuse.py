@@ -1,0 +1,108 @@
+"""Answers that are reused where only the names of the symbols differ.
+
+Layers repeat, and a width goes the way of a height. Under `h >= 16`, simplifying `max(h // 8, 1)`
+takes proofs; under `w >= 16`, `max(w // 8, 1)` then takes a lookup. A question is stored with the
+facts that are linked to its symbols, all renamed to `0`, `1` and so on. No other fact bears on it,
+so its answer also outlasts all that is learnt of other symbols.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from shapesym.caching import cached
+from shapesym.dims.nodes import Formula, Symbol, sort_key, symbols_in
+
+T = TypeVar("T")
+Symbols = tuple[Symbol, ...]
+
+# More than this seldom comes twice, and takes long to rename.
+_MAX_SYMBOLS = 4
+_MAX_FACTS = 16
+_MAX_ANSWERS = 4_096
+
+
+class Cluster(NamedTuple):
+    """Symbols that facts link to each other and to no others, and those facts in order."""
+
+    symbols: frozenset[Symbol]
+    facts: tuple[Any, ...]
+
+
+class Answers:
+    """`assign` makes an entry in a table, so that the end of a scope can undo it."""
+
+    def __init__(
+        self, fresh: Collection[Symbol], assign: Callable[[dict[Any, Any], Any, Any], None]
+    ) -> None:
+        self._fresh, self._assign = fresh, assign
+        self._clusters: dict[Symbol, Cluster | None] = {}  # None for one that is too large
+        self._found: dict[tuple[Any, ...], Any] = {}
+
+    def note(self, *fact: Any) -> None:
+        """Record a condition, or the two sides of a rewrite."""
+        symbols = frozenset[Symbol]().union(*map(symbols_in, fact))
+        joined = self._around(symbols)
+        grown = joined and Cluster(joined.symbols, joined.facts + fact)
+        for cluster in filter(None, [*map(self._clusters.get, symbols)]):
+            symbols |= cluster.symbols
+        for symbol in symbols:
+            self._assign(self._clusters, symbol, grown)
+
+    def _around(self, symbols: frozenset[Symbol]) -> Cluster | None:
+        """The clusters of some symbols as one, unless that is too large."""
+        if len(symbols) > _MAX_SYMBOLS:
+            return None
+        seen: frozenset[Symbol] = frozenset()
+        facts: tuple[Any, ...] = ()
+        for symbol in _in_order(symbols):
+            if symbol not in seen and symbol in self._clusters:
+                if (cluster := self._clusters[symbol]) is None:
+                    return None
+                seen, facts = seen | cluster.symbols, facts + cluster.facts
+        seen |= symbols
+        is_small = len(seen) <= _MAX_SYMBOLS and len(facts) <= _MAX_FACTS
+        return Cluster(seen, facts) if is_small else None
+
+    def get(self, question: str, formula: Formula, answer: Callable[[Any], T]) -> T:
+        """`answer(formula)`, a formula or a bool, unless a question of this form had it before."""
+        if (cluster := self._around(formula.symbols)) is None:
+            return answer(formula)
+        own = _in_order(cluster.symbols)
+        neutral = _neutral(own)
+        fresh = [symbol in self._fresh for symbol in own]
+        key = (question, _renamed(formula, own, neutral), _context(cluster, own), *fresh)
+        if (found := self._found.get(key)) is not None:
+            result: T = formula if found is key[1] else _renamed(found, neutral, own)
+            return result
+        if len(self._found) > _MAX_ANSWERS:
+            self._found.clear()
+        result = answer(formula)
+        self._found[key] = _renamed(result, own, neutral)
+        return result
+
+
+@cached
+def _in_order(symbols: Iterable[Symbol]) -> Symbols:
+    return tuple(sorted(symbols, key=sort_key))
+
+
+@cached
+def _neutral(symbols: Symbols) -> Symbols:
+    """Symbols of the same kinds and in the same order, which keeps a formula in normal form."""
+    return tuple([Symbol(str(rank), *symbol.args[1:]) for rank, symbol in enumerate(symbols)])
+
+
+@cached
+def _context(cluster: Cluster, own: Symbols) -> tuple[Any, ...]:
+    return tuple([_renamed(fact, own, _neutral(own)) for fact in cluster.facts])
+
+
+@cached
+def _renamed(item: Any, old: Symbols, new: Symbols) -> Any:
+    if not isinstance(item, Formula):
+        return item
+    if type(item) is Symbol:
+        return new[old.index(item)]
+    return type(item)(*[a if type(a) is int else _renamed(a, old, new) for a in item.args])
