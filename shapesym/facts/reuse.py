@@ -9,7 +9,7 @@ so its answer also outlasts all that is learnt of other symbols.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from shapesym.caching import cached
 from shapesym.dims.nodes import Formula, Symbol, sort_key, symbols_in
@@ -74,8 +74,7 @@ class Answers:
         fresh = [symbol in self._fresh for symbol in own]
         key = (question, _renamed(formula, own, neutral), _context(cluster, own), *fresh)
         if (found := self._found.get(key)) is not None:
-            result: T = formula if found is key[1] else _renamed(found, neutral, own)
-            return result
+            return cast(T, formula if found is key[1] else _renamed(found, neutral, own))
         if len(self._found) > _MAX_ANSWERS:
             self._found.clear()
         result = answer(formula)
@@ -99,10 +98,13 @@ def _context(cluster: Cluster, own: Symbols) -> tuple[Any, ...]:
     return tuple([_renamed(fact, own, _neutral(own)) for fact in cluster.facts])
 
 
-@cached
 def _renamed(item: Any, old: Symbols, new: Symbols) -> Any:
-    if not isinstance(item, Formula):
-        return item
-    if type(item) is Symbol:
-        return new[old.index(item)]
-    return type(item)(*[a if type(a) is int else _renamed(a, old, new) for a in item.args])
+    # Constants stay out of the cache, which would take 1 and True for the same.
+    return _renamed_formula(item, old, new) if isinstance(item, Formula) else item
+
+
+@cached
+def _renamed_formula(formula: Formula, old: Symbols, new: Symbols) -> Formula:
+    if type(formula) is Symbol:
+        return new[old.index(formula)]
+    return type(formula)(*[_renamed(arg, old, new) for arg in formula.args])

@@ -22,6 +22,13 @@ def test_an_answer_is_reused_only_under_facts_of_the_same_form():
     assert asked == ["h // 8", "fresh // 8", "d // 8", "e // 8"]
 
 
+def test_a_verdict_and_a_dim_are_kept_apart():
+    answers = Answers((), dict.__setitem__)
+    for name in "hw":
+        assert answers.get("verdict", dim(f"{name} // 8"), lambda _: True) is True
+        assert type(answers.get("dim", dim(f"{name} // 8"), lambda _: 1)) is int
+
+
 def test_what_a_scope_assumed_is_not_reused_outside_it():
     facts = Facts(effort=QUICK)
     clamped = "2*max({} // 8 - 1, 1) // 3"

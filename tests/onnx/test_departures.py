@@ -151,7 +151,7 @@ def test_a_skip_connection_around_pools_still_requires_a_plain_multiple():
     up = "ConvTranspose <strides = [2], output_padding = [1]>"
     nodes = f"a = {pool} (x) b = {pool} (a) c = {up} (b, w) d = {up} (c, w)"
     analysis = check(graph("[1, 1, h]", f"{nodes} y = Concat <axis = 1> (x, d)")).analysis
-    assert {str(r.condition) for r in analysis.requirements} == {"h >= 1", "h % 4 == 0"}
+    assert {str(r.condition) for r in analysis.requirements} == {"h >= 4", "h % 4 == 0"}
     assert str(analysis["b"]) == "float32[1, 1, h // 4]"
 
 

@@ -38,7 +38,8 @@ NODES = {
         "uint8[2,4,8] d, float[2,4] ds"
     ),
     "y = ms.nchwc.ReorderInput (x)": "float[a,16,b,c] x",
-    "y = ms.nchwc.ReorderOutput <channels=5, channels_last=1> (x)": "float[a,16,b,c] x",
+    # The channels must end in the last block, which has 8 or 16, depending on the processor.
+    "y = ms.nchwc.ReorderOutput <channels=13, channels_last=1> (x)": "float[a,16,b,c] x",
     f"y = ms.nchwc.MaxPool <{WINDOW}> (x)": "float[a,16,b,c] x",
     f'y = ms.nchwc.AveragePool <{WINDOW}, auto_pad="VALID", ceil_mode=1> (x)': "float[a,16,b,c] x",
     "y = ms.nchwc.GlobalMaxPool (x)": "float[a,16,b,c] x",
