@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from itertools import islice, product
 from operator import index
 from typing import Any
 
@@ -24,6 +25,8 @@ from shapesym.values import Tensor, Value, free_symbols
 from shapesym.values.passes import MapFormulas
 
 FixedSizes = Mapping[Symbol, int]
+
+_MAX_MIXES = 64  # combinations of suggested sizes that are tried together
 
 
 def symbols_in_order(values: Iterable[Value]) -> list[Symbol]:
@@ -112,16 +115,23 @@ def _advice(result: Result, conditions: Sequence[Condition], fixed: FixedSizes) 
     for symbol, size in fixed.items():
         if may_hold(conditions, _with_floats(result, {**kept, symbol: size})):
             kept[symbol] = size
-    rest = left_at(conditions, kept)
 
     def runs(symbol: Symbol, candidate: int) -> bool:
-        left = left_at(rest, _with_floats(result, {**kept, symbol: candidate}))
+        left = left_at(conditions, _with_floats(result, {**kept, symbol: candidate}))
         return FALSE not in left and find_sizes(left) is not None
 
-    for symbol, size in fixed.items():
+    def nearest(symbol: Symbol) -> list[int]:
         with suppress(InputError):  # no size at all meets the conditions
-            if symbol not in kept and (found := _nearest(rest, symbol, size, runs)):
-                yield f"{symbol} = {' or '.join(map(str, found))}"
+            return _nearest(left_at(conditions, kept), symbol, fixed[symbol], runs)
+        return []
+
+    advice = {s: found for s in fixed if s not in kept and (found := nearest(s))}
+    mixes = (dict(zip(advice, mix, strict=True)) for mix in product(*advice.values()))
+    if not all(may_hold(conditions, kept | mix) for mix in islice(mixes, _MAX_MIXES)):
+        for symbol in advice:  # they depend on each other, as under `b*n == 12`
+            advice[symbol] = nearest(symbol)[:1]
+            kept.update((symbol, size) for size in advice[symbol])
+    return (f"{s} = {' or '.join(map(str, found))}" for s, found in advice.items() if found)
 
 
 def _nearest(

@@ -12,8 +12,9 @@ from importlib.util import find_spec
 from math import prod
 from typing import TypeAlias
 
+import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper
-from onnx.numpy_helper import from_array
+from onnx.numpy_helper import from_array, to_array
 
 from shapesym.engine import GraphResult
 from shapesym.engine.input_values import numbers_of
@@ -124,14 +125,25 @@ class ConstantFolder:
         if not find_spec("onnxruntime"):
             self.warnings = ["nodes on constants stay, since folding needs shapesym[check]"]
             return []
-        import onnxruntime
-
         nodes = [part for part in recipe if isinstance(part, NodeProto)]
         graph = GraphProto(name="g", node=nodes, output=[ValueInfoProto(name=n) for n in outputs])
         graph.initializer.extend(part for part in recipe if isinstance(part, TensorProto))
         attributes = (a.t for node in graph.node for a in node.attribute if a.HasField("t"))
         if not all(map(self._load, (*graph.initializer, *attributes))):
             return []
+        results = self._run(graph)
+        if not all(map(_is_as_inferred, results, outputs.values())):
+            return []
+        # Between nodes onnxruntime keeps float16 in float32, so a stored result must be exact.
+        if any(tensor.data_type == TensorProto.FLOAT16 for tensor in results):
+            wide = self._run(_in_float32(graph))
+            if not wide or not all(map(_are_equal, results, wide)):
+                return []
+        return results
+
+    def _run(self, graph: GraphProto) -> list[TensorProto]:
+        import onnxruntime
+
         model = ModelProto(ir_version=_LAST_IR_VERSION, graph=graph)
         model.opset_import.add(version=opset_versions(self._model.opset_import)[""])
         options = onnxruntime.SessionOptions()
@@ -141,10 +153,9 @@ class ConstantFolder:
             session = onnxruntime.InferenceSession(
                 model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
             )
-            results = list(map(from_array, session.run(None, {}), outputs))
+            return list(map(from_array, session.run(None, {}), (o.name for o in graph.output)))
         except Exception:  # onnxruntime's errors share no narrower class
             return []
-        return results if all(map(_is_as_inferred, results, outputs.values())) else []
 
     def _load(self, tensor: TensorProto) -> bool:
         """Move external data into a tensor, and say whether it has its content now."""
@@ -204,6 +215,21 @@ def _of_tracked_data(name: str, value: Value) -> _Recipe | None:
     if value.dtype not in ("bool", *INTEGER_RANGES) or value.dtype not in DTYPE_CODES:
         return None
     return [helper.make_tensor(name, DTYPE_CODES[value.dtype], value.shape, numbers)]  # type: ignore[arg-type]
+
+
+def _in_float32(graph: GraphProto) -> GraphProto:
+    """A graph, changed in place to hold and cast to float32 where it did float16."""
+    for tensor in graph.initializer:
+        if tensor.data_type == TensorProto.FLOAT16:
+            tensor.CopyFrom(from_array(to_array(tensor).astype("float32"), tensor.name))
+    for attribute in (attribute for node in graph.node for attribute in node.attribute):
+        if attribute.name == "to" and attribute.i == TensorProto.FLOAT16:
+            attribute.i = TensorProto.FLOAT
+    return graph
+
+
+def _are_equal(a: TensorProto, b: TensorProto) -> bool:
+    return np.array_equal(to_array(a), to_array(b), equal_nan=True)
 
 
 def _are_small(node: NodeProto, outputs: dict[str, Value]) -> bool:

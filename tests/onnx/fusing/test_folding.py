@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
+from shapesym import ShapeError
 from shapesym.onnx import fuse, save
 from shapesym.onnx.fusing import folding
 from shapesym.onnx.fusing.pipeline import fusion
@@ -51,6 +52,31 @@ def test_a_scalar_has_an_empty_shape_and_a_sequence_is_folded_through():
         sizes = Shape (x) zeros = ConstantOfShape (sizes) pieces = SplitToSequence (zeros)
         piece = SequenceAt (pieces, at) y = Sum (x, one, piece) }"""
     assert operators(static(text, 3)) == {"Sum": 1}
+
+
+@pytest.mark.parametrize(
+    ("steps", "left"),
+    [
+        ("a = Mul (half, two) z = Sub (a, two)", {"Add": 1}),
+        (
+            "a = Mul (half, far) b = Mul (a, far) z = Div (b, far)",
+            {"Mul": 1, "Div": 1, "Cast": 1, "Add": 1},
+        ),
+    ],
+)
+def test_float16_is_folded_only_while_it_is_exact(steps, left):
+    text = f"""(float[n] x) => (y)
+        <int64 zero = {{0}}, int64 one = {{1}}, float[2] k = {{2, 256}}> {{
+        n = Size (x) ids = Range (zero, n, one) half = Cast <to = 10> (ids)
+        both = Cast <to = 10> (k) two, far = Split <num_outputs = 2> (both)
+        {steps} real = Cast <to = 1> (z) y = Add (x, real) }}"""
+    assert operators(static(text, 3)) == left
+
+
+def test_suggested_sizes_run_together():
+    model = parse("(float[b, n] x) => (y) <int64[1] all = {12}> { y = Reshape (x, all) }")
+    with pytest.raises(ShapeError, match=r"the nearest sizes that run are b = 4, n = 3$"):
+        fuse(model, at={"b": 5, "n": 5})
 
 
 def test_random_numbers_stay_random():
