@@ -174,8 +174,8 @@ def _risks(formula: Any) -> frozenset[Known]:
 
 
 class _Printer:
-    def __init__(self, names: Mapping[Any, str]) -> None:
-        self._names = names
+    def __init__(self, names: Mapping[Any, str], *, in_quotient: bool = False) -> None:
+        self._names, self._in_quotient = names, in_quotient
         self._done: dict[Any, _Text] = {}
         self._summands: dict[Known, _Terms] = {}
 
@@ -338,12 +338,14 @@ class _Printer:
         """`b*c + a*b*c // 2` as `b*c*(a + 2) // 2`."""
         if type(atom) is not FloorDiv or atom.symbols != dim.symbols or atom in self._names:
             return None
-        if is_linear(atom.dividend):
+        if self._in_quotient or is_linear(atom.dividend):
             return None
         dividend = add(atom.dividend, multiply(subtract(dim, atom), atom.divisor))
         if floor_divide(dividend, atom.divisor) != dim:
             return None
-        return _division("//", self.write(dividend), self.write(atom.divisor))
+        # A factor of the longer dividend can lead back to this dim, so this is done only once.
+        text = _Printer(self._names, in_quotient=True).compose(dividend)
+        return _division("//", text, self.write(atom.divisor))
 
     def _by_negative_divisor(self, atom: Expr, constant: int) -> _Text | None:
         """`constant - atom` without a leading sign: `-((n + 1) // 2)` as `n // -2`."""

@@ -101,6 +101,12 @@ def test_a_long_product_is_found_again(text, operators):
     assert ss.dim(str(ss.dim(text))) is ss.dim(text)
 
 
+def test_a_sum_that_recurs_as_a_factor_of_its_own_dividend_is_printed():
+    found = ss.simplify("(n*m - m) // m % n*(m // t[0] % n)")
+    assert ss.dim(str(found)) is found
+    assert eval(str(found), {"n": 4, "m": 15, "t": [2]}) == 9
+
+
 def test_operators_are_counted_as_printed():
     counts = [operator_count(ss.dim(text)) for text in ("n", "(n + 1) // 2", "min(a, b, -c[0])")]
     assert counts == [0, 2, 3]
