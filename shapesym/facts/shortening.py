@@ -139,7 +139,9 @@ class _Search:
                     for option in rewrite.apply(formula, self._simplify):
                         if option not in seen and self._spend(1):
                             seen.add(option)
-                            yield self._simplify(option)
+                            # Where an option is undefined, its later forms may have any value.
+                            if self._is_defined(option, formula):
+                                yield self._simplify(option)
 
     def _with_shorter_operands(self, formula: Any) -> Iterator[Any]:
         yield self._simplify(map_operands(formula, self._shortest))

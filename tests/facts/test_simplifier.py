@@ -6,6 +6,7 @@ import shapesym as ss
 from shapesym.dims.derived import as_integer
 from shapesym.dims.parsing import formula
 from shapesym.limits import QUICK
+from tests.support.python_oracle import values_of
 from tests.support.short_forms import SIGNED, length, read_cases
 from tests.support.z3_oracle import z3_entails
 
@@ -99,6 +100,16 @@ def test_a_shorter_form_is_defined_wherever_the_formula_is():
     result = ss.simplify("(n - n // m * m) if m > 0 else 0")
     assert ss.evaluate(result, {"n": 3, "m": 0}) == 0
     assert eval(str(ss.simplify("n % 2 == 0 or m // n >= n")), {"n": 0, "m": 1})
+
+
+@pytest.mark.parametrize("other", ["-4*n", "n % (n // 2)", "n + 3", "n // 2"])
+@pytest.mark.parametrize("dividing", ["n // (n // 8)", "n // 4 % (n // 8)", "9 // (n // 8) * n"])
+@pytest.mark.parametrize("edge", [2, 7, 8])
+def test_a_divisor_of_one_branch_does_not_change_the_other(other, dividing, edge):
+    text = f"{other} if n < {edge} else {dividing}"
+    result = ss.simplify(text)
+    for sizes, expected in values_of(text, [{"n": n, "m": 0, "t[0]": 0} for n in range(20)]):
+        assert ss.evaluate(result, sizes) == expected, sizes
 
 
 def test_a_difference_that_no_sample_meets_is_kept():
