@@ -17,15 +17,12 @@ Python's operators and `str` are only declared here; `operators` defines them.
 from __future__ import annotations
 
 from collections.abc import Callable
-from threading import Lock
+from threading import RLock
 from typing import Any, ClassVar, Final, NoReturn, Self, TypeAlias, final
-from weakref import WeakValueDictionary
+from weakref import ref
 
 from shapesym.errors import LimitError
 from shapesym.limits import MAX_DEPTH, MAX_SIZE
-
-_interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
-_interning = Lock()
 
 SIGNED: Final = -1  # stands in place of the index of a `Symbol`
 FLAG: Final = 1  # stands after the index of a `Symbol`
@@ -36,15 +33,33 @@ NONLINEAR: Final = 2  # a product, or such a division
 CHOICE: Final = 4  # a broadcast or a conditional
 CLAMP: Final = 8  # a maximum
 
+_NO_SYMBOLS: frozenset[Symbol] = frozenset()
+_SMALL_KEYS = {number: (0, number) for number in range(-8, 9)}  # shared, to save memory
+
 _Arithmetic: TypeAlias = "Callable[[Expr, Known], Known]"
+
+
+class _Entry(ref[Any]):
+    """A node in its kind's table. A `WeakValueDictionary` would double the cost of a new node."""
+
+    __slots__ = ("args", "table")
+    args: tuple[Any, ...]
+    table: dict[tuple[Any, ...], _Entry]
+    lock = RLock()  # reentrant, since a node may be collected while another is entered
+
+    def remove(self) -> None:
+        with self.lock:
+            if self.table.get(self.args) is self:
+                del self.table[self.args]
 
 
 class Formula:
     """A dim or a condition. Calling a subclass interns it as it stands, without normalising."""
 
-    __slots__ = ("__weakref__", "args", "depth", "key", "size", "symbols", "traits")
+    __slots__ = ("__weakref__", "args", "depth", "key", "size", "symbols", "traits", "written")
     order: ClassVar[int]
     own_traits: ClassVar[int] = 0
+    _table: ClassVar[dict[tuple[Any, ...], _Entry]]
 
     args: tuple[Any, ...]
     key: tuple[Any, ...]
@@ -52,29 +67,40 @@ class Formula:
     depth: int
     size: int  # nodes when written out as a tree; huge constants weigh more
     traits: int
+    written: Any  # the printer's note of the text, or None
+
+    def __init_subclass__(cls) -> None:
+        cls._table = {}
 
     def __new__(cls, *args: Any) -> Self:
-        found: Self | None = _interned.get((cls, args))
-        if found is not None:
+        table = cls._table
+        found: Self | None
+        if (entry := table.get(args)) is not None and (found := entry()) is not None:
             return found
         node = object.__new__(cls)
-        node.args = args
+        node.args, node.written = args, None
         node._measure()
-        with _interning:
-            first: Self = _interned.setdefault((cls, args), node)
-        return first
+        entry = _Entry(node, _Entry.remove)
+        entry.args, entry.table = args, table
+        with entry.lock:
+            if (found := table.setdefault(args, entry)()) is None:  # dead, but not yet removed
+                table[args], found = entry, node
+        return found
 
     def _measure(self) -> None:
         key: list[Any] = [self.order]
-        symbols: list[frozenset[Symbol]] = []
+        symbols = _NO_SYMBOLS
         depth, size, traits = 0, 1, self.own_traits
         for arg in self.args:
             if type(arg) is int:
-                key.append((0, arg))
+                key.append(_SMALL_KEYS.get(arg) or (0, arg))
                 size += arg.bit_length() & ~63
             else:
                 key.append(arg.key)
-                symbols.append(arg.symbols)
+                if symbols <= arg.symbols:  # a set is larger than its node, so it is shared
+                    symbols = arg.symbols
+                elif not arg.symbols <= symbols:
+                    symbols |= arg.symbols
                 size += arg.size
                 traits |= arg.traits
                 if arg.depth > depth:
@@ -84,7 +110,7 @@ class Formula:
         if size > MAX_SIZE:
             raise LimitError(f"a formula has more than {MAX_SIZE} parts")
         self.key, self.depth, self.size, self.traits = tuple(key), depth + 1, size, traits
-        self.symbols = symbols[0] if len(symbols) == 1 else frozenset().union(*symbols)
+        self.symbols = symbols
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.args
@@ -375,4 +401,4 @@ def sort_key(formula: int | Formula) -> tuple[Any, ...]:
 
 def symbols_in(item: object) -> frozenset[Symbol]:
     """The symbols of a dim or a condition; none for a constant or `UNKNOWN`."""
-    return item.symbols if isinstance(item, Formula) else frozenset()
+    return item.symbols if isinstance(item, Formula) else _NO_SYMBOLS

@@ -92,9 +92,13 @@ def _symbol(symbol: Symbol) -> str:
     return f"signed({base})" if symbol.index is None else f"{base}[{symbol.index}]"
 
 
-@cached
 def _written(formula: Known | Formula) -> _Text:
-    return _Printer({}).compose(formula)
+    if isinstance(formula, int):
+        return _Text(str(formula), _ATOM)
+    text: _Text | None = formula.written
+    if text is None:
+        text = formula.written = _Printer({}).compose(formula)
+    return text
 
 
 def _joined(separator: str, parts: list[_Text], binding: int) -> _Text:

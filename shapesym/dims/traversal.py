@@ -124,6 +124,15 @@ def is_linear(formula: Known | Condition) -> bool:
     return isinstance(formula, int) or not formula.traits & nodes.NONLINEAR
 
 
+def compares_sums(condition: Condition) -> bool:
+    """Whether a condition is a comparison of sums of bare symbols, such as `2*a >= b + 1`."""
+    return (
+        isinstance(condition, nodes.Comparison)
+        and condition.depth <= 2
+        and type(condition.operand) in (Symbol, Sum)
+    )
+
+
 @cached
 def domain(formula: Known | Condition) -> tuple[Condition, ...]:
     """The conditions under which a formula is defined. Each is defined where those before hold."""

@@ -17,17 +17,18 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from types import NoneType, SimpleNamespace, UnionType
+from types import CodeType, NoneType, SimpleNamespace, UnionType
 from typing import Any, NamedTuple, Optional, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from shapesym.dims import UNKNOWN, Unknown
+from shapesym.caching import cached
+from shapesym.dims import UNKNOWN
 from shapesym.engine.graph import Node, flattened
 from shapesym.engine.signatures import Signature
 from shapesym.errors import InputError, ShapeError
 from shapesym.facts import Facts
 from shapesym.ops.operands import Vector
 from shapesym.text import suggestion
-from shapesym.values import Null, ShapeOrData, Tensor, TensorList, Value
+from shapesym.values import Null, Tensor, TensorList, Value
 
 _TENSOR_TYPES = ({Tensor}, set(get_args(Vector)))
 _FALLBACK_NAMES = {"Tensor": Tensor, "Vector": Vector, "Optional": Optional, "Union": Union}
@@ -104,26 +105,37 @@ class Rule:
         positional, rest, keywords, takes_all_attributes = self.signature
         if self._every_attribute:
             self._refuse_unused_attributes(node)
-        arguments = []
+        arguments = [*operands]
+        if (missing := len(positional) - len(arguments)) > 0:
+            arguments += [None] * missing
         try:
-            for index, parameter in enumerate(positional):
-                operand = operands[index] if index < len(operands) else None
-                if operand is not None and not (parameter.is_tensor and type(operand) is Null):
-                    arguments.append(_checked(parameter, operand))
-                else:
-                    arguments.append(_named(parameter, node, regions))
-            if rest is not None:
-                arguments += [_checked(rest, operand) for operand in operands[len(positional) :]]
-            elif any(operand is not None for operand in operands[len(positional) :]):
-                raise InputError(f"takes at most {len(positional)} operands, not {len(operands)}")
+            for index, operand in enumerate(arguments):
+                if type(operand) is not Tensor:
+                    arguments[index] = self._argument(index, operand, node, regions)
         except _UnknownOperand:
             return [UNKNOWN] * len(node.outputs)
-        named = {parameter.name: _named(parameter, node, regions) for parameter in keywords}
+        if missing < 0 and rest is None:
+            if any(operand is not None for operand in operands[missing:]):
+                raise InputError(f"takes at most {len(positional)} operands, not {len(operands)}")
+            del arguments[missing:]
+        named = {}
+        for parameter in keywords:
+            named[parameter.name] = _named(parameter, node, regions)
         if takes_all_attributes:
             taken = {parameter.name for parameter in positional}
             others = {**node.attributes, **regions}
             named = {key: others[key] for key in others if key not in taken} | named
         return _as_results(self.function(facts, *arguments, **named), len(node.outputs))
+
+    def _argument(self, index: int, operand: Any, node: Node, regions: Mapping[str, Any]) -> Any:
+        """What the function gets for an operand that is absent or no tensor."""
+        positional, rest, _, _ = self.signature
+        if index >= len(positional):
+            return _checked(rest, operand) if rest and operand is not None else operand
+        parameter = positional[index]
+        if operand is None or (parameter.is_tensor and type(operand) is Null):
+            return _named(parameter, node, regions)
+        return _checked(parameter, operand)
 
     def _refuse_unused_attributes(self, node: Node) -> None:
         positional, _, keywords, takes_all_attributes = self.signature
@@ -138,7 +150,9 @@ class Rule:
 def _types_in(annotation: Any, names: dict[str, Any]) -> set[Any]:
     """The types besides None that an annotation allows, however it spells them."""
     try:
-        hint = get_type_hints(SimpleNamespace(__annotations__={"x": annotation}), names)["x"]
+        hint = eval(_compiled(annotation), names) if isinstance(annotation, str) else annotation
+        if type(hint) is not type:
+            hint = get_type_hints(SimpleNamespace(__annotations__={"x": hint}), names)["x"]
     except Exception:  # a name that only the type checker or an enclosing function imports
         bare = re.sub(r"(\w+\.)+", "", annotation) if isinstance(annotation, str) else annotation
         return set() if names is _FALLBACK_NAMES else _types_in(bare, _FALLBACK_NAMES)
@@ -146,9 +160,13 @@ def _types_in(annotation: Any, names: dict[str, Any]) -> set[Any]:
     return {option for option in options if option is not NoneType}
 
 
+@cached
+def _compiled(annotation: str) -> CodeType:
+    """Rules share a few annotations, which `get_type_hints` would compile for each use."""
+    return compile(annotation, "<annotation>", "eval")
+
+
 def _checked(parameter: _Parameter, operand: Any) -> Any:
-    if type(operand) is Tensor or operand is None:
-        return operand
     if parameter.is_tensor:
         if operand is UNKNOWN:
             return _ANY_TENSOR
@@ -178,7 +196,7 @@ def _named(parameter: _Parameter, node: Node, regions: Mapping[str, Any]) -> Any
 
 
 def _as_results(returned: Any, count: int) -> list[Value]:
-    if count == 1 and type(returned) is Tensor:
+    if count == 1 and (type(returned) is Tensor or returned is UNKNOWN):
         return [returned]
     if isinstance(returned, TensorList) and count > 1:
         if len(returned.items) != count:
@@ -186,7 +204,7 @@ def _as_results(returned: Any, count: int) -> list[Value]:
         return list(returned.items)
     results = list(flattened([returned]))
     for result in results:
-        if not isinstance(result, ShapeOrData | Unknown):
+        if not isinstance(result, Value):
             raise TypeError(f"a rule returns values such as Tensor, not {result!r}")
     return results[:count] + [UNKNOWN] * (count - len(results))
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Sequence, Set
+from collections.abc import Collection, Container, Iterable, Sequence, Set
 from dataclasses import replace
+from itertools import chain
 
 from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Known, Symbol, ge, symbols_in
 from shapesym.dims.floats import Float
@@ -134,6 +135,19 @@ class NameUnknowns(Rewriter):
         return replace(value, size=self._size(value.size))
 
 
+def _by_id(values: Collection[Value]) -> dict[int, Value]:
+    """Values by their ids, each once. Most values of a graph are the same object as another."""
+    return dict(zip(map(id, values), values, strict=True))
+
+
+def _replaced(values: dict[str, Value], changes: dict[int, Value]) -> dict[str, Value]:
+    """A copy in which the values that have certain ids are others."""
+    if not changes:
+        return dict(values)
+    old = values.values()
+    return dict(zip(values, map(changes.get, map(id, old), old), strict=True))
+
+
 class ValueTable:
     def __init__(self, facts: Facts) -> None:
         self._are_simplified = facts.are_simplified
@@ -147,30 +161,32 @@ class ValueTable:
 
     def _intern(self, value: Value) -> Value:
         found = self._interned.setdefault(value, value)
-        if id(found) not in self._formulas:
+        if found is value and id(found) not in self._formulas:
             self._formulas[id(found)] = formulas_in(found)
             if type(found) is Tensor and found.cases:
                 self.has_guarded = True
         return found
 
     def intern_all(self, values: dict[str, Value]) -> dict[str, Value]:
-        distinct = {id(value): value for value in values.values()}
-        if not all(isinstance(value, Value) for value in distinct.values()):
+        given = _by_id(values.values())
+        if not all(isinstance(value, Value) for value in given.values()):
             check_values(values)
-        interned = {key: self._intern(value) for key, value in distinct.items()}
+        interned = {key: self._intern(value) for key, value in given.items()}
         for value in interned.values():
             for item in self._formulas[id(value)]:
                 self._reserve(item.symbols)
-        return {name: interned[id(value)] for name, value in values.items()}
+        return _replaced(values, interned)
 
     def settle(self, value: Value) -> Value:
         """A rule's result as the graph holds it: simplified, without unknown sizes, interned."""
-        if id(value) not in self._formulas:
+        if (formulas := self._formulas.get(id(value))) is None:
             value = self._intern(value)
-        if not self._are_simplified(self._formulas[id(value)]):
+            formulas = self._formulas[id(value)]
+        if formulas and not self._are_simplified(formulas):
             value = self._intern(self._simplify(value))
+            formulas = self._formulas[id(value)]
         if id(value) not in self._named:
-            needless = self._name_unknowns.is_needless(value, self._formulas[id(value)])
+            needless = self._name_unknowns.is_needless(value, formulas)
             if not needless and (named := self._name_unknowns(value)) is not value:
                 return self._intern(named)
             self._named.add(id(value))
@@ -194,11 +210,8 @@ class ValueTable:
         return False
 
     def all_current(self, values: dict[str, Value]) -> dict[str, Value]:
-        distinct = {id(value): value for value in values.values()}
-        changed = {key: new for key, v in distinct.items() if (new := self.current(v)) is not v}
-        if not changed:
-            return dict(values)
-        return {name: changed.get(id(value), value) for name, value in values.items()}
+        old = _by_id(values.values()).items()
+        return _replaced(values, {key: new for key, v in old if (new := self.current(v)) is not v})
 
 
 def prune(result: Result, table: ValueTable) -> None:
@@ -210,8 +223,8 @@ def prune(result: Result, table: ValueTable) -> None:
     if not (contents := {*filter(is_content, result.fresh_symbols), *reals}):
         return
     graphs = list(result.top.with_regions())
-    distinct = {id(value): value for found in graphs for value in found.values.values()}
-    touched = {key: v for key, v in distinct.items() if table.mentions(v, contents)}
+    values = _by_id([*chain.from_iterable(found.values.values() for found in graphs)])
+    touched = {key: v for key, v in values.items() if table.mentions(v, contents)}
     notes = [statement.condition for statement in result.requirements]
     sources = result.fresh_symbols.values()
     bounds = [part for source in sources for part in (source.definition, source.low, source.high)]
@@ -227,9 +240,7 @@ def prune(result: Result, table: ValueTable) -> None:
     pruned = {key: forget(value, idle.__contains__) for key, value in touched.items()}
     if touched:
         for found in graphs:
-            found.values = {
-                name: pruned.get(id(value), value) for name, value in found.values.items()
-            }
+            found.values = _replaced(found.values, pruned)
     result.fresh_symbols = {
         s: origin for s, origin in result.fresh_symbols.items() if s not in idle
     }

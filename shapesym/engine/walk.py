@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 from shapesym.dims import UNKNOWN, Condition, ConditionLike, Dim, Symbol
 from shapesym.dims.nodes import sort_key
@@ -58,10 +58,9 @@ def infer(
     return walk.result()
 
 
-class _Application(NamedTuple):
-    outputs: list[Value]
-    origin_lists: tuple[list[object], ...]  # the origins of each condition that the rule stated
-    node: Node  # keeps alive the attributes, whose id is part of the key
+# A rule's results, the origins of each condition that it stated, and the node, which keeps alive
+# the attributes, whose id is part of the key. A named tuple would unpack slower.
+_Application: TypeAlias = tuple[list[Value], tuple[list[object], ...], Node]
 
 
 class Walk:
@@ -78,9 +77,10 @@ class Walk:
         self.loop_notes: dict[Graph, Any] = {}  # what the loops being solved found, by body
         self._registry, self._input_symbols = registry, input_symbols
         self._rules: dict[tuple[str, int], Rule | None] = {}
+        self._fresh = facts.fresh_symbols
         self._applications: dict[tuple[Any, ...], _Application] = {}
         # Results with fresh symbols, by the names of the operands that determine them.
-        self._common_subexpressions: dict[tuple[Any, ...] | None, _Application] = {}
+        self._common_subexpressions: dict[tuple[Any, ...], _Application] = {}
         self._visible: dict[Operand, Any] = {"": None}
         self._masks = MaskCounts(facts, registry, self._operands)
         self._depth = 0
@@ -142,22 +142,27 @@ class Walk:
     def visit(self, nodes: Iterable[Node], found: GraphResult) -> None:
         visible, values, applications = self._visible, found.values, self._applications
         types = found.graph.types
-        for node in nodes:
+        for node in nodes:  # the hot loop, in which a comprehension or a `zip` costs a third more
+            names = node.outputs
+            parts: list[Any] = [node.op, node.version, id(node.attributes), len(names)]
             try:
-                operands = [id(visible[name]) for name in node.inputs]
+                for name in node.inputs:
+                    parts.append(id(visible[name]))
             except (KeyError, TypeError):  # a list of operands
-                operands = self._nested_ids(node.inputs)
-            key = (node.op, node.version, id(node.attributes), len(node.outputs), *operands)
+                parts[4:] = self._nested_ids(node.inputs)
             if types:
-                key += tuple(map(types.get, node.outputs))
-            if node.regions or (known := applications.get(key)) is None:
+                parts += map(types.get, names)
+            if (known := applications.get(key := tuple(parts))) is None or node.regions:
                 outputs = self._apply(node, key, found)
                 applications = self._applications
             else:
                 outputs, origin_lists, _ = known
                 for origins in origin_lists:
                     origins.append(node)
-            for name, value in zip(node.outputs, outputs):  # noqa: B905 (hot, and equal anyway)
+            if len(names) == 1 and (only := names[0]):
+                values[only] = visible[only] = outputs[0]
+                continue
+            for name, value in zip(names, outputs, strict=False):
                 if name:
                     values[name] = visible[name] = value
 
@@ -170,26 +175,28 @@ class Walk:
         ]
 
     def _operands(self, operands: Sequence[Operand]) -> list[Any]:
-        return [
-            self._operands(item)
-            if isinstance(item, (list, tuple))
-            else (self.table.current(self._visible[item]) if item else None)
-            for item in operands
-        ]
+        found: list[Any] = []
+        for item in operands:
+            if isinstance(item, str) or item is None:
+                found.append(self.table.current(self._visible[item]) if item else None)
+            else:
+                found.append(self._operands(item))
+        return found
 
     def _apply(self, node: Node, key: tuple[Any, ...], found: GraphResult) -> list[Value]:
-        self.facts.origin = node
-        if (node.op, node.version) not in self._rules:
-            self._rules[node.op, node.version] = self._registry.find(node.op, node.version)
-        rule, graph, bindings = self._rules[node.op, node.version], found.graph, self.bindings
-        is_deterministic = rule is not None and rule.deterministic
-        expression = (*key, found, *node.inputs) if is_deterministic else None
-        if expression in self._common_subexpressions:
-            return self._common_subexpressions[expression].outputs
-        regions = {name: Region(self, region) for name, region in node.regions.items() if rule}
+        facts, graph, bindings = self.facts, found.graph, self.bindings
+        facts.origin = node
+        if (rule := self._rules.get(operator := (node.op, node.version))) is None:
+            rule = self._rules[operator] = self._registry.find(*operator)
+        expression = (*key, found, *node.inputs) if rule and rule.deterministic else None
+        if expression and expression in self._common_subexpressions:
+            return self._common_subexpressions[expression][0]
+        regions = {}
+        if rule and node.regions:
+            regions = {name: Region(self, region) for name, region in node.regions.items()}
         operands = self._operands(node.inputs)
-        fresh_count = len(self.facts.fresh_symbols)
-        has_mask = is_deterministic and any(map(is_mask, flattened(operands)))
+        fresh_count = len(self._fresh)
+        has_mask = expression is not None and any(map(is_mask, flattened(operands)))
         try:
             if rule is None:
                 outputs = self._take_on_trust(node, graph)
@@ -198,13 +205,13 @@ class Walk:
                 if has_mask:
                     operands = self._masks.counted(seen, operands, found)
                 if self.table.has_guarded and not regions and guarded_among(operands):
-                    apply = partial(rule, self.facts, seen, regions=regions)
-                    outputs = apply_by_cases(self.facts, apply, operands)
+                    apply = partial(rule, facts, seen, regions=regions)
+                    outputs = apply_by_cases(facts, apply, operands)
                 else:
-                    outputs = rule(self.facts, seen, operands, regions)
+                    outputs = rule(facts, seen, operands, regions)
             if graph.types or node.op == MATCH_CAST:
                 outputs = self._as_declared(node, graph, outputs)
-            outputs = list(map(self.table.settle, outputs))
+            outputs = [*map(self.table.settle, outputs)]
         except Exception as error:
             self.problems.report(error, node, operands, in_region=self._depth > 0)
             return [UNKNOWN] * len(node.outputs)
@@ -213,12 +220,11 @@ class Walk:
                 found.regions[node] = {name: region.result for name, region in regions.items()}
         if rule and not regions and self.bindings is bindings:
             # The result rests on the facts so far, and ends with their scope.
-            remember = self.facts.remember
-            application = _Application(outputs, self.facts.origin_lists(), node)
-            if len(self.facts.fresh_symbols) == fresh_count and not has_mask:
-                remember(self._applications, key, application)
+            application = outputs, facts.origin_lists(), node
+            if len(self._fresh) == fresh_count and not has_mask:
+                facts.remember(self._applications, key, application)
             elif expression:
-                remember(self._common_subexpressions, expression, application)
+                facts.remember(self._common_subexpressions, expression, application)
         return outputs
 
     def _as_declared(self, node: Node, graph: Graph, outputs: list[Value]) -> list[Value]:

@@ -13,7 +13,7 @@ from shapesym.dims import FALSE, TRUE, Condition, Formula, Known, Symbol
 from shapesym.dims.nodes import And, NonZero, Or, Product, Sum
 from shapesym.dims.normal_form import is_zero, negate
 from shapesym.dims.printing import operator_count
-from shapesym.dims.traversal import is_total, map_operands
+from shapesym.dims.traversal import compares_sums, is_total, map_operands
 from shapesym.errors import LimitError
 from shapesym.facts.rewrites import REWRITES, Rewrite, Use
 from shapesym.facts.store import Store, is_tangled
@@ -117,7 +117,7 @@ class Simplifier:
     def _condition(self, condition: Condition) -> Any:
         if (verdict := self.decide(condition)) is not None:
             return TRUE if verdict else FALSE
-        if self._questions_left < 0 or is_tangled(condition):
+        if self._questions_left < 0 or is_tangled(condition) or compares_sums(condition):
             return condition
         if type(condition) is NonZero:
             return _shortest(condition, [negate(self._rewritten(negate(condition)))])

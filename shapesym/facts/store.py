@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from shapesym.caching import cached
-from shapesym.dims import FALSE, TRUE, Condition, Expr, Formula, Known, Symbol
+from shapesym.dims import FALSE, TRUE, Condition, Expr, Formula, Known, Symbol, symbols_in
 from shapesym.dims.bounds import (
     ANY,
     Congruence,
@@ -33,7 +33,7 @@ from shapesym.dims.nodes import (
 )
 from shapesym.dims.normal_form import conjuncts, is_non_negative, negate
 from shapesym.dims.polynomial import primitive_part
-from shapesym.dims.traversal import is_linear, subformulas
+from shapesym.dims.traversal import compares_sums, is_linear, subformulas
 from shapesym.errors import LimitError
 from shapesym.facts.periodic import is_periodic, shared_residue
 from shapesym.facts.prover import entails
@@ -46,6 +46,7 @@ E = TypeVar("E", bound=Formula)
 _ABSENT = object()
 
 _FAR = 1 << 64
+_GUESSES = 3
 
 
 def is_tangled(formula: Formula) -> bool:
@@ -259,7 +260,9 @@ class Store:
 
     def decide(self, condition: Condition) -> bool | None:
         """True or False where that is proved quickly, else None."""
-        if not is_tangled(condition) and not self._is_plain_bound(condition):
+        if self._is_plain_bound(condition):
+            return self.decide_by_bounds(condition)
+        if not is_tangled(condition):
             premises = self._premises_for(condition, QUICK)
             if self.witnesses.disagree_on(premises, condition):
                 return None
@@ -279,8 +282,7 @@ class Store:
         """Intervals are exact for a linear bound on symbols of which only ranges are known."""
         return (
             type(condition) is NonNegative
-            and condition.depth <= 2
-            and type(condition.operand) in (Symbol, Sum)
+            and compares_sums(condition)
             and all(self._links.get(s, {}).keys() <= {s} for s in condition.symbols)
         )
 
@@ -331,9 +333,16 @@ def _lower_bound(known: Store, dim: Known) -> int | None:
         return known.proves(is_non_negative(dim - bound))
 
     low = known.bounds(dim)[0]
+    if low is None and not holds(-_FAR):
+        return None
+    # A failed proof leaves a witness with a lesser value, so a few guesses mostly spare the search.
+    for _ in range(_GUESSES):
+        guess = known.witnesses.least(known.premises(symbols_in(dim)), dim)
+        if guess is not None and low is not None and guess <= low:
+            return low
+        if guess is not None and holds(guess):
+            return guess
     if low is None:
-        if not holds(-_FAR):
-            return None
         low = next(-(1 << bits) for bits in range(65) if holds(-(1 << bits)))
     step = 1
     while step < _FAR and holds(low + step):

@@ -15,7 +15,9 @@ from onnx import ModelProto, checker, shape_inference
 
 from shapesym import ops
 from shapesym.dims import (
+    FALSE,
     UNKNOWN,
+    ConditionLike,
     Dim,
     all_of,
     any_of,
@@ -94,23 +96,11 @@ class _PairedRule(Rule):
     def __call__(
         self, facts: Facts, node: Node, operands: Sequence[Any], regions: Mapping[str, Any]
     ) -> list[Value]:
-        def attempt(rule: Rule, facts: Facts) -> list[Value] | ShapeError:
-            try:
-                return rule(facts, node, operands, regions)
-            except ShapeError as refusal:
-                return refusal
-
-        def apart() -> Facts:
-            """Facts for the runtime that is not followed, whose requirements must not count."""
-            other = Facts(effort=QUICK)
-            other.reserve(s for value in operands if value is not None for s in free_symbols(value))
-            return other
-
-        follows_spec = self._runtime == "spec"
-        real = attempt(self._departure, apart() if follows_spec else facts)
+        follows_spec, call = self._runtime == "spec", (node, operands, regions)
+        real = _attempt(self._departure, _Aside(operands) if follows_spec else facts, *call)
         if isinstance(real, list) and real[0] is AS_SPECIFIED:
-            return self._specified(facts, node, operands, regions)
-        specified = attempt(self._specified, facts if follows_spec else apart())
+            return self._specified(facts, *call)
+        specified = _attempt(self._specified, facts if follows_spec else _Aside(operands), *call)
         _warn_if_different(facts, real, specified)
         chosen = specified if follows_spec else real
         if isinstance(chosen, ShapeError):
@@ -118,6 +108,25 @@ class _PairedRule(Rule):
         if not follows_spec and _fails_conformance(node) and isinstance(specified, list):
             return [join(a, b, facts) for a, b in zip(chosen, specified, strict=True)]
         return chosen
+
+
+def _attempt(rule: Rule, facts: Facts, *call: Any) -> list[Value] | ShapeError:
+    try:
+        return rule(facts, *call)
+    except ShapeError as refusal:
+        return refusal
+
+
+class _Aside(Facts):
+    """Facts for the runtime that is not followed, of which only a plain refusal counts."""
+
+    def __init__(self, operands: Sequence[Any]) -> None:
+        super().__init__(effort=QUICK)
+        self.reserve(s for value in operands if value is not None for s in free_symbols(value))
+
+    def require(self, needed: ConditionLike, reason: str = "", *clash: Dim) -> None:
+        if needed is FALSE:
+            super().require(needed, reason, *clash)
 
 
 def _fails_conformance(node: Node) -> bool:

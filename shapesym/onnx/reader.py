@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, KeysView, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, TypeProto
 
@@ -28,14 +29,9 @@ _MAX_SHARED_BYTES = 4096
 
 T = TypeVar("T")
 
-
-class _Operation(NamedTuple):
-    """All of a node but its name, inputs and outputs. Equal nodes share one."""
-
-    op: str
-    attributes: Mapping[str, Any]
-    version: int
-    regions: Mapping[str, Graph] = NO_REGIONS
+# All of a node but its name, inputs and outputs: its operator, attributes, version and regions.
+# Equal nodes share one. A named tuple would unpack slower.
+_Operation: TypeAlias = tuple[str, Mapping[str, Any], int, Mapping[str, Graph]]
 
 
 def has_overridable_initializers(model: ModelProto) -> bool:
@@ -64,6 +60,7 @@ class ModelReader:
         self.errors: list[ShapeError] = []
         self.tensors = TensorReader(folder)
         self._operations: dict[tuple[Any, ...], _Operation] = {}
+        self._weights: dict[tuple[str, int], Mapping[str, Any]] = {}
         _refuse_undecoded([name for f in model.functions for name in _names_in(f)])
         self._functions = Functions(model, self._function_body) if model.functions else None
         constants = self._constants(model.graph)
@@ -152,16 +149,24 @@ class ModelReader:
         protos = proto.attribute[:]
         if self._functions and (body := self._functions.body(proto)):
             passed = Attributes([a for a in protos if a.name != BODY], self.tensors)
-            return _Operation(str(callee(proto)), passed, version, {BODY: body})
+            return str(callee(proto)), passed, version, {BODY: body}
         if protos and (fault := attribute_fault(domain, op_type, version, protos)):
-            return _Operation(op, {"fault": fault}, MALFORMED)
+            return op, {"fault": fault}, MALFORMED, NO_REGIONS
         regions = {a.name: self._region(a.g) for a in protos if a.type == AttributeProto.GRAPH}
         plain = [a for a in protos if a.name not in regions] if regions else protos
-        attributes = Attributes(plain, self.tensors) if plain else NO_ATTRIBUTES
-        operation = _Operation(op, attributes, version, regions or NO_REGIONS)
+        attributes = self._attributes(op, plain) if plain else NO_ATTRIBUTES
+        operation = op, attributes, version, regions or NO_REGIONS
         if key and not regions and sum(map(len, key)) <= _MAX_SHARED_BYTES:
             self._operations[key] = operation
         return operation
+
+    def _attributes(self, op: str, protos: list[AttributeProto]) -> Mapping[str, Any]:
+        """Paddle stores every weight as a Constant. Those of one shape share their attributes."""
+        if op == "Constant" and len(protos) == 1 and protos[0].type == AttributeProto.TENSOR:
+            with suppress(InputError):  # the node's rule will meet that again
+                name, tensor = protos[0].name, self.tensors(protos[0].t)
+                return self._weights.setdefault((name, id(tensor)), {name: tensor})
+        return Attributes(protos, self.tensors)
 
 
 def _names_in(function: FunctionProto) -> list[str]:
@@ -196,7 +201,7 @@ class Attributes(Mapping[str, Any]):
             case AttributeProto.INT:
                 return proto.i
             case AttributeProto.INTS:
-                return tuple(proto.ints)
+                return tuple(proto.ints[:])
             case AttributeProto.TENSOR:
                 return self._read_tensor(proto.t)
             case AttributeProto.FLOAT:
@@ -215,6 +220,9 @@ class Attributes(Mapping[str, Any]):
 
     def __contains__(self, name: object) -> bool:
         return name in self._protos
+
+    def keys(self) -> KeysView[str]:
+        return self._protos.keys()
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._protos)

@@ -166,7 +166,8 @@ class _Parts(Visitor[list[object]]):
                 parts += item.formulas
             else:
                 parts.append(item)
-        return [*parts, value.true_count, value.shape_name, value.data_name]
+        parts += (value.true_count, value.shape_name, value.data_name)
+        return parts
 
     def visit_list(self, value: TensorList) -> list[object]:
         return [part for item in value.items for part in self.visit_tensor(item)]
@@ -180,7 +181,11 @@ _PARTS = _Parts()
 
 def formulas_in(value: Value) -> list[Formula]:
     """The distinct dims and conditions of a value that are not constants, in order."""
-    return list({part: None for part in _PARTS.visit(value) if isinstance(part, Formula)})
+    found = {}
+    for part in _PARTS.visit_tensor(value) if type(value) is Tensor else _PARTS.visit(value):
+        if part is not None and type(part) is not int and isinstance(part, Formula):
+            found[part] = None
+    return [*found]
 
 
 def free_symbols(item: Value | DimLike | ConditionLike) -> frozenset[Symbol]:

@@ -30,6 +30,7 @@ T = TypeVar("T")
 Shape: TypeAlias = tuple[Dim, ...]
 
 _LARGEST_SIZE = 2**MAX_SIZE_BITS
+_MAP = re.compile(r"map\(\w+, \w+\)")
 _set = object.__setattr__
 
 
@@ -63,7 +64,7 @@ def dtype_name(dtype: Any) -> str | None:
 
 def is_map(dtype: str | None) -> bool:
     """Whether a dtype is like `map(int64, float32)`. A map is a scalar of such a dtype."""
-    return dtype is not None and re.fullmatch(r"map\(\w+, \w+\)", dtype) is not None
+    return dtype is not None and _MAP.fullmatch(dtype) is not None
 
 
 class Variant:
@@ -127,20 +128,20 @@ class Tensor(Variant):
         step: int | None = None,
         true_count: Dim | None = None,
     ) -> None:
-        sizes = None if shape is None else as_shape(shape)
-        dtype = dtype_name(dtype)
-        _set(self, "shape", sizes)
-        _set(self, "dtype", dtype)
-        _set(self, "data", None if data is None else _as_data(data, sizes, dtype))
-        _set(self, "extremes", None if extremes is None else _all_known(extremes))
-        _set(self, "columns", None if columns is None else _all_known(columns))
-        _set(self, "optional", optional)
-        _set(self, "shape_name", shape_name if shape is None else None)
-        _set(self, "data_name", data_name)
-        _set(self, "true_count", None if true_count is UNKNOWN else true_count)
-        has_ends = step and (self.extremes or self.true_count is not None)
-        _set(self, "step", step if has_ends else None)
-        _set(self, "cases", None if cases is None else _fitting(tuple(cases), self))
+        draft: Any = self
+        _set(draft, "__class__", _Draft)
+        draft.shape = sizes = None if shape is None else as_shape(shape)
+        draft.dtype = dtype = dtype if type(dtype) is str else dtype_name(dtype)
+        draft.data = None if data is None else _as_data(data, sizes, dtype)
+        draft.extremes = None if extremes is None else _all_known(extremes)
+        draft.columns = None if columns is None else _all_known(columns)
+        draft.optional = optional
+        draft.shape_name = shape_name if shape is None else None
+        draft.data_name = data_name
+        draft.true_count = None if true_count is UNKNOWN else true_count
+        draft.step = step if step and (draft.extremes or draft.true_count is not None) else None
+        draft.cases = None if cases is None else _fitting(tuple(cases), draft)
+        draft.__class__ = Tensor
 
     def __setstate__(self, state: Sequence[Any]) -> None:
         """A pickle of an earlier release lacks the last fields."""
@@ -171,6 +172,12 @@ class Tensor(Variant):
 
     def accept(self, visitor: Visitor[T]) -> T:
         return visitor.visit_tensor(self)
+
+
+class _Draft(Variant):
+    """A tensor while its fields are set, which takes twice as long on a frozen one."""
+
+    __slots__ = Tensor.__slots__
 
 
 Case: TypeAlias = tuple[Condition, Tensor]
@@ -230,9 +237,13 @@ def _as_data(
         raise InputError(f"{len(items)} elements of data do not fit the shape {sizes}")
     if len(items) > MAX_DATA or items.count(UNKNOWN) == len(items):
         return None
-    if dtype in INTEGER_RANGES and all(type(i) is int or isinstance(i, Expr) for i in items):
-        return items
-    items = tuple(element(item, dtype) for item in items)
+    if dtype in INTEGER_RANGES:
+        for item in items:
+            if type(item) is not int and not isinstance(item, Expr):
+                break
+        else:
+            return items
+    items = tuple([element(item, dtype) for item in items])
     return None if items.count(UNKNOWN) == len(items) else items
 
 

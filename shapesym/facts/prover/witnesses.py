@@ -188,6 +188,11 @@ class Witnesses:
         valid, (true, false) = self._meeting(premises), self._points[claim]
         return bool(valid & true and valid & false)
 
+    def least(self, premises: Premises, dim: nodes.Known) -> int | None:
+        """The least value of a dim at such a point, which no lower bound can exceed."""
+        valid, (column, defined) = self._meeting(premises), self._points[dim]
+        return min(compress(column, (valid & defined).to_bytes(_COUNT)), default=None)
+
     def move_to_refute(self, premises: Premises, claim: Condition) -> bool:
         """Whether repairing the points, or then changing one symbol, makes them refute a claim."""
         if self._meeting(premises).bit_count() < _ENOUGH and premises != self._repaired:
