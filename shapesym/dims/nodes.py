@@ -74,7 +74,7 @@ class Formula:
 
     def __new__(cls, *args: Any) -> Self:
         table = cls._table
-        found: Self | None
+        found: Self
         if (entry := table.get(args)) is not None and (found := entry()) is not None:
             return found
         node = object.__new__(cls)
@@ -83,9 +83,10 @@ class Formula:
         entry = _Entry(node, _Entry.remove)
         entry.args, entry.table = args, table
         with entry.lock:
-            if (found := table.setdefault(args, entry)()) is None:  # dead, but not yet removed
-                table[args], found = entry, node
-        return found
+            if (found := table.setdefault(args, entry)()) is not None:
+                return found
+            table[args] = entry  # in place of one that is dead, but not yet removed
+        return node
 
     def _measure(self) -> None:
         key: list[Any] = [self.order]

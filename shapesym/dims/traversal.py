@@ -59,15 +59,11 @@ def rebuild(formula: Formula, operands: Sequence[Any]) -> Any:
 
 def replace(formula: Any, old: Formula, new: Known | Condition) -> Any:
     """A formula with one of its nodes replaced wherever it occurs, and normalised."""
-
-    def change(part: Any) -> Any:
-        if part is old:
-            return new
-        if type(part) is int or part.depth <= old.depth or not old.symbols <= part.symbols:
-            return part
-        return map_operands(part, change)
-
-    return change(formula)
+    if formula is old:
+        return new
+    if type(formula) is int or formula.depth <= old.depth or not old.symbols <= formula.symbols:
+        return formula
+    return map_operands(formula, lambda part: replace(part, old, new))
 
 
 def _map_select(select: Select, change: Callable[[Any], Any]) -> tuple[Any, ...]:
@@ -98,16 +94,16 @@ def _map_defined(options: Sequence[Any], change: Callable[[Any], Any]) -> tuple[
 def subformulas(formula: object) -> Iterator[Formula]:
     """Every distinct node of a dim or a condition, operands before what uses them."""
     found: dict[Formula, None] = {}
-
-    def visit(node: Formula) -> None:
-        for arg in node.args:
-            if isinstance(arg, Formula) and arg not in found:
-                visit(arg)
-        found[node] = None
-
     if isinstance(formula, Formula):
-        visit(formula)
+        _collect(formula, found)
     return iter(found)
+
+
+def _collect(node: Formula, found: dict[Formula, None]) -> None:
+    for arg in node.args:
+        if isinstance(arg, Formula) and arg not in found:
+            _collect(arg, found)
+    found[node] = None
 
 
 def has_symbolic_divisor(node: Formula) -> bool:

@@ -82,6 +82,8 @@ class Walk:
         # Results with fresh symbols, by the names of the operands that determine them.
         self._common_subexpressions: dict[tuple[Any, ...], _Application] = {}
         self._visible: dict[Operand, Any] = {"": None}
+        # No method, which `_masks` would tie into a cycle that keeps the whole graph alive.
+        self._operands = partial(_current_operands, self.table, self._visible)
         self._masks = MaskCounts(facts, registry, self._operands)
         self._depth = 0
 
@@ -174,15 +176,6 @@ class Walk:
             for item in operands
         ]
 
-    def _operands(self, operands: Sequence[Operand]) -> list[Any]:
-        found: list[Any] = []
-        for item in operands:
-            if isinstance(item, str) or item is None:
-                found.append(self.table.current(self._visible[item]) if item else None)
-            else:
-                found.append(self._operands(item))
-        return found
-
     def _apply(self, node: Node, key: tuple[Any, ...], found: GraphResult) -> list[Value]:
         facts, graph, bindings = self.facts, found.graph, self.bindings
         facts.origin = node
@@ -261,6 +254,18 @@ class Walk:
         facts.reserve(free_symbols(kept))
         result: Value = bound(kept, self.bindings)
         return result
+
+
+def _current_operands(
+    table: ValueTable, visible: dict[Operand, Any], operands: Sequence[Operand]
+) -> list[Any]:
+    found: list[Any] = []
+    for item in operands:
+        if isinstance(item, str) or item is None:
+            found.append(table.current(visible[item]) if item else None)
+        else:
+            found.append(_current_operands(table, visible, item))
+    return found
 
 
 class GraphWalk(Walk):

@@ -39,11 +39,10 @@ from shapesym.facts.periodic import is_periodic, shared_residue
 from shapesym.facts.prover import entails
 from shapesym.facts.prover.witnesses import Witnesses
 from shapesym.facts.reuse import Answers
+from shapesym.facts.trail import Trail
 from shapesym.limits import MAX_BROADCAST_IN_QUESTION, MAX_FRESH_IN_QUESTION, MAX_PREMISES, QUICK
 
 E = TypeVar("E", bound=Formula)
-
-_ABSENT = object()
 
 _FAR = 1 << 64
 _GUESSES = 3
@@ -106,6 +105,8 @@ class Store:
 
     def __init__(self, fresh: Collection[Symbol]) -> None:
         self._fresh = fresh
+        self._trail = Trail()
+        self.set = self._trail.set
         self.rewrites: dict[Formula, Known] = {}
         # Results that hold until more is learnt. A new dict marks each new state.
         self.memo: dict[Any, Any] = {}
@@ -119,28 +120,16 @@ class Store:
         self._mentions: dict[Symbol, dict[Condition | Expr, None]] = {}
         # The same for the prover: what is said of a fresh symbol is found only through it.
         self._links: dict[Symbol, dict[Condition | Expr, None]] = {}
-        self._trail: list[tuple[dict[Any, Any], Any, Any]] | None = None
 
     @contextmanager
     def scope(self) -> Iterator[None]:
         """Forget on leaving what is added inside."""
-        outer_trail, outer_memo = self._trail, self.memo
-        trail = self._trail = []
+        outer_memo = self.memo
         try:
-            yield
+            with self._trail.scope():
+                yield
         finally:
-            for table, key, old in reversed(trail):
-                if old is _ABSENT:
-                    del table[key]
-                else:
-                    table[key] = old
-            self._trail, self.memo = outer_trail, outer_memo
-
-    def set(self, table: dict[Any, Any], key: Any, value: Any) -> None:
-        """Make an entry that the end of the current scope undoes."""
-        if self._trail is not None:
-            self._trail.append((table, key, table.get(key, _ABSENT)))
-        table[key] = value
+            self.memo = outer_memo
 
     def add(self, condition: Condition) -> None:
         self.memo = {}
@@ -159,7 +148,7 @@ class Store:
         self.memo = {}
         self.answers.note(old, new)
         self.set(self.rewrites, old, new)
-        if type(old) is Symbol and self._trail is None:  # so that no question has to skip them
+        if type(old) is Symbol and not self._trail.is_in_scope:  # so that no question has to skip them
             for entry in self._mentions.get(old, ()):
                 for symbol in entry.symbols:
                     self._links.get(symbol, {}).pop(entry, None)

@@ -181,7 +181,7 @@ _PARTS = _Parts()
 
 def formulas_in(value: Value) -> list[Formula]:
     """The distinct dims and conditions of a value that are not constants, in order."""
-    found = {}
+    found: dict[Formula, None] = {}
     for part in _PARTS.visit_tensor(value) if type(value) is Tensor else _PARTS.visit(value):
         if part is not None and type(part) is not int and isinstance(part, Formula):
             found[part] = None
