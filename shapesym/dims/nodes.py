@@ -32,6 +32,8 @@ PARTIAL: Final = 1  # a broadcast, or a division by what is no constant
 NONLINEAR: Final = 2  # a product, or such a division
 CHOICE: Final = 4  # a broadcast or a conditional
 CLAMP: Final = 8  # a maximum
+EXTREME: Final = 16  # a maximum or a minimum
+DIVISION: Final = 32  # a quotient or a remainder
 
 _NO_SYMBOLS: frozenset[Symbol] = frozenset()
 _SMALL_KEYS = {number: (0, number) for number in range(-8, 9)}  # shared, to save memory
@@ -56,7 +58,17 @@ class _Entry(ref[Any]):
 class Formula:
     """A dim or a condition. Calling a subclass interns it as it stands, without normalising."""
 
-    __slots__ = ("__weakref__", "args", "depth", "key", "size", "symbols", "traits", "written")
+    __slots__ = (
+        "__weakref__",
+        "args",
+        "depth",
+        "key",
+        "pattern",
+        "size",
+        "symbols",
+        "traits",
+        "written",
+    )
     order: ClassVar[int]
     own_traits: ClassVar[int] = 0
     _table: ClassVar[dict[tuple[Any, ...], _Entry]]
@@ -67,7 +79,8 @@ class Formula:
     depth: int
     size: int  # nodes when written out as a tree; huge constants weigh more
     traits: int
-    written: Any  # the printer's note of the text, or None
+    pattern: Formula | None  # kept by `patterns` once it is asked for
+    written: Any  # the same by `printing`
 
     def __init_subclass__(cls) -> None:
         cls._table = {}
@@ -78,7 +91,7 @@ class Formula:
         if (entry := table.get(args)) is not None and (found := entry()) is not None:
             return found
         node = object.__new__(cls)
-        node.args, node.written = args, None
+        node.args, node.pattern, node.written = args, None, None
         node._measure()
         entry = _Entry(node, _Entry.remove)
         entry.args, entry.table = args, table
@@ -91,6 +104,7 @@ class Formula:
     def _measure(self) -> None:
         key: list[Any] = [self.order]
         symbols = _NO_SYMBOLS
+        more: list[Symbol] = []
         depth, size, traits = 0, 1, self.own_traits
         for arg in self.args:
             if type(arg) is int:
@@ -101,7 +115,7 @@ class Formula:
                 if symbols <= arg.symbols:  # a set is larger than its node, so it is shared
                     symbols = arg.symbols
                 elif not arg.symbols <= symbols:
-                    symbols |= arg.symbols
+                    more += arg.symbols
                 size += arg.size
                 traits |= arg.traits
                 if arg.depth > depth:
@@ -111,7 +125,7 @@ class Formula:
         if size > MAX_SIZE:
             raise LimitError(f"a formula has more than {MAX_SIZE} parts")
         self.key, self.depth, self.size, self.traits = tuple(key), depth + 1, size, traits
-        self.symbols = symbols
+        self.symbols = symbols.union(more) if more else symbols
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.args
@@ -218,6 +232,7 @@ class Division(Expr):
     """A quotient or a remainder, as in Python. A constant divisor is at least 2."""
 
     __slots__ = ("dividend", "divisor")
+    own_traits = DIVISION
     dividend: Known
     divisor: Known
 
@@ -250,6 +265,7 @@ class Min(Expr):
 
     __slots__ = ()
     order = 4
+    own_traits = EXTREME
 
 
 @final
@@ -258,7 +274,7 @@ class Max(Expr):
 
     __slots__ = ()
     order = 5
-    own_traits = CLAMP
+    own_traits = CLAMP | EXTREME
 
 
 @final

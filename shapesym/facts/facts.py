@@ -206,7 +206,7 @@ class Facts:
             simplified = self._reasoner.simplify(needed)
         if simplified is FALSE:
             raise self._failure(needed, reason, clash)
-        self._ledger.require(needed, simplified, learnt=self._reasoner.learn(simplified))
+        self._ledger.require(needed, simplified, self._reasoner.learn_settled(simplified))
 
     def _has_bounded_fresh_symbol(self, needed: Condition) -> bool:
         fresh = [self._symbols.sources[s] for s in self._reasoner.known.fresh_in(needed)]

@@ -27,6 +27,7 @@ from shapesym.dims import (
 )
 from shapesym.dims.nodes import And, NonNegative, Zero
 from shapesym.dims.parsing import formula
+from shapesym.dims.patterns import MIN_DEPTH
 from shapesym.dims.polynomial import terms_of
 from shapesym.dims.traversal import Substitution
 from shapesym.errors import LimitError, ShapeError
@@ -42,7 +43,6 @@ T = TypeVar("T")
 _MAX_CHAIN = 32
 
 _MAX_MEMO = 20_000
-_REUSED_DEPTH = 3  # a shallower formula is simplified as quickly as it is looked up
 
 
 class Reasoner:
@@ -80,7 +80,7 @@ class Reasoner:
 
     def reused(self, question: str, item: Any, answer: Callable[[Any], T]) -> T:
         """`answer(item)`, or in an analysis what it was for an item with other symbols."""
-        if self.effort > QUICK or not isinstance(item, Formula) or item.depth < _REUSED_DEPTH:
+        if self.effort > QUICK or not isinstance(item, Formula) or item.depth < MIN_DEPTH:
             return answer(item)
         return self.known.answers.get(question, item, answer)
 
@@ -118,8 +118,10 @@ class Reasoner:
         fact = self.settled(fact)
         if fact is FALSE:
             raise ShapeError("the conditions on the sizes contradict each other")
-        if isinstance(fact, Unknown):
-            return []
+        return [] if isinstance(fact, Unknown) else self.learn_settled(fact)
+
+    def learn_settled(self, fact: Condition) -> list[Condition]:
+        """The same for a fact whose dims are simplified already, and that is not `FALSE`."""
         if type(fact) is And:  # one by one, since each may rewrite the next
             return [learnt for part in fact.args for learnt in self.learn(part)]
         self.known.add(fact)

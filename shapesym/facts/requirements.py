@@ -10,6 +10,7 @@ from itertools import filterfalse
 from shapesym.dims import FALSE, Condition, Symbol
 from shapesym.dims.nodes import NonNegative, Or
 from shapesym.dims.normal_form import conjuncts, disjoin
+from shapesym.dims.patterns import MAX_SYMBOLS, in_order, numbered
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import is_total
 from shapesym.facts.periodic import is_periodic, one_remainder
@@ -56,12 +57,19 @@ def without_ruled_out(stated: Stated, given: Iterable[Condition]) -> Stated:
     """Take out of each `or` the options that a bound on one symbol, stated or given, excludes."""
     if not (choices := [condition for condition in stated if type(condition) is Or]):
         return stated
-    bounds = Store(fresh=())
+    bounds: dict[Symbol, list[Condition]] = {}
     for condition in (*given, *stated):
         if type(condition) is NonNegative and len(condition.symbols) == 1 and condition.depth <= 2:
-            bounds.add(condition)
-    left = {c: [p for p in c.args if bounds.decide_by_bounds(p) is not False] for c in choices}
-    return _restated(stated, {c: disjoin(options) for c, options in left.items() if options})
+            bounds.setdefault(*condition.symbols, []).append(condition)
+    changes = {}
+    for choice in choices:
+        if own := [bound for symbol in choice.symbols for bound in bounds.get(symbol, ())]:
+            known = Store(fresh=())
+            for bound in own:
+                known.add(bound)
+            if options := [p for p in choice.args if known.decide_by_bounds(p) is not False]:
+                changes[choice] = disjoin(options)
+    return _restated(stated, changes)
 
 
 def _restated(stated: Stated, changes: dict[Condition, Condition]) -> Stated:
@@ -75,6 +83,8 @@ def without_implied(
     conditions: Sequence[Condition], given: Sequence[Condition], witnesses: Witnesses | None = None
 ) -> list[Condition]:
     """Drop each condition that follows from the others and from what is given, keeping order."""
+    if len(conditions) + len(given) < 2:
+        return list(conditions)
     position = {condition: index for index, condition in enumerate(conditions)}
     mentions: dict[Symbol, dict[Condition, None]] = {}
     for condition in (*given, *conditions):
@@ -89,9 +99,19 @@ def without_implied(
 
         return tuple(nearest(condition.symbols, mentions, is_usable, MAX_PREMISES))
 
+    def follows(condition: Condition, others: tuple[Condition, ...]) -> bool:
+        symbols = condition.symbols.union(*[other.symbols for other in others])
+        if len(symbols) > MAX_SYMBOLS:
+            return entails(others, condition, QUICK, witnesses)
+        key = tuple([numbered(each, in_order(symbols)) for each in (condition, *others)])
+        if key not in by_pattern:
+            by_pattern[key] = entails(others, condition, QUICK, witnesses)
+        return by_pattern[key]
+
+    by_pattern: dict[tuple[Condition, ...], bool] = {}
     kept = dict.fromkeys(conditions)
     for condition in sorted(filterfalse(is_tangled, conditions), key=operator_count, reverse=True):
-        if (others := neighbours(condition)) and entails(others, condition, QUICK, witnesses):
+        if (others := neighbours(condition)) and follows(condition, others):
             del kept[condition]
             for symbol in condition.symbols:
                 del mentions[symbol][condition]

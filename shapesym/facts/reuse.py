@@ -8,18 +8,16 @@ so its answer also outlasts all that is learnt of other symbols.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, TypeVar, cast
 
 from shapesym.caching import cached
-from shapesym.dims.nodes import Formula, Symbol, sort_key, symbols_in
+from shapesym.dims.nodes import Formula, Symbol, symbols_in
+from shapesym.dims.patterns import MAX_SYMBOLS, Symbols, in_order, named, numbered
 
 T = TypeVar("T")
-Symbols = tuple[Symbol, ...]
 
-# More than this seldom comes twice, and takes long to rename.
-_MAX_SYMBOLS = 4
-_MAX_FACTS = 16
+_MAX_FACTS = 16  # more seldom come twice, and take long to rename
 _MAX_ANSWERS = 4_096
 
 
@@ -52,59 +50,35 @@ class Answers:
 
     def _around(self, symbols: frozenset[Symbol]) -> Cluster | None:
         """The clusters of some symbols as one, unless that is too large."""
-        if len(symbols) > _MAX_SYMBOLS:
+        if len(symbols) > MAX_SYMBOLS:
             return None
         seen: frozenset[Symbol] = frozenset()
         facts: tuple[Any, ...] = ()
-        for symbol in _in_order(symbols):
+        for symbol in in_order(symbols):
             if symbol not in seen and symbol in self._clusters:
                 if (cluster := self._clusters[symbol]) is None:
                     return None
                 seen, facts = seen | cluster.symbols, facts + cluster.facts
         seen |= symbols
-        is_small = len(seen) <= _MAX_SYMBOLS and len(facts) <= _MAX_FACTS
+        is_small = len(seen) <= MAX_SYMBOLS and len(facts) <= _MAX_FACTS
         return Cluster(seen, facts) if is_small else None
 
     def get(self, question: str, formula: Formula, answer: Callable[[Any], T]) -> T:
         """`answer(formula)`, a formula or a bool, unless a question of this form had it before."""
         if (cluster := self._around(formula.symbols)) is None:
             return answer(formula)
-        own = _in_order(cluster.symbols)
-        neutral = _neutral(own)
+        own = in_order(cluster.symbols)
         fresh = [symbol in self._fresh for symbol in own]
-        key = (question, _renamed(formula, own, neutral), _context(cluster, own), *fresh)
+        key = (question, numbered(formula, own), _context(cluster, own), *fresh)
         if (found := self._found.get(key)) is not None:
-            return cast(T, formula if found is key[1] else _renamed(found, neutral, own))
+            return cast(T, formula if found is key[1] else named(found, own))
         if len(self._found) > _MAX_ANSWERS:
             self._found.clear()
         result = answer(formula)
-        self._found[key] = _renamed(result, own, neutral)
+        self._found[key] = numbered(result, own)
         return result
 
 
 @cached
-def _in_order(symbols: Iterable[Symbol]) -> Symbols:
-    return tuple(sorted(symbols, key=sort_key))
-
-
-@cached
-def _neutral(symbols: Symbols) -> Symbols:
-    """Symbols of the same kinds and in the same order, which keeps a formula in normal form."""
-    return tuple([Symbol(str(rank), *symbol.args[1:]) for rank, symbol in enumerate(symbols)])
-
-
-@cached
 def _context(cluster: Cluster, own: Symbols) -> tuple[Any, ...]:
-    return tuple([_renamed(fact, own, _neutral(own)) for fact in cluster.facts])
-
-
-def _renamed(item: Any, old: Symbols, new: Symbols) -> Any:
-    # Constants stay out of the cache, which would take 1 and True for the same.
-    return _renamed_formula(item, old, new) if isinstance(item, Formula) else item
-
-
-@cached
-def _renamed_formula(formula: Formula, old: Symbols, new: Symbols) -> Formula:
-    if type(formula) is Symbol:
-        return new[old.index(formula)]
-    return type(formula)(*[_renamed(arg, old, new) for arg in formula.args])
+    return tuple([numbered(fact, own) for fact in cluster.facts])

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar, overload
 
 from shapesym.dims import FALSE, TRUE, Condition, Formula, Known, Symbol
-from shapesym.dims.nodes import And, NonZero, Or, Product, Sum
+from shapesym.dims.nodes import DIVISION, EXTREME, And, NonZero, Or, Product, Sum
 from shapesym.dims.normal_form import is_zero, negate
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import compares_sums, is_total, map_operands
@@ -107,7 +107,9 @@ class Simplifier:
         if isinstance(formula, Condition):
             return self._condition(formula)
         low, high = self.known.bounds(formula)
-        return low if low is not None and low == high else self._rewritten(formula)
+        if low is not None and low == high:
+            return low
+        return formula if _is_sum_of_opaque_terms(formula) else self._rewritten(formula)
 
     def _is_plain(self, flat: Formula) -> bool:
         """Whether only an equality could shorten a formula of bare symbols, and none does."""
@@ -146,6 +148,11 @@ class Simplifier:
         if isinstance(guess, Condition):
             return self.proves(~guess | formula) and self.proves(guess | ~formula)
         return self.proves(is_zero(formula - guess))
+
+
+def _is_sum_of_opaque_terms(dim: Formula) -> bool:
+    """Whether a sum or a product has no division and no maximum or minimum for a rewrite to use."""
+    return type(dim) in (Sum, Product) and not dim.traits & (DIVISION | EXTREME)
 
 
 def _shortest(formula: F, options: Iterable[F]) -> F:

@@ -32,7 +32,7 @@ from shapesym.dims.nodes import (
     sort_key,
 )
 from shapesym.dims.normal_form import conjuncts, is_non_negative, negate
-from shapesym.dims.polynomial import primitive_part
+from shapesym.dims.polynomial import primitive_part, terms_of
 from shapesym.dims.traversal import compares_sums, is_linear, subformulas
 from shapesym.errors import LimitError
 from shapesym.facts.periodic import is_periodic, shared_residue
@@ -148,7 +148,9 @@ class Store:
         self.memo = {}
         self.answers.note(old, new)
         self.set(self.rewrites, old, new)
-        if type(old) is Symbol and not self._trail.is_in_scope:  # so that no question has to skip them
+        if (
+            type(old) is Symbol and not self._trail.is_in_scope
+        ):  # so that no question has to skip them
             for entry in self._mentions.get(old, ()):
                 for symbol in entry.symbols:
                     self._links.get(symbol, {}).pop(entry, None)
@@ -249,12 +251,10 @@ class Store:
 
     def decide(self, condition: Condition) -> bool | None:
         """True or False where that is proved quickly, else None."""
-        if self._is_plain_bound(condition):
+        if is_tangled(condition) or self._intervals_are_exact(condition):
             return self.decide_by_bounds(condition)
-        if not is_tangled(condition):
-            premises = self._premises_for(condition, QUICK)
-            if self.witnesses.disagree_on(premises, condition):
-                return None
+        if self.witnesses.disagree_on(self._premises_for(condition, QUICK), condition):
+            return None
         if self.proves(condition):
             return True
         return False if self.proves(negate(condition)) else None
@@ -265,15 +265,18 @@ class Store:
             return False
         if effort <= QUICK and is_tangled(condition):
             return False
-        return not self._is_plain_bound(condition)
+        return not self._intervals_are_exact(condition)
 
-    def _is_plain_bound(self, condition: Condition) -> bool:
-        """Intervals are exact for a linear bound on symbols of which only ranges are known."""
-        return (
-            type(condition) is NonNegative
-            and compares_sums(condition)
-            and all(self._links.get(s, {}).keys() <= {s} for s in condition.symbols)
-        )
+    def _intervals_are_exact(self, condition: Condition) -> bool:
+        """That is so for a sum of symbols of which only ranges are known, unless it has gaps."""
+        if not compares_sums(condition):
+            return False
+        for symbol, scale in terms_of(condition.args[0])[0]:
+            if abs(scale) > 1 and type(condition) is not NonNegative:
+                return False
+            if (links := self._links.get(symbol)) and (len(links) > 1 or symbol not in links):
+                return False
+        return True
 
     def _premises_for(self, condition: Condition, effort: int) -> tuple[Condition, ...]:
         if effort > QUICK or not is_linear(condition):

@@ -305,5 +305,6 @@ def _drawn(symbol: Symbol, seed: int) -> Column:
 
 @cached
 def _draws(seed: int) -> tuple[Column, Column]:
-    random = Random(seed)
-    return tuple(map(random.choice, _REGIONS)), random.choices((1, 1, -1), k=_COUNT)
+    draw = Random(seed).getrandbits
+    sizes = tuple([region[draw(48) % len(region)] for region in _REGIONS])
+    return sizes, tuple([-1 if draw(8) % 3 == 0 else 1 for _ in _REGIONS])
