@@ -9,10 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import reduce
 from math import gcd
+from operator import attrgetter
 from typing import TypeAlias
 
 from shapesym.caching import cached
 from shapesym.dims.nodes import (
+    Broadcast,
     Expr,
     FloorDiv,
     Known,
@@ -27,6 +29,7 @@ from shapesym.dims.nodes import (
 
 Interval: TypeAlias = tuple[int | None, int | None]
 UNBOUNDED: Interval = (None, None)
+ANY_SIZE: Interval = (0, None)
 
 Congruence: TypeAlias = tuple[int, int]  # a modulus of 0 means a constant
 ANY: Congruence = (1, 0)
@@ -48,7 +51,7 @@ def bounds_from_operands(dim: Expr, bounds: Callable[[Known], Interval]) -> Inte
         return _sum(dim, bounds)
     kind = type(dim)
     if isinstance(dim, Symbol):
-        return (0, None) if dim.is_size else (0, 1) if dim.is_flag else UNBOUNDED
+        return ANY_SIZE if dim.is_size else (0, 1) if dim.is_flag else UNBOUNDED
     if kind is Product:
         return reduce(_product, map(bounds, dim.args))
     if kind is FloorDiv:
@@ -59,7 +62,13 @@ def bounds_from_operands(dim: Expr, bounds: Callable[[Known], Interval]) -> Inte
         return _least(map(bounds, dim.args))
     if kind is Max:
         return _negated(_least(_negated(bounds(arg)) for arg in dim.args))
+    if kind is Broadcast and _is_of_bare_sizes(dim) and ANY_SIZE in map(bounds, dim.args):
+        return ANY_SIZE  # mostly at the first of hundreds of operands
     return hull(map(bounds, value_operands(dim)))
+
+
+def _is_of_bare_sizes(dim: Expr) -> bool:
+    return dim.depth == 1 and all(map(attrgetter("is_size"), dim.symbols))
 
 
 def value_operands(dim: Expr) -> tuple[Known, ...]:

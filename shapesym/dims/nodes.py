@@ -87,8 +87,8 @@ class Formula:
 
     def __new__(cls, *args: Any) -> Self:
         table = cls._table
-        found: Self
-        if (entry := table.get(args)) is not None and (found := entry()) is not None:
+        found: Self | None = None if (entry := table.get(args)) is None else entry()
+        if found is not None:
             return found
         node = object.__new__(cls)
         node.args, node.pattern, node.written = args, None, None
@@ -96,10 +96,10 @@ class Formula:
         entry = _Entry(node, _Entry.remove)
         entry.args, entry.table = args, table
         with entry.lock:
-            if (found := table.setdefault(args, entry)()) is not None:
-                return found
-            table[args] = entry  # in place of one that is dead, but not yet removed
-        return node
+            first: Self | None = table.setdefault(args, entry)()
+            if first is None:  # dead, but not yet removed
+                table[args], first = entry, node
+        return first
 
     def _measure(self) -> None:
         key: list[Any] = [self.order]

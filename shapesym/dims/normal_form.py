@@ -274,10 +274,10 @@ def _extreme(kind: type[Expr], dims: Iterable[Known]) -> Known:
 
 
 def flat_operands(kind: type[Expr], dims: Iterable[Known]) -> list[Known]:
-    operands: set[Known] = set()
+    operands: list[Known] = []
     for dim in dims:
-        operands.update(dim.args if isinstance(dim, kind) else (dim,))
-    return sorted(operands, key=sort_key)
+        operands += dim.args if isinstance(dim, kind) else (dim,)
+    return sorted(dict.fromkeys(operands), key=sort_key)  # in linear time, if nearly in order
 
 
 def choose(condition: Condition, then: Known, otherwise: Known) -> Known:

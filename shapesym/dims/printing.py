@@ -12,6 +12,7 @@ from contextlib import suppress
 from itertools import filterfalse, groupby, islice
 from keyword import iskeyword
 from math import gcd, prod
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from shapesym.caching import cached
@@ -117,12 +118,15 @@ def _written(formula: Known | Formula) -> _Text:
 
 
 def _joined(separator: str, parts: list[_Text], binding: int) -> _Text:
-    operators = sum(part.operators for part in parts) + len(parts) - 1
-    return _Text(separator.join(part.within(binding + 1) for part in parts), binding, operators)
+    texts, operators = [], -1
+    for part in parts:
+        texts.append(part.within(binding + 1))
+        operators += part.operators + 1
+    return _Text(separator.join(texts), binding, operators)
 
 
 def _shortest(forms: Iterable[_Text]) -> _Text:
-    return min(forms, key=lambda form: form.operators)
+    return min(forms, key=attrgetter("operators"))
 
 
 def _product(scale: int, factors: Sequence[_Text]) -> _Text:
@@ -186,7 +190,8 @@ def _guards_first(parts: Iterable[Any]) -> list[Any]:
 @cached
 def _risks(formula: Any) -> frozenset[Known]:
     """The symbolic divisors and the broadcasts in a formula that is not total."""
-    inner = frozenset[Known]().union(*map(_risks, filterfalse(is_total, formula.args)))
+    risky = filterfalse(is_total, formula.args if formula.depth > 1 else ())
+    inner = frozenset[Known]().union(*map(_risks, risky))
     if has_symbolic_divisor(formula):
         return inner | {formula.divisor}
     return inner | {formula} if type(formula) is nodes.Broadcast else inner
@@ -223,7 +228,7 @@ class _Printer:
         kind = type(formula)
         if kind is nodes.And or kind is nodes.Or:
             return self._connective(formula)
-        parts = [self.write(arg) for arg in formula.args]
+        parts = [*map(self.write, formula.args)]
         if kind is nodes.Select:
             condition, then, otherwise = parts
             text = f"{then.within(_OR)} if {condition.text} else {otherwise.text}"
@@ -232,8 +237,9 @@ class _Printer:
             parts = self._with_absolute_values(formula.args)
         if len(parts) == 1:
             return parts[0]
-        text = f"{_FUNCTIONS[kind]}({', '.join(part.text for part in parts)})"
-        return _Text(text, _ATOM, sum(part.operators for part in parts) + len(parts) - 1)
+        texts, _, operators = zip(*parts, strict=True)
+        call = f"{_FUNCTIONS[kind]}({', '.join(texts)})"
+        return _Text(call, _ATOM, sum(operators) + len(parts) - 1)
 
     def _with_absolute_values(self, operands: Sequence[Known]) -> list[_Text]:
         """The operands of a maximum, with `x` and `-x` as `abs(x)`."""
@@ -453,7 +459,7 @@ class _Printer:
         if len(terms) > 2 and comparison.size <= _SMALL_SIZE and _may_factor(difference):
             # Terms of both signs may share a factor, as in `(a - b)*c > d`.
             lefts += [difference, *(difference - c * m for m, c in terms_of(difference)[0])]
-        elif not taken and _is_signed(comparison):
+        elif len(added) > 1 and not taken and _is_signed(comparison):
             lefts.append(from_sorted_terms(added[:1]))
         relations = [(sign, constant)]
         if sign in (">=", "<="):
@@ -473,7 +479,7 @@ class _Printer:
 
 
 def _is_signed(formula: Formula) -> bool:
-    return not all(symbol.is_size for symbol in formula.symbols)
+    return not all(map(attrgetter("is_size"), formula.symbols))
 
 
 def _may_factor(dim: Known) -> bool:

@@ -8,7 +8,7 @@ from itertools import chain
 
 from shapesym.dims import UNKNOWN, Dim, Expr, Formula, Known, Symbol, ge, symbols_in
 from shapesym.dims.floats import Float
-from shapesym.dims.nodes import Broadcast, Select
+from shapesym.dims.nodes import CHOICE, Broadcast, Select
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import subformulas
 from shapesym.engine.graph import check_values
@@ -35,6 +35,12 @@ def has_few_elements(tensor: Tensor) -> bool:
 
 def may_hold_sizes(tensor: Tensor) -> bool:
     return tensor.dtype in INDEX_DTYPES and has_few_elements(tensor)
+
+
+def _may_name_content(tensor: Tensor) -> bool:
+    if tensor.data:
+        return UNKNOWN in tensor.data
+    return (tensor.rank == 1 and not tensor.extremes) or has_few_elements(tensor)
 
 
 def as_size(facts: Facts, size: Known) -> Known:
@@ -64,7 +70,7 @@ class NameUnknowns(Rewriter):
             and value.shape is not None
             and not value.cases
             and UNKNOWN not in value.shape
-            and (value.dtype not in _MAY_BE_SIZES or UNKNOWN not in (value.data or (UNKNOWN,)))
+            and (value.dtype not in _MAY_BE_SIZES or not _may_name_content(value))
             and all(map(self._is_plain, formulas))
         )
 
@@ -85,7 +91,9 @@ class NameUnknowns(Rewriter):
         if item.size > MAX_FORMULA:
             return True
         fresh = self._facts.fresh_symbols
-        return len(fresh) > 1 and any(
+        if len(fresh) < 2 or not item.traits & CHOICE:
+            return False
+        return any(
             sum(symbol in fresh for symbol in part.symbols) > _MAX_FRESH[type(part)]
             for part in subformulas(item)
             if type(part) in _MAX_FRESH

@@ -31,7 +31,7 @@ from shapesym.dims import (
 from shapesym.dims.bounds import Interval
 from shapesym.dims.broadcasting import are_in_one_broadcast, broadcast_dims, can_broadcast
 from shapesym.dims.floats import Float
-from shapesym.dims.nodes import CLAMP, Max
+from shapesym.dims.nodes import CLAMP, Broadcast, Max
 from shapesym.dims.normal_form import conjoin, conjuncts, disjoin
 from shapesym.dims.parsing import Names, conditions_in, signed_names, written_domain
 from shapesym.dims.traversal import domain, is_total, subformulas
@@ -42,7 +42,7 @@ from shapesym.facts.requirements import Ledger, Statement, clashing
 from shapesym.facts.store import tightest_bounds
 from shapesym.facts.symbolic_bounds import Bounds, projected, symbolic_bounds
 from shapesym.facts.symbols import Source, SymbolTable
-from shapesym.limits import MAX_FRESH_IN_QUESTION, THOROUGH
+from shapesym.limits import MAX_FORMULA, MAX_FRESH_IN_QUESTION, QUICK, THOROUGH
 
 Assumptions = ConditionLike | Iterable[ConditionLike]
 
@@ -251,7 +251,9 @@ class Facts:
         if not are_in_one_broadcast(a, b):
             self.require(can_broadcast(a, b), "cannot broadcast {} with {}", a, b)
         result: Known = self._reasoner.simplify(broadcast_dims((a, b)))
-        return result
+        # The walk would name so long a size anyway, and one rule may go on to broadcast hundreds.
+        is_long = type(result) is Broadcast and result.size > MAX_FORMULA
+        return self.fresh() if is_long and self._reasoner.effort <= QUICK else result
 
     def learn(self, fact: ConditionLike) -> None:
         """Add what holds by construction, such as a bound on a fresh symbol. It is not listed."""

@@ -60,8 +60,9 @@ def without_ruled_out(stated: Stated, given: Iterable[Condition]) -> Stated:
     bounds: dict[Symbol, list[Condition]] = {}
     for condition in (*given, *stated):
         if type(condition) is NonNegative and len(condition.symbols) == 1 and condition.depth <= 2:
-            bounds.setdefault(*condition.symbols, []).append(condition)
-    changes = {}
+            (symbol,) = condition.symbols
+            bounds.setdefault(symbol, []).append(condition)
+    changes: dict[Condition, Condition] = {}
     for choice in choices:
         if own := [bound for symbol in choice.symbols for bound in bounds.get(symbol, ())]:
             known = Store(fresh=())

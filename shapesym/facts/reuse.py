@@ -9,6 +9,8 @@ so its answer also outlasts all that is learnt of other symbols.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple, TypeVar, cast
 
 from shapesym.caching import cached
@@ -40,13 +42,14 @@ class Answers:
 
     def note(self, *fact: Any) -> None:
         """Record a condition, or the two sides of a rewrite."""
-        symbols = frozenset[Symbol]().union(*map(symbols_in, fact))
+        symbols = reduce(or_, map(symbols_in, fact))
         joined = self._around(symbols)
         grown = joined and Cluster(joined.symbols, joined.facts + fact)
         for cluster in filter(None, [*map(self._clusters.get, symbols)]):
             symbols |= cluster.symbols
         for symbol in symbols:
-            self._assign(self._clusters, symbol, grown)
+            if self._clusters.get(symbol, ()) is not grown:
+                self._assign(self._clusters, symbol, grown)
 
     def _around(self, symbols: frozenset[Symbol]) -> Cluster | None:
         """The clusters of some symbols as one, unless that is too large."""

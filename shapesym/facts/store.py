@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -117,7 +118,7 @@ class Store:
         self._residues: dict[Expr, Congruence] = {}
         self._periodic: dict[Symbol, tuple[Condition, ...]] = {}
         # For each symbol, the premises and the keys of `_ranges` that mention it.
-        self._mentions: dict[Symbol, dict[Condition | Expr, None]] = {}
+        self._mentions: defaultdict[Symbol, dict[Condition | Expr, None]] = defaultdict(dict)
         # The same for the prover: what is said of a fresh symbol is found only through it.
         self._links: dict[Symbol, dict[Condition | Expr, None]] = {}
 
@@ -157,14 +158,14 @@ class Store:
 
     def _mention(self, entry: Condition | Expr) -> None:
         for symbol in entry.symbols:
-            self.set(self._mentions.setdefault(symbol, {}), entry, None)
+            self.set(self._mentions[symbol], entry, None)
         fresh = self.fresh_in(entry)
         if len(fresh) < MAX_FRESH_IN_QUESTION and not is_tangled(entry):
             for symbol in fresh or entry.symbols:
                 self.set(self._links.setdefault(symbol, {}), entry, None)
 
     def fresh_in(self, formula: Formula) -> list[Symbol]:
-        return [symbol for symbol in formula.symbols if symbol in self._fresh]
+        return [*filter(self._fresh.__contains__, formula.symbols)] if self._fresh else []
 
     def _add_bound(self, dim: Expr) -> None:
         sign, part, constant = primitive_part(dim)
@@ -271,9 +272,10 @@ class Store:
         """That is so for a sum of symbols of which only ranges are known, unless it has gaps."""
         if not compares_sums(condition):
             return False
-        for symbol, scale in terms_of(condition.args[0])[0]:
-            if abs(scale) > 1 and type(condition) is not NonNegative:
-                return False
+        terms, _ = terms_of(condition.args[0])
+        if type(condition) is not NonNegative and any(abs(scale) > 1 for _, scale in terms):
+            return False
+        for symbol in condition.symbols:
             if (links := self._links.get(symbol)) and (len(links) > 1 or symbol not in links):
                 return False
         return True
