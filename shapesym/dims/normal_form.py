@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from math import gcd
+from operator import attrgetter
 from typing import cast
 
 from shapesym.caching import cached
@@ -241,8 +242,11 @@ def _connect(
     for condition in conditions:
         if condition is decisive:
             return decisive
-        parts.update(condition.args if type(condition) is kind else (condition,))
-    return parts.pop() if len(parts) == 1 else kind(*sorted(parts, key=sort_key))
+        if type(condition) is kind:
+            parts.update(condition.args)
+        else:
+            parts.add(condition)
+    return parts.pop() if len(parts) == 1 else kind(*sorted(parts, key=attrgetter("key")))
 
 
 def conjuncts(condition: Condition) -> tuple[Condition, ...]:

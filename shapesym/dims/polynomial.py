@@ -59,6 +59,8 @@ def from_factors(atoms: Sequence[Expr]) -> Known:
 def primitive_part(dim: Expr) -> tuple[int, Expr, int]:
     """Write `dim` as `scale*part + constant`, with a `part` that all its multiples share."""
     terms, constant = terms_of(dim)
+    if terms[0][1] == 1 and not constant:
+        return 1, dim, 0
     scale = gcd(*[c for _, c in terms]) * (1 if terms[0][1] > 0 else -1)
     part = from_sorted_terms([(m, c // scale) for m, c in terms])
     return scale, cast(Expr, part), constant

@@ -616,7 +616,8 @@ def compare_each_case(comparison: Comparison, ask: Oracle) -> Iterator[Condition
             rest = dim - scale * atom
             outcomes = [(when, relation(rest + scale * value)) for when, value in cases]
             # Each case repeats the other symbols, so one has to go for the whole to be shorter.
-            if not (ask.is_thorough or dim.symbols == atom.symbols) and not any(
+            may_merge = dim.symbols == atom.symbols and not _broadcasts_strangers(atom)
+            if not (ask.is_thorough or may_merge) and not any(
                 ask.decide(outcome) is not None for _, outcome in outcomes
             ):
                 return
@@ -819,6 +820,11 @@ def _factored(
     shared = [x for x in parts[0] if all(x in part for part in parts)]
     rests = [[x for x in part if x not in shared] for part in parts]
     return inner([*shared, outer([*map(inner, rests)])]) if shared and all(rests) else None
+
+
+def _broadcasts_strangers(atom: Expr) -> bool:
+    """Whether an atom is the broadcast of two dims that share no symbol."""
+    return type(atom) is Broadcast and atom.args[0].symbols.isdisjoint(atom.args[1].symbols)
 
 
 def _cases(atom: Expr) -> list[tuple[Condition, Known]]:

@@ -11,6 +11,7 @@ from shapesym.caching import cached
 from shapesym.dims import FALSE, TRUE, Condition, Expr, Formula, Known, Symbol, symbols_in
 from shapesym.dims.bounds import (
     ANY,
+    ANY_SIZE,
     Congruence,
     Interval,
     both,
@@ -198,14 +199,16 @@ class Store:
         """Bounds by interval arithmetic alone."""
         if isinstance(dim, int):
             return dim, dim
+        if type(dim) is Symbol and dim.is_size and dim not in self._ranges:
+            return ANY_SIZE
         found: Interval | None = self.memo.get(("bounds", dim))
         if found is None:
             found = bounds_from_operands(dim, self.bounds)
             scale, part, constant = primitive_part(dim) if type(dim) is Sum else (1, dim, 0)
             if part in self._ranges:
-                low, high = (
-                    None if b is None else scale * b + constant for b in self._ranges[part]
-                )
+                low, high = self._ranges[part]
+                low = None if low is None else scale * low + constant
+                high = None if high is None else scale * high + constant
                 found = intersect(found, (low, high) if scale > 0 else (high, low))
             self.memo["bounds", dim] = found
         return found
@@ -226,7 +229,7 @@ class Store:
     def decide_by_bounds(self, condition: Condition) -> bool | None:
         kind = type(condition)
         if not isinstance(condition, Comparison):
-            verdicts = [self.decide_by_bounds(part) for part in condition.args]
+            verdicts = [*map(self.decide_by_bounds, condition.args)]
             decisive = kind is Or
             return decisive if decisive in verdicts else None if None in verdicts else not decisive
         low, high = self.bounds(condition.operand)

@@ -57,10 +57,14 @@ def entails(
 
 
 def _is_evident(premises: tuple[Condition, ...], claim: Condition) -> bool:
-    """Whether an option of a claim is a premise, or else the opposite of another option."""
-    options = claim.args if type(claim) is nodes.Or else ()
-    comparisons = (option for option in options if isinstance(option, nodes.Comparison))
-    return any(option in premises or negate(option) in options for option in comparisons)
+    """Whether a claim has a premise among its options, or all of one's, or two opposites."""
+    if type(claim) is not nodes.Or:
+        return False
+    options = set(claim.args)
+    for premise in premises:
+        if premise in options or (type(premise) is nodes.Or and options.issuperset(premise.args)):
+            return True
+    return any(negate(x) in options for x in claim.args if isinstance(x, nodes.Comparison))
 
 
 @cached

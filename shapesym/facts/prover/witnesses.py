@@ -18,13 +18,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import compress, cycle, repeat
-from operator import add, and_, floordiv, ge, mod, mul, not_, sub
+from operator import add, and_, eq, floordiv, ge, mod, mul, not_, sub
 from random import Random
 from typing import Any, TypeAlias
 
 from shapesym.caching import cached
 from shapesym.dims import nodes
 from shapesym.dims.nodes import Comparison, Condition, Formula, Sum, Symbol, sort_key
+from shapesym.dims.polynomial import Terms, terms_of
 from shapesym.dims.traversal import subformulas
 
 Premises: TypeAlias = tuple[Condition, ...]
@@ -71,18 +72,12 @@ class _Points(dict[Any, tuple[Any, Mask]]):
         if kind is int:
             return (formula,) * _COUNT, _ALL
         if kind is Sum:
-            total: Iterable[int] = repeat(formula.constant)
-            defined = _ALL
-            for monomial, scale in formula.terms:
-                column, own = self[monomial]
-                if abs(scale) > 1:
-                    column = map(mul, column, repeat(abs(scale)))
-                total, defined = map(add if scale > 0 else sub, total, column), defined & own
-            return tuple(total), defined
+            total, defined = self._sum(formula.terms)
+            return tuple(map(add, total, repeat(formula.constant))), defined
         if isinstance(formula, Comparison):
-            column, defined = self[formula.operand]
-            is_bound = kind is nodes.NonNegative
-            met = _mask(map(ge, column, repeat(0)) if is_bound else map(not_, column))
+            terms, constant = terms_of(formula.operand)
+            total, defined = self._sum(terms)
+            met = _mask(map(ge if kind is nodes.NonNegative else eq, total, repeat(-constant)))
             true, false = defined & met, defined & ~met
             return (false, true) if kind is nodes.NonZero else (true, false)
         if kind is nodes.And or kind is nodes.Or:
@@ -98,19 +93,30 @@ class _Points(dict[Any, tuple[Any, Mask]]):
         column, defined = _combined(kind, columns)
         return column, reduce(and_, domains, defined)
 
+    def _sum(self, terms: Terms) -> tuple[Iterable[int], Mask]:
+        total, defined = None, _ALL
+        for monomial, scale in terms:
+            column, own = self[monomial]
+            if scale != 1 and (scale != -1 or total is None):
+                column = map(mul, column, repeat(scale))
+            total = column if total is None else map(sub if scale == -1 else add, total, column)
+            defined &= own
+        return total or (), defined
+
 
 def _combined(kind: type, operands: Sequence[Column]) -> tuple[Column, Mask]:
     """The column of a product, a division or a choice, and where its operands allow one."""
-    if kind is nodes.Min or kind is nodes.Max:
-        return tuple(map(min if kind is nodes.Min else max, *operands)), _ALL
     column, defined = operands[0], _ALL
     for other in operands[1:]:
         if kind is nodes.Product:
             column = tuple(map(mul, column, other))
+        elif kind is nodes.Min:  # in a third of the time of `map(min, ...)`
+            column = [a if a < b else b for a, b in zip(column, other)]  # noqa: B905
+        elif kind is nodes.Max:
+            column = [a if a > b else b for a, b in zip(column, other)]  # noqa: B905
         elif kind is nodes.Broadcast:
-            pairs = list(zip(column, other))  # noqa: B905
-            defined &= _mask([a == b or a == 1 or b == 1 for a, b in pairs])
-            column = [b if a == 1 else a for a, b in pairs]
+            column = [b if a == 1 else a for a, b in zip(column, other)]  # noqa: B905
+            defined &= _mask([b == a or b == 1 for a, b in zip(column, other)])  # noqa: B905
         else:
             if 0 in other:
                 defined, other = _ALL & ~_mask(map(not_, other)), [d or 1 for d in other]
@@ -159,7 +165,7 @@ class _Current(_Points):
             self._columns[formula] = _drawn(formula, len(self._columns) % _DRAWS)
             found = self._columns[formula], _ALL
         self[formula] = found
-        for symbol in nodes.symbols_in(formula):
+        for symbol in () if type(formula) is int else formula.symbols:
             self._users[symbol].add(formula)
         return found
 
