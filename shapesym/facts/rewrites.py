@@ -21,6 +21,8 @@ from shapesym.dims import FALSE, TRUE, Condition, Expr, Formula, Known
 from shapesym.dims.broadcasting import broadcast_dims
 from shapesym.dims.factoring import split_factors
 from shapesym.dims.nodes import (
+    CHOICE,
+    EXTREME,
     And,
     Broadcast,
     Comparison,
@@ -78,6 +80,9 @@ class Oracle(Protocol):
         """A formula simplified."""
 
     def proves(self, condition: Condition) -> bool: ...
+
+    def proves_any(self, options: list[Condition], about: Formula) -> bool:
+        """Whether the `or` of some conditions on the parts of a formula is proved."""
 
     def decide(self, condition: Condition) -> bool | None: ...
 
@@ -375,7 +380,7 @@ def drop_inner_clamp(dim: Expr, ask: Oracle) -> Iterator[Known]:
 def drop_broadcast_operand(dim: Broadcast, ask: Oracle) -> Iterator[Known]:
     for loser, others in _each_with_the_others(dim):
         differs = [negate(is_zero(other - 1)) for other in others]
-        if ask.proves(disjoin([*differs, is_zero(loser - 1)])):
+        if ask.proves_any([*differs, is_zero(loser - 1)], dim):
             yield broadcast_dims(others)
 
 
@@ -564,11 +569,12 @@ def drop_implied_part(condition: Condition, ask: Oracle) -> Iterator[Condition]:
     is_and = type(condition) is And
     connect = conjoin if is_and else disjoin
     for part, others in _each_with_the_others(condition):
-        rest = connect(others)
-        if ask.proves(~rest | part if is_and else ~part | rest):
-            yield rest
-        if any(type(node) in (Min, Max, Select) for node in subformulas(part)):
+        options = [*map(negate, others), part] if is_and else [negate(part), *others]
+        if ask.proves_any(options, condition):
+            yield connect(others)
+        if part.traits & (EXTREME | CHOICE):
             # One part matters only where the others leave the whole open.
+            rest = connect(others)
             yield connect([rest, ask.given(rest if is_and else ~rest, part)])
 
 

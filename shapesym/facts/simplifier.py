@@ -11,7 +11,7 @@ from typing import Any, TypeVar, overload
 
 from shapesym.dims import FALSE, TRUE, Condition, Formula, Known, Symbol
 from shapesym.dims.nodes import DIVISION, EXTREME, And, NonZero, Or, Product, Sum
-from shapesym.dims.normal_form import is_zero, negate
+from shapesym.dims.normal_form import disjoin, is_zero, negate
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import compares_sums, is_total, map_operands
 from shapesym.errors import LimitError
@@ -50,6 +50,12 @@ class Simplifier:
             return verdict
         self._questions_left -= 1 + condition.size // 32
         return self._questions_left >= 0 and self.known.proves(condition)
+
+    def proves_any(self, options: list[Condition], about: Formula) -> bool:
+        if not is_tangled(about) and self.known.refutes_each(options, about.symbols):
+            self._questions_left -= 1
+            return False
+        return self.proves(disjoin(options))
 
     def decide(self, condition: Condition) -> bool | None:
         if (verdict := self.known.decide_by_bounds(condition)) is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -114,6 +114,7 @@ class Store:
         self.memo: dict[Any, Any] = {}
         self.witnesses = Witnesses()
         self.answers = Answers(fresh, self.set)
+        self._proved: dict[Condition, None] = {}  # by the prover; more facts do not undo that
         self._ranges: dict[Expr, Interval] = {}
         self._limits: dict[Expr, tuple[Condition, ...]] = {}  # each range as conditions
         self._residues: dict[Expr, Congruence] = {}
@@ -241,8 +242,8 @@ class Store:
 
     def proves(self, condition: Condition, effort: int = QUICK) -> bool:
         """Whether a condition follows. Symbols that have a rewrite must be gone from it."""
-        if condition is TRUE or condition is FALSE:
-            return condition is TRUE
+        if condition is TRUE or condition is FALSE or condition in self._proved:
+            return condition is not FALSE
         verdict: bool | None = self.memo.get((effort, condition))
         if verdict is None:
             verdict = self.decide_by_bounds(condition)
@@ -250,8 +251,14 @@ class Store:
                 verdict = self._needs_prover(condition, effort) and entails(
                     self._premises_for(condition, effort), condition, effort, self.witnesses
                 )
+                if verdict:
+                    self.set(self._proved, condition, None)
             self.memo[effort, condition] = verdict
         return verdict
+
+    def refutes_each(self, options: Sequence[Condition], symbols: frozenset[Symbol]) -> bool:
+        """Whether some conditions on some symbols are all false at one of the witnesses."""
+        return self.witnesses.refute(self.premises(symbols), *options)
 
     def decide(self, condition: Condition) -> bool | None:
         """True or False where that is proved quickly, else None."""

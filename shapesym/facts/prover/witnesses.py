@@ -185,9 +185,12 @@ class Witnesses:
         self._repaired: Premises = ()
         self._turns = cycle(range(_COUNT - 1, 4, -1))  # the points that a search may replace
 
-    def refute(self, premises: Premises, claim: Condition) -> bool:
-        """Whether a claim is false at a point that meets the premises."""
-        return bool(self._meeting(premises) & self._points[claim][1])
+    def refute(self, premises: Premises, *claims: Condition) -> bool:
+        """Whether some claims are all false at a point that meets the premises."""
+        points = self._meeting(premises)
+        for claim in claims:
+            points &= self._points[claim][1]
+        return bool(points)
 
     def disagree_on(self, premises: Premises, claim: Condition) -> bool:
         """Whether a claim is true at one such point, and false at another."""
