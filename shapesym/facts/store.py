@@ -34,6 +34,7 @@ from shapesym.dims.nodes import (
     sort_key,
 )
 from shapesym.dims.normal_form import conjuncts, is_non_negative, negate
+from shapesym.dims.patterns import in_order
 from shapesym.dims.polynomial import primitive_part, terms_of
 from shapesym.dims.traversal import compares_sums, is_linear, subformulas
 from shapesym.errors import LimitError
@@ -88,17 +89,17 @@ def nearest(
     the few of one layer.
     """
     found = dict.fromkeys(start)
-    queue = sorted(symbols, key=lambda symbol: (len(index.get(symbol, ())), symbol.key))
+    queue = sorted(in_order(symbols), key=lambda symbol: len(index.get(symbol, ())))
     seen = set(symbols)
     for symbol in queue:
         for entry in reversed(index.get(symbol, {})):
-            if len(found) >= limit:
-                return found
             if entry not in found and is_usable(entry):
+                if len(found) >= limit:
+                    return found
                 found[entry] = None
-                if new := entry.symbols - seen:
-                    queue += sorted(new, key=sort_key)
-                    seen |= new
+                if not entry.symbols <= seen:
+                    queue += sorted(entry.symbols - seen, key=sort_key)
+                    seen |= entry.symbols
     return found
 
 
@@ -311,8 +312,8 @@ class Store:
             return replaced.isdisjoint(entry.symbols)
 
         replaced = self.rewrites.keys()
-        bounded = [symbol for symbol in sorted(symbols, key=sort_key) if symbol in self._ranges]
-        limit = MAX_PREMISES // 3 if any(s in self._fresh for s in symbols) else MAX_PREMISES
+        bounded = filter(self._ranges.__contains__, in_order(symbols))
+        limit = MAX_PREMISES // 3 if any(map(self._fresh.__contains__, symbols)) else MAX_PREMISES
         return self._as_conditions(nearest(symbols, self._links, is_current, limit, bounded))
 
     def about(self, symbol: Symbol) -> tuple[Condition, ...]:

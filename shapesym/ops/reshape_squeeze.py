@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from itertools import zip_longest
 
 from shapesym.dims import UNKNOWN, Dim, Expr, all_of, any_of, eq, ge, maximum, product, select
+from shapesym.dims.nodes import Broadcast
 from shapesym.errors import ShapeError
 from shapesym.facts import Facts
 from shapesym.limits import MAX_ALTERNATIVES
@@ -83,7 +84,8 @@ def _size(facts: Facts, x: Tensor, wanted: Shape, axis: int, allow_zero: bool) -
     copied = UNKNOWN if x.shape is None else x.shape[axis]
     if size == 0:
         return copied
-    if size == copied or facts.proves(ge(size, 1)):
+    is_zero_with_it = size == copied or (type(copied) is Broadcast and size in copied.args)
+    if is_zero_with_it or facts.proves(ge(size, 1)):
         return size
     if facts.proves(any_of(ge(size, 1), eq(copied, 0))) or _assume_non_empty(facts, x, size):
         return size
