@@ -55,8 +55,9 @@ def cliffs(options, folder):
     """Inputs with many sizes of their own, and how many times as long the baseline takes."""
     models = {name: make() for name, make in workloads.CLIFFS.items()}
     if options.models:
-        path = max(options.models.glob("*.onnx"), key=lambda path: len(loaded(path).graph.node))
-        models[f"{path.stem}, unnamed"] = workloads.without_labels(loaded(path))
+        found = ((path.stem, loaded(path)) for path in options.models.glob("*.onnx"))
+        name, largest = max(found, key=lambda pair: len(pair[1].graph.node))
+        models[f"{name}, unnamed"] = workloads.without_labels(largest)
     for name, model in models.items():
         (path := folder / "cliff.onnx").write_bytes(model.SerializeToString())
         own = best(options.repeat, probes.annotate_with, None, path).seconds

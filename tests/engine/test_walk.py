@@ -1,5 +1,6 @@
 import gc
 import pickle
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -316,3 +317,27 @@ def test_the_garbage_collector_is_left_alone():
         graph.add("peek", "x")
     ss.analyze(graph, registry)
     assert seen == {(gc.isenabled(), gc.get_threshold())}
+
+
+def test_a_graph_is_freed_with_its_analysis_without_the_collector():
+    graph = conditional("like")
+    freed = weakref.ref(graph)
+    gc.disable()
+    try:
+        assert ss.analyze(graph)["y"] == X
+        del graph
+        assert freed() is None
+    finally:
+        gc.enable()
+
+
+def test_one_rule_that_broadcasts_hundreds_of_sizes_names_the_result_on_the_way():
+    graph = graph_of(**{f"x{index}": [f"n{index}"] for index in range(300)})
+    result = graph.add("elementwise", *graph.inputs)
+    analysis = ss.analyze(graph)
+    (fresh,) = analysis.result.fresh_symbols
+    assert analysis[result].shape[0].symbols == {
+        fresh,
+        *ss.symbols(f"n{i}" for i in range(250, 300)),
+    }
+    assert len(analysis.requirements) == 299

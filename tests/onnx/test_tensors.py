@@ -273,3 +273,27 @@ def test_copied_weights_keep_their_mode(path, tmp_path, mode):
     (path.parent / "data" / "w.bin").chmod(mode)
     save(load(path), tmp_path / "b" / "m.onnx", source=path)
     assert (tmp_path / "b" / "data" / "w.bin").stat().st_mode & 0o777 == mode
+
+
+def with_constant_nodes(*arrays):
+    model = parse("() => (c0) { }")
+    for index, array in enumerate(arrays):
+        value = numpy_helper.from_array(array, f"weight{index}")
+        model.graph.node.append(helper.make_node("Constant", [], [f"c{index}"], value=value))
+    return model
+
+
+def test_weights_in_constant_nodes_share_their_attributes_but_sizes_do_not():
+    weights = np.zeros((8, 8), "float32"), np.ones((8, 8), "float32")
+    analysis = analyze(with_constant_nodes(*weights, np.array([2]), np.array([3])))
+    first, second, *_ = analysis.graph.nodes
+    assert first.attributes is second.attributes
+    assert [analysis[name].data for name in ("c1", "c2", "c3")] == [None, (2,), (3,)]
+
+
+def test_a_corrupt_constant_is_the_error_of_its_node():
+    model = with_constant_nodes(np.array([2]), np.array([3]))
+    model.graph.node[1].attribute[0].t.raw_data = b"short"
+    (error,) = analyze(model).errors
+    assert "c1" in str(error)
+    assert "take 8 bytes" in str(error)

@@ -58,3 +58,13 @@ def test_one_opaque_target_gives_one_shape(source, length):
     analysis = ss.analyze(graph, strict=True)
     assert ss.same_shape(analysis["a"], analysis["b"]) is True
     assert ss.same_shape(analysis["a"], analysis["c"]) is None
+
+
+@pytest.mark.parametrize("shape", [["a", "b"], ["b", "b"], ["b", "a"], ["a", -1]])
+def test_a_target_beside_a_broadcast_against_numpy(agrees_with_numpy, shape):
+    def reshape(facts, x, y, target):
+        return ops.reshape(facts, ops.add(facts, x, y), target)
+
+    x, y = Tensor(["a", "b"], "float32"), Tensor(["b", 1], "float32")
+    target = Tensor([2], "int64", shape)
+    agrees_with_numpy(reshape, lambda x, y, to: copying_zeros(x + y, to), x, y, target, up_to=3)

@@ -1,0 +1,33 @@
+import sys
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+from shapesym import symbol
+from shapesym.dims.nodes import Max
+
+
+def test_a_formula_that_nothing_holds_is_freed_and_can_be_built_again():
+    n, m = symbol("n"), symbol("m")
+    before = len(Max._table)
+    gone = weakref.ref(Max(m, n, 123_457))
+    assert gone() is None
+    assert len(Max._table) <= before
+    assert Max(m, n, 123_457) is Max(m, n, 123_457)
+
+
+def test_threads_that_build_and_drop_the_same_formulas_agree_on_them():
+    n = symbol("n")
+
+    def build(_):
+        for bound in range(2_000):
+            Max(n, bound % 3 + 5)  # dropped at once, while another thread may be entering it
+        return [Max(n, bound) for bound in range(5, 500)]
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            first, *others = pool.map(build, range(8))
+    finally:
+        sys.setswitchinterval(interval)
+    assert all(built == first for built in others)
