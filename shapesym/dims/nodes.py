@@ -16,6 +16,7 @@ Python's operators and `str` are only declared here; `operators` defines them.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from threading import RLock
 from typing import Any, ClassVar, Final, NoReturn, Self, TypeAlias, final
@@ -49,7 +50,9 @@ class _Entry(ref[Any]):
     table: dict[tuple[Any, ...], _Entry]
     lock = RLock()  # reentrant, since a node may be collected while another is entered
 
-    def remove(self) -> None:
+    def remove(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        if is_finalizing():  # a daemon thread may have stopped for good while it held the lock
+            return
         with self.lock:
             if self.table.get(self.args) is self:
                 del self.table[self.args]
@@ -59,16 +62,8 @@ class Formula:
     """A dim or a condition. Calling a subclass interns it as it stands, without normalising."""
 
     __slots__ = (
-        "__weakref__",
-        "args",
-        "depth",
-        "key",
-        "pattern",
-        "size",
-        "symbols",
-        "traits",
-        "written",
-    )
+        "__weakref__", "args", "depth", "key", "pattern", "size", "symbols", "traits", "written",
+    )  # fmt: skip
     order: ClassVar[int]
     own_traits: ClassVar[int] = 0
     _table: ClassVar[dict[tuple[Any, ...], _Entry]]

@@ -14,7 +14,7 @@ from shapesym.dims.nodes import Formula, Symbol, sort_key
 
 Symbols: TypeAlias = tuple[Symbol, ...]
 
-MAX_SYMBOLS = 4  # a formula of more seldom comes twice
+MAX_SYMBOLS = 4  # a formula of more seldom comes twice; past 10, numbers would sort out of order
 MIN_DEPTH = 3  # a shallower one is worked on as quickly as it is renamed
 
 
@@ -34,7 +34,7 @@ def pattern_of(formula: Formula) -> Formula:
 
 
 def numbered(item: Any, among: Symbols) -> Any:
-    """A formula with each symbol named after its place among some; a constant as it is."""
+    """A formula with each symbol named after its place `among` some, which has them all."""
     if not isinstance(item, Formula):
         return item
     pattern = item.pattern if item.pattern is not None else pattern_of(item)

@@ -75,7 +75,7 @@ def to_text(formula: Known | Formula, names: Mapping[Any, str] | None = None) ->
         return _Printer(names).write(formula).text
     if isinstance(formula, int) or not _is_written_by_pattern(formula):
         return _written(formula).text
-    pieces = _written(pattern_of(formula)).text.split("`")
+    pieces = _written(pattern_of(formula)).text.split("`")  # a number as a name is always quoted
     own = in_order(formula.symbols)
     pieces[1::2] = [quote(own[int(number)].base) for number in pieces[1::2]]
     return "".join(pieces)

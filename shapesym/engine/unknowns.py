@@ -38,6 +38,7 @@ def may_hold_sizes(tensor: Tensor) -> bool:
 
 
 def _may_name_content(tensor: Tensor) -> bool:
+    """Whether `NameUnknowns` may give a symbol to an integer tensor's elements, or to them all."""
     if tensor.data:
         return UNKNOWN in tensor.data
     return (tensor.rank == 1 and not tensor.extremes) or has_few_elements(tensor)

@@ -65,7 +65,7 @@ def without_ruled_out(stated: Stated, given: Iterable[Condition]) -> Stated:
     changes: dict[Condition, Condition] = {}
     for choice in choices:
         if own := [bound for symbol in choice.symbols for bound in bounds.get(symbol, ())]:
-            known = Store(fresh=())
+            known = Store(fresh=())  # one for all would keep the bounds of every formula
             for bound in own:
                 known.add(bound)
             if options := [p for p in choice.args if known.decide_by_bounds(p) is not False]:

@@ -17,7 +17,7 @@ from itertools import combinations
 from math import gcd
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeGuard, TypeVar
 
-from shapesym.dims import FALSE, TRUE, Condition, Expr, Formula, Known
+from shapesym.dims import FALSE, TRUE, Condition, Expr, Formula, Known, symbols_in
 from shapesym.dims.broadcasting import broadcast_dims
 from shapesym.dims.factoring import split_factors
 from shapesym.dims.nodes import (
@@ -572,7 +572,7 @@ def drop_implied_part(condition: Condition, ask: Oracle) -> Iterator[Condition]:
         options = [*map(negate, others), part] if is_and else [negate(part), *others]
         if ask.proves_any(options, condition):
             yield connect(others)
-        if part.traits & (EXTREME | CHOICE):
+        if part.traits & (EXTREME | CHOICE):  # being total, it has no broadcast
             # One part matters only where the others leave the whole open.
             rest = connect(others)
             yield connect([rest, ask.given(rest if is_and else ~rest, part)])
@@ -622,7 +622,9 @@ def compare_each_case(comparison: Comparison, ask: Oracle) -> Iterator[Condition
             rest = dim - scale * atom
             outcomes = [(when, relation(rest + scale * value)) for when, value in cases]
             # Each case repeats the other symbols, so one has to go for the whole to be shorter.
-            may_merge = dim.symbols == atom.symbols and not _broadcasts_strangers(atom)
+            # `broadcast(a, b) == 1` has `a == 1` and `b == 1`, which have nothing to merge.
+            is_apart = isinstance(rest, int) and _broadcasts_strangers(atom)
+            may_merge = dim.symbols == atom.symbols and not is_apart
             if not (ask.is_thorough or may_merge) and not any(
                 ask.decide(outcome) is not None for _, outcome in outcomes
             ):
@@ -830,7 +832,10 @@ def _factored(
 
 def _broadcasts_strangers(atom: Expr) -> bool:
     """Whether an atom is the broadcast of two dims that share no symbol."""
-    return type(atom) is Broadcast and atom.args[0].symbols.isdisjoint(atom.args[1].symbols)
+    if type(atom) is not Broadcast or len(atom.args) != 2:
+        return False
+    a, b = map(symbols_in, atom.args)
+    return a.isdisjoint(b)
 
 
 def _cases(atom: Expr) -> list[tuple[Condition, Known]]:

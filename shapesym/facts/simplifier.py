@@ -125,7 +125,9 @@ class Simplifier:
     def _condition(self, condition: Condition) -> Any:
         if (verdict := self.decide(condition)) is not None:
             return TRUE if verdict else FALSE
-        if self._questions_left < 0 or is_tangled(condition) or compares_sums(condition):
+        if compares_sums(condition):  # every rewrite needs an atom that is no symbol
+            return condition
+        if self._questions_left < 0 or is_tangled(condition):
             return condition
         if type(condition) is NonZero:
             return _shortest(condition, [negate(self._rewritten(negate(condition)))])

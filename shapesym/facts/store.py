@@ -49,6 +49,7 @@ E = TypeVar("E", bound=Formula)
 
 _FAR = 1 << 64
 _GUESSES = 3
+_MAX_PROOFS = 4_096
 
 
 def is_tangled(formula: Formula) -> bool:
@@ -152,10 +153,8 @@ class Store:
         self.memo = {}
         self.answers.note(old, new)
         self.set(self.rewrites, old, new)
-        if (
-            type(old) is Symbol and not self._trail.is_in_scope
-        ):  # so that no question has to skip them
-            for entry in self._mentions.get(old, ()):
+        if type(old) is Symbol and not self._trail.is_in_scope:
+            for entry in self._mentions.get(old, ()):  # so that no question has to skip them
                 for symbol in entry.symbols:
                     self._links.get(symbol, {}).pop(entry, None)
 
@@ -253,9 +252,14 @@ class Store:
                     self._premises_for(condition, effort), condition, effort, self.witnesses
                 )
                 if verdict:
-                    self.set(self._proved, condition, None)
+                    self._keep_proof(condition)
             self.memo[effort, condition] = verdict
         return verdict
+
+    def _keep_proof(self, condition: Condition) -> None:
+        if len(self._proved) > _MAX_PROOFS and not self._trail.is_in_scope:
+            self._proved.clear()
+        self.set(self._proved, condition, None)
 
     def refutes_each(self, options: Sequence[Condition], symbols: frozenset[Symbol]) -> bool:
         """Whether some conditions on some symbols are all false at one of the witnesses."""

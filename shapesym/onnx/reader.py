@@ -77,6 +77,7 @@ class ModelReader:
         self.graph = self._graph(model.graph, inputs, constants)
         self._inputs.untie_branches(self.graph)
         self.graph.defaults, self.graph.unnamed = defaults, generated_symbols(self._inputs.values)
+        self._functions = None  # they refer back to this reader, and would keep the graph alive
 
     def _function_body(self, proto: GraphProto, versions: Mapping[str, int]) -> Graph:
         outer = self._versions, self._operations

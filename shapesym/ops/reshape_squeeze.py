@@ -84,8 +84,8 @@ def _size(facts: Facts, x: Tensor, wanted: Shape, axis: int, allow_zero: bool) -
     copied = UNKNOWN if x.shape is None else x.shape[axis]
     if size == 0:
         return copied
-    is_zero_with_it = size == copied or (type(copied) is Broadcast and size in copied.args)
-    if is_zero_with_it or facts.proves(ge(size, 1)):
+    would_copy_zero = size == copied or (type(copied) is Broadcast and size in copied.args)
+    if would_copy_zero or facts.proves(ge(size, 1)):
         return size
     if facts.proves(any_of(ge(size, 1), eq(copied, 0))) or _assume_non_empty(facts, x, size):
         return size

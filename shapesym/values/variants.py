@@ -128,20 +128,20 @@ class Tensor(Variant):
         step: int | None = None,
         true_count: Dim | None = None,
     ) -> None:
-        draft: Any = self
-        _set(draft, "__class__", _Draft)
-        draft.shape = sizes = None if shape is None else as_shape(shape)
-        draft.dtype = dtype = dtype if type(dtype) is str else dtype_name(dtype)
-        draft.data = None if data is None else _as_data(data, sizes, dtype)
-        draft.extremes = None if extremes is None else _all_known(extremes)
-        draft.columns = None if columns is None else _all_known(columns)
-        draft.optional = optional
-        draft.shape_name = shape_name if shape is None else None
-        draft.data_name = data_name
-        draft.true_count = None if true_count is UNKNOWN else true_count
-        draft.step = step if step and (draft.extremes or draft.true_count is not None) else None
-        draft.cases = None if cases is None else _fitting(tuple(cases), draft)
-        draft.__class__ = Tensor
+        sizes = None if shape is None else as_shape(shape)
+        dtype = dtype_name(dtype)
+        _set(self, "shape", sizes)
+        _set(self, "dtype", dtype)
+        _set(self, "data", None if data is None else _as_data(data, sizes, dtype))
+        _set(self, "extremes", None if extremes is None else _all_known(extremes))
+        _set(self, "columns", None if columns is None else _all_known(columns))
+        _set(self, "optional", optional)
+        _set(self, "shape_name", shape_name if shape is None else None)
+        _set(self, "data_name", data_name)
+        _set(self, "true_count", None if true_count is UNKNOWN else true_count)
+        has_ends = step and (self.extremes or self.true_count is not None)
+        _set(self, "step", step if has_ends else None)
+        _set(self, "cases", None if cases is None else _fitting(tuple(cases), self))
 
     def __setstate__(self, state: Sequence[Any]) -> None:
         """A pickle of an earlier release lacks the last fields."""
@@ -172,12 +172,6 @@ class Tensor(Variant):
 
     def accept(self, visitor: Visitor[T]) -> T:
         return visitor.visit_tensor(self)
-
-
-class _Draft(Variant):
-    """A tensor while its fields are set, which takes twice as long on a frozen one."""
-
-    __slots__ = Tensor.__slots__
 
 
 Case: TypeAlias = tuple[Condition, Tensor]

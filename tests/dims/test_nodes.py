@@ -1,3 +1,4 @@
+import subprocess
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -31,3 +32,17 @@ def test_threads_that_build_and_drop_the_same_formulas_agree_on_them():
     finally:
         sys.setswitchinterval(interval)
     assert all(built == first for built in others)
+
+
+def test_python_exits_while_a_daemon_thread_is_entering_a_formula():
+    program = """
+import threading
+from shapesym.dims import dim, nodes
+kept = dim("n") + 1
+holder = threading.Thread(target=nodes._Entry.lock.acquire, daemon=True)
+holder.start()
+holder.join()
+print(kept)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert (done.returncode, done.stdout.strip()) == (0, b"n + 1")

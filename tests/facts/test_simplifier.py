@@ -127,3 +127,9 @@ def test_a_quotient_by_a_signed_divisor_keeps_its_rounding():
 def test_an_analysis_does_not_search(monkeypatch):
     monkeypatch.delattr("shapesym.facts.reasoner.shorten")
     assert ss.Facts(effort=QUICK).simplify("min(n + k, m + k)") == ss.dim("min(n + k, m + k)")
+
+
+def test_a_broadcast_that_is_compared_with_its_own_operand_is_split_into_cases():
+    facts = ss.Facts(effort=QUICK)
+    facts.require("2*c == 9*broadcast(a, c)")
+    assert facts.simplify("c") == 0

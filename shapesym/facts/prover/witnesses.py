@@ -9,7 +9,7 @@ them to 0, 0, 3, 6, and the claim `n >= 1` fails at the first. `n <= 89` fails a
 of Newton's method towards `n >= 90` is tried from each. That meets the premise, and a point moves.
 
 A point counts only after it is checked against the premises, and then no proof exists. So where
-the points lie decides how long an answer takes, and never what it is.
+the points lie decides how far a budget goes, and never makes an answer wrong.
 """
 
 from __future__ import annotations
@@ -34,8 +34,9 @@ Mask: TypeAlias = int  # a set of points, with a byte for each
 
 # The sizes that each point draws from: the edges, where broadcasts and clamps change their case,
 # sizes with many divisors, sizes with nothing special about them, and sizes far out.
+_FIXED = ([0], [1], [2], [720_720 << 10], range(1 << 40, 1 << 41))  # no search replaces these
 _REGIONS: tuple[Sequence[int], ...] = (
-    *([0], [1], [2], [720_720 << 10], range(1 << 40, 1 << 41)),
+    *_FIXED,
     *[(1, 1, 12)] * 6,
     *[(0, 1, 1, 2, 3)] * 8,
     *[(1, 2, 3, 4, 6, 12)] * 6,
@@ -94,14 +95,16 @@ class _Points(dict[Any, tuple[Any, Mask]]):
         return column, reduce(and_, domains, defined)
 
     def _sum(self, terms: Terms) -> tuple[Iterable[int], Mask]:
-        total, defined = None, _ALL
-        for monomial, scale in terms:
+        (first, scale), *others = terms
+        total, defined = self[first]
+        if scale != 1:
+            total = map(mul, total, repeat(scale))
+        for monomial, scale in others:
             column, own = self[monomial]
-            if scale != 1 and (scale != -1 or total is None):
-                column = map(mul, column, repeat(scale))
-            total = column if total is None else map(sub if scale == -1 else add, total, column)
-            defined &= own
-        return total or (), defined
+            if abs(scale) > 1:
+                column = map(mul, column, repeat(abs(scale)))
+            total, defined = map(add if scale > 0 else sub, total, column), defined & own
+        return total, defined
 
 
 def _combined(kind: type, operands: Sequence[Column]) -> tuple[Column, Mask]:
@@ -183,7 +186,7 @@ class Witnesses:
         self._points = _Current()
         self._valid: dict[Premises, Mask] = {}  # the points that meet the latest premises
         self._repaired: Premises = ()
-        self._turns = cycle(range(_COUNT - 1, 4, -1))  # the points that a search may replace
+        self._turns = cycle(reversed(range(len(_FIXED), _COUNT)))  # for the finds of searches
 
     def refute(self, premises: Premises, *claims: Condition) -> bool:
         """Whether some claims are all false at a point that meets the premises."""
