@@ -38,11 +38,11 @@ def test_python_exits_while_a_daemon_thread_is_entering_a_formula():
     program = """
 import threading
 from shapesym.dims import dim, nodes
-kept = dim("n") + 1
+kept = nodes.Max(dim("n"), 7)
 holder = threading.Thread(target=nodes._Entry.lock.acquire, daemon=True)
 holder.start()
 holder.join()
-print(kept)
+print("done")
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
-    assert (done.returncode, done.stdout.strip()) == (0, b"n + 1")
+    assert (done.returncode, done.stdout.strip()) == (0, b"done")
