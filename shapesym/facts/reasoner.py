@@ -62,7 +62,7 @@ class Reasoner:
         return self.known.memo
 
     def simplify(self, item: Any) -> Any:
-        if type(item) is int:
+        if type(item) is int or (type(item) is Symbol and item not in self.known.rewrites):
             return item
         if not isinstance(item, Formula):
             item = formula(item, self.signed)

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import filterfalse
 
 from shapesym.dims import FALSE, Condition, Symbol
-from shapesym.dims.nodes import NonNegative, Or
+from shapesym.dims.nodes import NonNegative, Or, Zero
 from shapesym.dims.normal_form import conjuncts, disjoin
 from shapesym.dims.patterns import MAX_SYMBOLS, in_order, numbered
 from shapesym.dims.printing import operator_count
-from shapesym.dims.traversal import is_total
+from shapesym.dims.traversal import compares_sums, is_total
 from shapesym.facts.periodic import is_periodic, one_remainder
 from shapesym.facts.prover import entails
 from shapesym.facts.prover.witnesses import Witnesses
@@ -109,9 +108,15 @@ def without_implied(
             by_pattern[key] = entails(others, condition, QUICK, witnesses)
         return by_pattern[key]
 
+    def defines_a_symbol(condition: Condition) -> bool:
+        """Nothing implies `a == b + 1` if nothing else mentions `a`."""
+        is_equation = type(condition) is Zero and compares_sums(condition)
+        return is_equation and any(len(mentions[symbol]) == 1 for symbol in condition.symbols)
+
     by_pattern: dict[tuple[Condition, ...], bool] = {}
     kept = dict.fromkeys(conditions)
-    for condition in sorted(filterfalse(is_tangled, conditions), key=operator_count, reverse=True):
+    doubted = [c for c in conditions if not is_tangled(c) and not defines_a_symbol(c)]
+    for condition in sorted(doubted, key=operator_count, reverse=True):
         if (others := neighbours(condition)) and follows(condition, others):
             del kept[condition]
             for symbol in condition.symbols:

@@ -68,7 +68,8 @@ class Simplifier:
     @overload
     def __call__(self, formula: Condition) -> Condition: ...
     def __call__(self, formula: Any) -> Any:
-        if type(formula) is int:
+        kind = type(formula)
+        if kind is int or (kind is Symbol and formula not in self.known.rewrites):
             return formula
         memo = self.known.memo
         result = memo.get(formula)
@@ -119,7 +120,7 @@ class Simplifier:
 
     def _is_plain(self, flat: Formula) -> bool:
         """Whether only an equality could shorten a formula of bare symbols, and none does."""
-        is_opaque = type(flat) in (Symbol, Sum, Product) or is_tangled(flat)
+        is_opaque = type(flat) in (Sum, Product) or is_tangled(flat)
         return is_opaque and self.known.rewrites.keys().isdisjoint(flat.symbols)
 
     def _condition(self, condition: Condition) -> Any:
