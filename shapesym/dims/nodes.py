@@ -198,15 +198,22 @@ class Symbol(Expr):
 class Sum(Expr):
     """`args` is `monomial, coefficient, ..., constant`, with the highest degree first."""
 
-    __slots__ = ("constant", "terms")
+    __slots__ = ("constant",)
     order = 8
-    terms: tuple[tuple[Expr, int], ...]
     constant: int
 
     def _measure(self) -> None:
         Formula._measure(self)
-        parts = iter(self.args)
-        self.terms, self.constant = tuple(zip(parts, parts)), self.args[-1]  # noqa: B905
+        self.constant = self.args[-1]
+
+    @property
+    def terms(self) -> tuple[tuple[Expr, int], ...]:
+        """Each monomial with its coefficient. To keep these would make a sum a third larger."""
+        args = self.args
+        if len(args) == 3:
+            return ((args[0], args[1]),)
+        parts = iter(args)
+        return tuple(zip(parts, parts))  # noqa: B905
 
 
 @final
