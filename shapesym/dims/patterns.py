@@ -23,6 +23,10 @@ def in_order(symbols: Iterable[Symbol]) -> Symbols:
     return tuple(sorted(symbols, key=sort_key))
 
 
+def is_worth_a_pattern(formula: Formula) -> bool:
+    return formula.depth >= MIN_DEPTH and len(formula.symbols) <= MAX_SYMBOLS
+
+
 def pattern_of(formula: Formula) -> Formula:
     if formula.pattern is None:
         if type(formula) is Symbol:

@@ -20,7 +20,7 @@ from shapesym.dims import nodes
 from shapesym.dims.factoring import groupings
 from shapesym.dims.nodes import Expr, FloorDiv, Formula, Known, Mod, Sum, Symbol
 from shapesym.dims.normal_form import flag_of, floor_divide, remainder, signed_dividend
-from shapesym.dims.patterns import MAX_SYMBOLS, MIN_DEPTH, in_order, pattern_of
+from shapesym.dims.patterns import in_order, is_worth_a_pattern, pattern_of
 from shapesym.dims.polynomial import (
     add,
     combine,
@@ -73,7 +73,7 @@ def to_text(formula: Known | Formula, names: Mapping[Any, str] | None = None) ->
     """Write a dim or a condition. A node that has an entry in `names` is written as that name."""
     if names:
         return _Printer(names).write(formula).text
-    if isinstance(formula, int) or not _is_written_by_pattern(formula):
+    if isinstance(formula, int) or not is_worth_a_pattern(formula):
         return _written(formula).text
     pieces = _written(pattern_of(formula)).text.split("`")  # a number as a name is always quoted
     own = in_order(formula.symbols)
@@ -85,12 +85,7 @@ def operator_count(formula: Known | Formula) -> int:
     """How many operators the text form has: the measure of "shorter"."""
     if isinstance(formula, (int, Symbol)):
         return 0
-    return _written(pattern_of(formula) if _is_written_by_pattern(formula) else formula).operators
-
-
-def _is_written_by_pattern(formula: Formula) -> bool:
-    """Layers repeat a formula with other symbols, and its form is then searched for only once."""
-    return formula.depth >= MIN_DEPTH and len(formula.symbols) <= MAX_SYMBOLS
+    return _written(pattern_of(formula) if is_worth_a_pattern(formula) else formula).operators
 
 
 def quote(name: str) -> str:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from shapesym.dims import FALSE, Condition, Symbol
 from shapesym.dims.nodes import NonNegative, Or, Zero
 from shapesym.dims.normal_form import conjuncts, disjoin
-from shapesym.dims.patterns import MAX_SYMBOLS, in_order, numbered
+from shapesym.dims.patterns import MAX_SYMBOLS, in_order, is_worth_a_pattern, numbered, pattern_of
 from shapesym.dims.printing import operator_count
 from shapesym.dims.traversal import compares_sums, is_total
 from shapesym.facts.periodic import is_periodic, one_remainder
@@ -134,7 +134,7 @@ class Ledger:
         self._required: dict[Condition, Origins] = {}  # in the current scope
         self._assumed: dict[Condition, Origins] = {}
         self._warned: dict[str, Origins] = {}
-        self._as_stated: dict[Condition, list[Origins]] = {}
+        self._as_stated: dict[Hashable, list[Origins]] = {}
 
     def begin(self, origin: object) -> None:
         """Make a node the origin of what follows."""
@@ -149,12 +149,12 @@ class Ledger:
         if fresh_in(simplified):
             parts += tuple(fact for fact in learnt if not fresh_in(fact))
         entries = [self._required.setdefault(part, []) for part in parts]
-        self._known.set(self._as_stated, stated, entries)
+        self._known.set(self._as_stated, _remembered(stated), entries)
         self._add_origin(entries)
 
     def require_again(self, stated: Condition) -> bool:
         """Add an origin to a requirement, if it was stated before; say whether it was."""
-        if (entries := self._as_stated.get(stated)) is not None:
+        if (entries := self._as_stated.get(_remembered(stated))) is not None:
             self._add_origin(entries)
         return entries is not None
 
@@ -244,6 +244,11 @@ class Ledger:
         if not (origins := self._assumed[listed]):
             return str(listed)
         return f"{listed} (assumed for {_statement(listed, origins).origin or 'a shorter formula'})"
+
+
+def _remembered(stated: Condition) -> Hashable:
+    """A key for a condition that does not keep a long one alive once it has been simplified."""
+    return (pattern_of(stated), stated.symbols) if is_worth_a_pattern(stated) else stated
 
 
 def _statement(stated: Condition, origins: Origins) -> Statement:

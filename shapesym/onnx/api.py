@@ -21,6 +21,7 @@ from shapesym.files import PathLike
 from shapesym.onnx.departures import Runtime, rules_for
 from shapesym.onnx.files import load
 from shapesym.onnx.functions import function_rules
+from shapesym.onnx.graphs import copy_of
 from shapesym.onnx.inputs import inherited_conditions
 from shapesym.onnx.labels import Claim, borne_out
 from shapesym.onnx.lints import (
@@ -108,11 +109,12 @@ def analyze(
 def infer_shapes(model: ModelProto | PathLike, **options: Unpack[Options]) -> ModelProto:
     """A copy of the model in which every value has its shape, with formulas as `dim_param`."""
     if isinstance(model, ModelProto):
-        annotated = ModelProto()
-        annotated.CopyFrom(model)
+        result = run(model, **options)
+        annotated = copy_of(model)  # only now, in the memory that the walk has freed
     else:
         annotated, options["source"] = load(model), model
-    annotate(annotated, Analysis(run(annotated, **options)))
+        result = run(annotated, **options)
+    annotate(annotated, Analysis(result))
     return annotated
 
 
