@@ -212,6 +212,8 @@ class Sum(Expr):
         args = self.args
         if len(args) == 3:
             return ((args[0], args[1]),)
+        if len(args) == 5:
+            return (args[0], args[1]), (args[2], args[3])
         parts = iter(args)
         return tuple(zip(parts, parts))  # noqa: B905
 

@@ -18,11 +18,9 @@ _by_key = attrgetter("key")
 
 def terms_of(dim: Known) -> tuple[Terms, int]:
     """The monomials of a dim with their coefficients, and its constant."""
-    if isinstance(dim, int):
-        return (), dim
-    if isinstance(dim, Sum):
+    if type(dim) is Sum:
         return dim.terms, dim.constant
-    return ((dim, 1),), 0
+    return ((), dim) if isinstance(dim, int) else (((dim, 1),), 0)
 
 
 def factors_of(monomial: Expr) -> tuple[Expr, ...]:

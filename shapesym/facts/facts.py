@@ -209,6 +209,8 @@ class Facts:
         self._ledger.require(needed, simplified, self._reasoner.learn_settled(simplified))
 
     def _has_bounded_fresh_symbol(self, needed: Condition) -> bool:
+        if not self._symbols.sources:
+            return False
         fresh = [self._symbols.sources[s] for s in self._reasoner.known.fresh_in(needed)]
         is_bounded = any(isinstance(end, Expr) for s in fresh for end in (s.low, s.high))
         return is_bounded and len(fresh) < MAX_FRESH_IN_QUESTION and is_total(needed)

@@ -11,13 +11,13 @@ from shapesym.caching import cached
 from shapesym.dims import FALSE, TRUE, Condition, Expr, Formula, Known, Symbol, symbols_in
 from shapesym.dims.bounds import (
     ANY,
-    ANY_SIZE,
     Congruence,
     Interval,
     both,
     bounds_from_operands,
     congruence_from_operands,
     intersect,
+    natural_bounds,
 )
 from shapesym.dims.nodes import (
     CHOICE,
@@ -118,6 +118,7 @@ class Store:
         self.answers = Answers(fresh, self.set)
         self._proved: dict[Condition, None] = {}  # by the prover; more facts do not undo that
         self._ranges: dict[Expr, Interval] = {}
+        self._bounded: dict[Symbol, None] = {}  # the symbols of those
         self._limits: dict[Expr, tuple[Condition, ...]] = {}  # each range as conditions
         self._residues: dict[Expr, Congruence] = {}
         self._periodic: dict[Symbol, tuple[Condition, ...]] = {}
@@ -176,6 +177,8 @@ class Store:
         slacks = [*([] if low is None else [part - low]), *([] if high is None else [high - part])]
         self.set(self._ranges, part, (low, high))
         self.set(self._limits, part, tuple(map(is_non_negative, slacks)))
+        for symbol in part.symbols:
+            self.set(self._bounded, symbol, None)
         self._mention(part)
 
     def _add_periodic(self, condition: Condition) -> None:
@@ -200,8 +203,8 @@ class Store:
         """Bounds by interval arithmetic alone."""
         if isinstance(dim, int):
             return dim, dim
-        if type(dim) is Symbol and dim.is_size and dim not in self._ranges:
-            return ANY_SIZE
+        if self._bounded.keys().isdisjoint(dim.symbols):
+            return natural_bounds(dim)
         found: Interval | None = self.memo.get(("bounds", dim))
         if found is None:
             found = bounds_from_operands(dim, self.bounds)
@@ -228,6 +231,8 @@ class Store:
         return found
 
     def decide_by_bounds(self, condition: Condition) -> bool | None:
+        if condition.symbols and self._bounded.keys().isdisjoint(condition.symbols):
+            return None  # the normal form has used the natural bounds
         kind = type(condition)
         if not isinstance(condition, Comparison):
             verdicts = [*map(self.decide_by_bounds, condition.args)]

@@ -95,11 +95,11 @@ class _Points(dict[Any, tuple[Any, Mask]]):
         return column, reduce(and_, domains, defined)
 
     def _sum(self, terms: Terms) -> tuple[Iterable[int], Mask]:
-        (first, scale), *others = terms
+        first, scale = terms[0]
         total, defined = self[first]
         if scale != 1:
             total = map(mul, total, repeat(scale))
-        for monomial, scale in others:
+        for monomial, scale in terms[1:]:
             column, own = self[monomial]
             if abs(scale) > 1:
                 column = map(mul, column, repeat(abs(scale)))
