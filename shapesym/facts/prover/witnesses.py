@@ -50,7 +50,7 @@ _ENOUGH = _COUNT // 2  # points that meet the premises; with fewer they are repa
 _DRAWS = 251  # different columns for symbols to start from
 _STEP = 720_720 << 10  # for a slope; a multiple of the usual divisors, so that none rounds
 _LARGEST = 1 << 80
-_MAX_MOVED = 4  # symbols that are tried for one condition
+_MAX_MOVED = 2  # symbols that are tried for one condition
 _MAX_KEPT = 4_096  # evaluated formulas
 
 
