@@ -18,6 +18,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from threading import RLock
 from typing import Any, ClassVar, Final, NoReturn, Self, TypeAlias, final
 from weakref import ref
@@ -48,12 +49,13 @@ class _Entry(ref[Any]):
     __slots__ = ("args", "table")
     args: tuple[Any, ...]
     table: dict[tuple[Any, ...], _Entry]
-    lock = RLock()  # reentrant, since a node may be collected while another is entered
+    # Members, since the module's own names may be gone when the last nodes are freed at exit.
+    lock, no_lock, is_exiting = RLock(), nullcontext(), staticmethod(sys.is_finalizing)
 
-    def remove(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
-        if is_finalizing():  # a daemon thread may have stopped for good while it held the lock
-            return
-        with self.lock:
+    def remove(self) -> None:
+        """Take a dead node's entry out, unless another thread has replaced it."""
+        # At exit a daemon thread may have stopped for good while it held the lock.
+        with self.no_lock if self.is_exiting() else self.lock:
             if self.table.get(self.args) is self:
                 del self.table[self.args]
 
@@ -90,11 +92,11 @@ class Formula:
         node._measure()
         entry = _Entry(node, _Entry.remove)
         entry.args, entry.table = args, table
-        with entry.lock:
-            first: Self | None = table.setdefault(args, entry)()
-            if first is None:  # dead, but not yet removed
-                table[args], first = entry, node
-        return first
+        while found is None:
+            first = table.setdefault(args, entry)  # atomic, so threads agree on one node
+            if (found := first()) is None:
+                first.remove()  # dead, and its callback is still to come
+        return found
 
     def _measure(self) -> None:
         key: list[Any] = [self.order]
@@ -208,7 +210,7 @@ class Sum(Expr):
 
     @property
     def terms(self) -> tuple[tuple[Expr, int], ...]:
-        """Each monomial with its coefficient. To keep these would make a sum a third larger."""
+        """Each monomial with its coefficient. Built on each use, which saves a sum much memory."""
         args = self.args
         if len(args) == 3:
             return ((args[0], args[1]),)

@@ -38,7 +38,7 @@ def pattern_of(formula: Formula) -> Formula:
 
 
 def numbered(item: Any, among: Symbols) -> Any:
-    """A formula with each symbol named after its place `among` some, which has them all."""
+    """A formula with each symbol named after its index in `among`, where it must be."""
     if not isinstance(item, Formula):
         return item
     pattern = item.pattern if item.pattern is not None else pattern_of(item)

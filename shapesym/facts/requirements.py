@@ -64,7 +64,7 @@ def without_ruled_out(stated: Stated, given: Iterable[Condition]) -> Stated:
     changes: dict[Condition, Condition] = {}
     for choice in choices:
         if own := [bound for symbol in choice.symbols for bound in bounds.get(symbol, ())]:
-            known = Store(fresh=())  # one for all would keep the bounds of every formula
+            known = Store(fresh=())  # a shared one would cache the bounds of all choices
             for bound in own:
                 known.add(bound)
             if options := [p for p in choice.args if known.decide_by_bounds(p) is not False]:
@@ -247,7 +247,7 @@ class Ledger:
 
 
 def _remembered(stated: Condition) -> Hashable:
-    """A key for a condition that does not keep a long one alive once it has been simplified."""
+    """A key for a condition as it was stated. Layers share a pattern, and so its memory."""
     return (pattern_of(stated), stated.symbols) if is_worth_a_pattern(stated) else stated
 
 

@@ -68,8 +68,7 @@ class Simplifier:
     @overload
     def __call__(self, formula: Condition) -> Condition: ...
     def __call__(self, formula: Any) -> Any:
-        kind = type(formula)
-        if kind is int or (kind is Symbol and formula not in self.known.rewrites):
+        if type(formula) is int or (type(formula) is Symbol and formula not in self.known.rewrites):
             return formula
         memo = self.known.memo
         result = memo.get(formula)

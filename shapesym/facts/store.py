@@ -118,7 +118,7 @@ class Store:
         self.answers = Answers(fresh, self.set)
         self._proved: dict[Condition, None] = {}  # by the prover; more facts do not undo that
         self._ranges: dict[Expr, Interval] = {}
-        self._bounded: dict[Symbol, None] = {}  # the symbols of those
+        self._bounded: dict[Symbol, None] = {}  # every symbol in a key of `_ranges`
         self._limits: dict[Expr, tuple[Condition, ...]] = {}  # each range as conditions
         self._residues: dict[Expr, Congruence] = {}
         self._periodic: dict[Symbol, tuple[Condition, ...]] = {}
@@ -232,7 +232,7 @@ class Store:
 
     def decide_by_bounds(self, condition: Condition) -> bool | None:
         if condition.symbols and self._bounded.keys().isdisjoint(condition.symbols):
-            return None  # the normal form has used the natural bounds
+            return None  # if natural bounds decided it, its normal form would be TRUE or FALSE
         kind = type(condition)
         if not isinstance(condition, Comparison):
             verdicts = [*map(self.decide_by_bounds, condition.args)]
@@ -263,7 +263,7 @@ class Store:
 
     def _keep_proof(self, condition: Condition) -> None:
         if len(self._proved) > _MAX_PROOFS and not self._trail.is_in_scope:
-            self._proved.clear()
+            self._proved.clear()  # not in a scope, whose end takes its own entries out
         self.set(self._proved, condition, None)
 
     def refutes_each(self, options: Sequence[Condition], symbols: frozenset[Symbol]) -> bool:

@@ -34,15 +34,28 @@ def test_threads_that_build_and_drop_the_same_formulas_agree_on_them():
     assert all(built == first for built in others)
 
 
-def test_python_exits_while_a_daemon_thread_is_entering_a_formula():
+def test_python_exits_while_a_daemon_thread_is_removing_a_formula():
     program = """
 import threading
 from shapesym.dims import dim, nodes
-kept = nodes.Max(dim("n"), 7)
+class Last:
+    def __del__(self, build=nodes.Max, n=dim("n")):
+        build(n, 8)
+kept, last = nodes.Max(dim("n"), 7), Last()
 holder = threading.Thread(target=nodes._Entry.lock.acquire, daemon=True)
 holder.start()
 holder.join()
 print("done")
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
-    assert (done.returncode, done.stdout.strip()) == (0, b"done")
+    assert (done.returncode, done.stdout.strip(), done.stderr) == (0, b"done", b"")
+
+
+def test_a_formula_is_built_again_before_its_dead_entry_is_removed():
+    n, rebuilt = symbol("n"), []
+    first = Max(n, 654_321)
+    # Callbacks run newest first, so this one comes before the table's.
+    watcher = weakref.ref(first, lambda _: rebuilt.append(Max(n, 654_321)))
+    del first
+    assert watcher() is None
+    assert rebuilt == [Max(n, 654_321)]

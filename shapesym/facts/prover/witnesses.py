@@ -186,7 +186,7 @@ class Witnesses:
         self._points = _Current()
         self._valid: dict[Premises, Mask] = {}  # the points that meet the latest premises
         self._repaired: Premises = ()
-        self._turns = cycle(reversed(range(len(_FIXED), _COUNT)))  # for the finds of searches
+        self._turns = cycle(reversed(range(len(_FIXED), _COUNT)))  # the points that `adopt` moves
 
     def refute(self, premises: Premises, *claims: Condition) -> bool:
         """Whether some claims are all false at a point that meets the premises."""
